@@ -95,7 +95,7 @@ def test_the_settings_are_documented_with_their_defaults():
 
 
 def test_every_public_name_exists_and_every_method_has_help():
-    from agora.client import public
+    from agora import public
 
     assert {name for name in vars(public) if name[0] != "_"} == set(agora.__all__)
     assert all(method.__doc__ for name, method in vars(agora.Agora).items() if name[0] != "_")

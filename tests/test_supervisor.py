@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from agora.speakers import families
 from agora.square.teams import alarms, jobs, worker_runs
 from agora.square.teams.projects import bookkeeping
+from agora.system import processes
 from agora.team import projects
 
 from supervising import APPROVE, DECLARE, DONE, NOTHING, Stepper, adds, plan
@@ -363,7 +363,7 @@ def test_the_leader_cannot_declare_over_open_work(begin, script, person):
 def test_a_decoy_with_a_stale_pid_lives(machine, person, script):
     project = start_project(machine, person, script)
     machine.processes.append(decoy := subprocess.Popen(["sleep", "600"], start_new_session=True))
-    stale = (decoy.pid, families.start_time(decoy.pid) - 5)
+    stale = (decoy.pid, processes.start_time(decoy.pid) - 5)
     client, _, job = job_context(machine, person, project, "lead", worker="lea")
     client.call(jobs.enter_job, job.number, *stale)
     run = client.call(worker_runs.begin_worker_run, job.number, "lea", "/", "").number

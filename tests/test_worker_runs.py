@@ -9,9 +9,10 @@ import psutil
 import pytest
 from pydantic import BaseModel
 
-from agora.speakers import causes, families, turns
+from agora.speakers import causes, turns
 from agora.square.call import internal, reads
 from agora.square.teams import worker_runs
+from agora.system import processes
 from agora.team import souls
 from agora.team.worker_processes import end_runs, log_file
 from agora.team.worker_speaker import WorkerSpeaker
@@ -196,7 +197,9 @@ def test_a_decoy_with_the_pid_of_a_stale_run_lives(machine, job):
     machine.processes.append(decoy := subprocess.Popen(["sleep", "300"], start_new_session=True))
     number, call = context.job.number, context.client.call
     run = call(worker_runs.begin_worker_run, number, "dev", "/", "claude").number
-    call(worker_runs.note_worker_pid, number, run, decoy.pid, families.start_time(decoy.pid) - 0.02)
+    call(
+        worker_runs.note_worker_pid, number, run, decoy.pid, processes.start_time(decoy.pid) - 0.02
+    )
 
     end_runs(context.client, number)
 

@@ -58,13 +58,13 @@ __all__ = [
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agora.client.public import *
+    from agora.public import *
 
 
 def __getattr__(name: str) -> object:
     """Load the client on first use: the command line needs only a small part of it."""
     if name not in __all__:
         raise AttributeError(f"module 'agora' has no attribute {name!r}")
-    from agora.client import public
+    from agora import public
 
     return getattr(public, name)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from agora.cli.command import Args, command, flag, usage
 from agora.cli.shell import Shell
+from agora.git.command import AUTHOR, Git
 from agora.refusal import Refusal
-from agora.workspace.git import AUTHOR, Git
 
 FILES = {
     "auth.py": "def login(user):\n    return user == 'admin'\n",

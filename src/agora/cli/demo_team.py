@@ -10,9 +10,9 @@ from agora import team
 from agora.cli.demo import Stage
 from agora.cli.shell import Shell
 from agora.client.base import Client
+from agora.git.command import Git
 from agora.refusal import Refusal
 from agora.team import projects
-from agora.workspace.git import Git
 
 WORKER = Path(team.__file__).with_name("data") / "demo_worker.py"
 SPEAKER = f"cmd:{shlex.join([sys.executable, '-S', str(WORKER)])}"

@@ -7,10 +7,10 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from agora.api import Agora
 from agora.cli import demo_team, web
 from agora.cli.demo import FILES, Stage
 from agora.cli.shell import Shell
-from agora.client.agora import Agora
 from agora.debate import leader, plan
 from agora.durations import UNITS
 from agora.refusal import Refusal

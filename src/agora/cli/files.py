@@ -7,11 +7,11 @@ from agora.cli.command import Arg, Args, command, flag, usage
 from agora.cli.shell import Shell
 from agora.cli.store import EXPECT_VERSION
 from agora.client.views import shared as views
-from agora.record.folders import save
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.shared import files as rules
 from agora.square.shared.files import File
+from agora.system.files import save
 from agora.text import counted
 
 

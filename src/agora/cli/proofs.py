@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from agora.cli.command import RUN, Arg, Args, command, usage
 from agora.cli.shell import OutputClosed, Shell
-from agora.client import proving
 from agora.client.views.fence import quote
 from agora.client.views.transcript import verdict
+from agora.shipping import proofs
 from agora.text import listed, one_line
 
 
@@ -28,7 +28,7 @@ def prove(shell: Shell, args: Args) -> int:
         return _check(shell, args)
     if not (args.thread and args.command) or args.check is not None or args.rev is not None:
         raise usage("Give either THREAD -- CMD... or --check ID [--rev R].", "prove")
-    message = proving.prove(
+    message = proofs.prove(
         shell.client, args.thread, args.command, reply_to=args.reply_to, show=shell.relay
     )
     proof = message.data["proof"]
@@ -43,7 +43,7 @@ def prove(shell: Shell, args: Args) -> int:
 
 
 def _check(shell: Shell, args: Args) -> int:
-    check = proving.check_proof(shell.client, args.check, rev=args.rev)
+    check = proofs.check_proof(shell.client, args.check, rev=args.rev)
     shell.done(
         check,
         f"{check.id} holds: it passed on this very tree, {check.tree[:12]}."

@@ -2,9 +2,9 @@
 
 from agora.cli.command import Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
-from agora.client import radar as looking
-from agora.client.radar import Radar
 from agora.client.views import radar as views
+from agora.shipping import radar as looking
+from agora.shipping.radar import Radar
 from agora.square.work.collisions import Collision
 
 

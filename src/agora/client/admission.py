@@ -8,7 +8,6 @@ from typing import NamedTuple
 from agora.client import joining
 from agora.client.base import Client
 from agora.client.remote import address
-from agora.record.folders import save
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.call import Caller
@@ -16,6 +15,7 @@ from agora.square.dispatcher import Request
 from agora.square.governance import keys, seats
 from agora.square.governance.keys import INVITE_LASTS, Key
 from agora.square.governance.seats import Identity
+from agora.system.files import save
 from agora.workspace.keyring import Keyring
 
 ADMIN_KEY = "admin.key"  # in the square's folder

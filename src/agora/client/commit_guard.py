@@ -7,10 +7,10 @@ from pathlib import Path
 
 from agora.client.base import Client
 from agora.client.git_hooks import Hook, hooks_folder
+from agora.git.command import Git
 from agora.refusal import Refusal
 from agora.square.work.guard import guard_commit
 from agora.text import storable
-from agora.workspace.git import Git
 
 ANYWAY = "AGORA_COMMIT_ANYWAY"
 SCRIPT = "agora-guard"  # in the git folder: the only place that names this machine's Python

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from agora.git.command import Git
 from agora.refusal import Refusal
-from agora.workspace.git import Git
 from agora.workspace.workspace import Workspace
 
 

@@ -5,13 +5,13 @@ import os
 from typing import NamedTuple
 
 from agora.client.base import Client, Path
+from agora.git.command import AUTHOR, Git
 from agora.record.verifier import Verdict, verify
 from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.talk import ledger as chains
 from agora.square.talk.ledger import Ledger
 from agora.text import listed
-from agora.workspace.git import AUTHOR, Git
 from agora.workspace.workspace import labelled
 
 FILE = "heads.json"

@@ -11,13 +11,13 @@ from agora.client.mirrored_files import Folder
 from agora.client.pages import as_block, existing_bytes, write_files
 from agora.client.views.transcript import heading
 from agora.record import markdown
-from agora.record.folders import save
 from agora.refusal import Refusal
 from agora.square.talk.feed import feed
 from agora.square.talk.housekeeping import Thread, threads
 from agora.square.talk.ledger import ledger_heads
 from agora.square.talk.messages import Message
 from agora.square.talk.messages import text as words_of
+from agora.system.files import save
 
 MARK = "<!-- Written by `agora mirror`, which replaces this file. -->\n"
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from hashlib import file_digest
 
 from agora.client.base import Client
-from agora.record.folders import save
 from agora.refusal import Refusal
 from agora.square.shared.files import File, files, get_file
+from agora.system.files import save
 
 # A file's bytes can carry no mark, so this list of hashes tells the mirror's files from a user's.
 # No file's name begins with a dot.

@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 
-from agora.record.folders import save
 from agora.refusal import Refusal
+from agora.system.files import save
 from agora.text import one_line, printable
 
 

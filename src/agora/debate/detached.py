@@ -67,8 +67,8 @@ def _require_local(client: Client) -> None:
 def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
     """The process is the same agent, in the same session, whatever its environment would say."""
     from agora.record.faults import explain
-    from agora.record.folders import make_folder
     from agora.speakers.rounds import place
+    from agora.system.files import make_folder
 
     workspace, log = client.workspace, place(client, thread, "log")
     order = [thread, client.path(), client.handle, workspace.harness, list(speakers)]

@@ -5,7 +5,7 @@ import re
 
 from pydantic import BaseModel
 
-from agora.workspace.git import Git
+from agora.git.command import Git
 from agora.workspace.workspace import Workspace
 
 CONTEXT = "context"  # what is cited in place of a file, for the frame's context

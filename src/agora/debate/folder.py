@@ -7,9 +7,9 @@ from itertools import count
 from agora.client.base import Client, Path
 from agora.client.pages import existing_bytes, write_files
 from agora.debate.minutes import Minutes
-from agora.record.folders import save
 from agora.refusal import Refusal
 from agora.square import names
+from agora.system.files import save
 
 FRAME = "debate-frame.json"
 DEFAULT = "debates"

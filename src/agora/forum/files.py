@@ -7,8 +7,8 @@ from typing import Any, NoReturn, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from agora.record.folders import save
 from agora.refusal import Refusal
+from agora.system.files import save
 from agora.text import listed, one_line
 
 Shape = TypeVar("Shape", bound=BaseModel)

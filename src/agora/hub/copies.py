@@ -5,9 +5,9 @@ import os
 from functools import partial
 
 from agora.record import markdown
-from agora.record.folders import save
 from agora.square.dispatcher import Dispatcher
 from agora.square.talk import relay
+from agora.system.files import save
 
 
 def erase_retracted(dispatcher: Dispatcher, after: int) -> None:

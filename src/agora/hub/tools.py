@@ -9,7 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import Message, Send
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views.transcript import Spelling
 from agora.mcp import server, sets
 from agora.square.call import Caller

@@ -1,6 +1,6 @@
 """The tools of the board, which needs no team."""
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views import tasks as views
 from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.base import Client
 from agora.client.views import notices
 from agora.client.views.transcript import Spelling

@@ -4,7 +4,7 @@ import time
 
 from anyio.from_thread import check_cancelled
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views import authority, claims, notices, people, presence, receipts, votes
 from agora.client.views import radar as collisions
 from agora.mcp.tool import Effect, Given, tool

@@ -1,6 +1,6 @@
 """The tools that `--tools` adds."""
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views import claims as holding
 from agora.client.views import people, receipts, shared, standing
 from agora.client.views import votes as voting

@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 
 from agora import __version__
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views.transcript import Spelling
 from agora.mcp import calls, steps
 from agora.mcp.tool import Tool

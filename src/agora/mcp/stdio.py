@@ -4,7 +4,7 @@ import anyio
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.base import Client
 from agora.mcp import calls
 from agora.mcp.server import ClientFor

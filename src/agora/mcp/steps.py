@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views.transcript import Spelling
 from agora.mcp.tool import Tool
 from agora.refusal import Step

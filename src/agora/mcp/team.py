@@ -1,6 +1,6 @@
 """The tools that set a team up, steer it, and speak in it."""
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views import motions, receipts
 from agora.client.views import projects as views
 from agora.client.views.fence import ROOM, THE_REST, fence

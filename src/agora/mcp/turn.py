@@ -4,7 +4,7 @@ from functools import wraps
 
 from anyio.from_thread import check_cancelled
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.views import notices, transcript
 from agora.client.views.transcript import Spelling
 from agora.refusal import Step

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from agora.record import doorbell, flags, migrations
-from agora.record.folders import make_folder
 from agora.record.transaction import Transaction
+from agora.system.files import make_folder
 
 FILE = "record.db"
 ADDRESS = "postgres.json"  # if the folder holds this, the record is where it says

@@ -8,9 +8,9 @@ from agora.record import backups, doorbell, flags
 from agora.record.copying import Wording
 from agora.record.database import ADDRESS, Database, remove
 from agora.record.engines import Record
-from agora.record.folders import sync
 from agora.record.postgres import address
 from agora.refusal import Refusal, Step
+from agora.system.files import sync
 
 if TYPE_CHECKING:
     from agora.record.postgres.engine import Postgres

@@ -5,8 +5,8 @@ import os
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from agora.record.faults import explain
-from agora.record.folders import make_folder, save
 from agora.refusal import Refusal
+from agora.system.files import make_folder, save
 from agora.text import one_line
 from agora.workspace.workspace import Workspace
 

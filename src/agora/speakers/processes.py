@@ -10,9 +10,10 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from agora.harnesses import headless
-from agora.speakers import causes, families
+from agora.speakers import causes
 from agora.speakers.speaker import ONE_CALL, Failure, Reply, Schema, Usage, whole
 from agora.square.teams.specs import command_label
+from agora.system import processes
 from agora.text import storable
 from agora.workspace.workspace import Workspace
 
@@ -78,7 +79,7 @@ class Program:
                 code = 127 if isinstance(fault, FileNotFoundError) else 126  # as a shell would say
                 self.last = headless.Output(code, "", "")
                 raise Failure("crashed", f"Cannot run {words[0]}: {fault}.") from None
-            started = families.start_time(process.pid)
+            started = processes.start_time(process.pid)
             streams = _Stream(out, setting.printed), _Stream(err, setting.printed)
             try:
                 setting.started(process.pid, started)
@@ -88,8 +89,8 @@ class Program:
                     if sum(stream.follow() for stream in streams) > MOST:
                         raise Failure("crashed", f"It printed more than {MOST >> 20} MiB.")
             finally:
-                families.end(process.pid, started, setting.marks)
-                families.end_group(process.pid)  # which outlives a head that has ended
+                processes.end(process.pid, started, setting.marks)
+                processes.end_group(process.pid)  # which outlives a head that has ended
                 process.wait()
                 texts = [stream.text() for stream in streams]
             self.last = headless.Output(process.returncode, *texts)

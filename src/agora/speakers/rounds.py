@@ -14,7 +14,6 @@ from pydantic import BaseModel, ValidationError
 
 from agora.client.base import Client
 from agora.record.faults import explain
-from agora.record.folders import make_folder
 from agora.refusal import Refusal, Step
 from agora.speakers import turns
 from agora.speakers.answers import Shape
@@ -25,6 +24,7 @@ from agora.square.shared import json_values
 from agora.square.talk import runs
 from agora.square.talk.messages import Message
 from agora.square.talk.runs import LEADER, Run
+from agora.system.files import make_folder
 
 PERSONAL = "personal"
 # The record is not trusted with anything that a harness could take for an option or a path.

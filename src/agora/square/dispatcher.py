@@ -128,7 +128,7 @@ class Dispatcher:
         if not call.copies:
             return
         from agora.record import markdown
-        from agora.record.folders import save
+        from agora.system.files import save
 
         try:
             for message in call.copies:

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from agora.client.base import Client
-from agora.record.folders import make_folder, save
+from agora.git.command import AUTHOR
+from agora.git.repository import Repository, find_repository
+from agora.git.trees import Quiet
+from agora.git.worktrees import INTEGRATION, PROJECT_COPIES, PROJECT_LOCK
 from agora.refusal import Refusal
+from agora.system.files import make_folder, save
 from agora.team import trespasses
 from agora.team.worktree import Worktree, move
-from agora.workspace.git import AUTHOR
-from agora.workspace.repository import Repository, find_repository
-from agora.workspace.trees import Quiet
-from agora.workspace.worktrees import INTEGRATION, PROJECT_COPIES, PROJECT_LOCK
 
 TRAILER = "Agora-Branch"  # in a merge commit: the task's branch
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.square import limits
 from agora.square.talk.messages import Message, Page
 

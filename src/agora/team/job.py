@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Concatenate, NamedTuple
 
-from agora.client.agora import Agora
+from agora.api import Agora
 from agora.client.base import Arguments, Client, Result
 from agora.harnesses import headless
 from agora.refusal import Refusal

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from agora.client import proving
+from agora.git.command import REDIRECTS
+from agora.git.worktrees import CHECK
 from agora.harnesses import headless
+from agora.shipping import proofs
 from agora.square.talk.messages import Message
 from agora.square.teams import verdicts
 from agora.square.work.proofs import Proof
@@ -12,8 +14,6 @@ from agora.team.job import Context, Seat
 from agora.team.task_branch import TaskBranch
 from agora.team.task_prompts import fit
 from agora.text import listed, one_line
-from agora.workspace.git import REDIRECTS
-from agora.workspace.worktrees import CHECK
 
 
 def run(context: Context) -> None:
@@ -57,7 +57,7 @@ def check(context: Context, commit: str, thread: str) -> tuple[Message, str]:
         clock=client.clock,
         warn=print,
     ) as seat:
-        message = proving.prove(seat, thread, project.check, time_limit=project.time_limit)
+        message = proofs.prove(seat, thread, project.check, time_limit=project.time_limit)
     proof = Proof(**message.data["proof"])
     if proof.exit_code:
         return message, f"The check failed on the merged result ({message.id}):\n{message.body}"

@@ -14,12 +14,12 @@ import psutil
 
 from agora.client.base import Client
 from agora.record.faults import explain
-from agora.record.folders import make_folder
 from agora.refusal import Refusal
-from agora.speakers import families
 from agora.square.teams import ending, jobs, projects, schedule
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
+from agora.system import processes
+from agora.system.files import make_folder
 from agora.team import branches, worker_processes
 from agora.team.job import marks
 from agora.team.task_branch import TaskBranch
@@ -66,12 +66,12 @@ def detach(client: Client, project: Project, lock: IO[bytes]) -> None:
 
 
 def note(client: Client, project: Project, pid: int) -> None:
-    client.call(schedule.note_supervisor, project.name, pid, families.start_time(pid))
+    client.call(schedule.note_supervisor, project.name, pid, processes.start_time(pid))
 
 
 def lives(pid: int | None, started: float | None) -> bool:
     with suppress(psutil.Error):
-        if process := families.find(pid, started):
+        if process := processes.find(pid, started):
             return process.status() != psutil.STATUS_ZOMBIE
     return False
 
@@ -79,7 +79,7 @@ def lives(pid: int | None, started: float | None) -> bool:
 def end_processes(client: Client, job: Job) -> None:
     """The job's own first, so that it starts no other."""
     if job.pid is not None:
-        families.end(job.pid, job.pid_started, marks(client, job))
+        processes.end(job.pid, job.pid_started, marks(client, job))
     worker_processes.end_runs(client, job.number)
 
 

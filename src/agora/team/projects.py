@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from agora.client.base import Client
+from agora.git.repository import find_repository
 from agora.refusal import Refusal, Step
 from agora.square.teams import ending, overview, projects, starting, teams, workers
 from agora.square.teams.overview import ProjectStatus
@@ -14,7 +15,6 @@ from agora.square.teams.starting import Requests
 from agora.team import branches, context_block, project_processes, souls, worker_processes
 from agora.team.job import own_client
 from agora.text import printable, storable
-from agora.workspace.repository import find_repository
 
 LOG = 64 * 1024  # bytes of a log's end
 _LEAVING = 30  # seconds that the supervisor of an ended project is given to exit

@@ -7,7 +7,7 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Mapping
 from pathlib import Path
 
-from agora.record.folders import save
+from agora.system.files import save
 
 BEGIN = "<!-- agora:project begin. Agora rewrites this block and never commits it. -->"
 END = "<!-- agora:project end -->"

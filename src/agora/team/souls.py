@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from agora.client.base import Client
-from agora.record.folders import make_folder, save
 from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.teams import workers
 from agora.square.teams.workers import Worker
+from agora.system.files import make_folder, save
 from agora.team.templates import template, templates
 
 SOUL = 32_000  # characters of each file that go into a prompt

@@ -15,11 +15,11 @@ from typing import NoReturn
 from agora.client.base import Client
 from agora.client.waiting import RECHECK, SHORTEST, UNREACHABLE
 from agora.refusal import Refusal
-from agora.speakers import families
 from agora.square.teams import alarms, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
 from agora.square.teams.schedule import Tick
+from agora.system import processes
 from agora.team import (
     chairing,
     context_block,
@@ -165,7 +165,7 @@ def perform(client: Client, job: Job) -> None:
     pid = os.getpid()
     with job_client(client, job) as own:
         try:
-            job = own.call(jobs.enter_job, job.number, pid, families.start_time(pid))
+            job = own.call(jobs.enter_job, job.number, pid, processes.start_time(pid))
             context = Context(own, own.call(jobs.project_of_job, job.number), job)
         except Refusal as refusal:
             print(_stamped(refusal.message))

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from agora.client.base import Client
-from agora.record.folders import save
+from agora.system.files import save
 from agora.team import rule_files
 from agora.team.branches import TRAILER, Branches, Merged, Placed
 from agora.team.worktree import move

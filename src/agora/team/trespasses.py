@@ -10,8 +10,8 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from agora.record.folders import save
-from agora.workspace.git import Git
+from agora.git.command import Git
+from agora.system.files import save
 
 _ADDRESS = "worker@agora.localhost"
 _TASK_BRANCH = re.compile(r"agora/.+-task-[\d.]+")

@@ -4,12 +4,12 @@ import os
 import sysconfig
 
 from agora.client.base import Client
-from agora.speakers import families
+from agora.git.command import REDIRECTS
 from agora.square.teams import worker_runs
 from agora.square.teams.jobs import Job
+from agora.system import processes
 from agora.team import trespasses
 from agora.team.job import seat
-from agora.workspace.git import REDIRECTS
 
 
 def environment(client: Client, job: Job, handle: str, folder: str) -> dict[str, str]:
@@ -39,5 +39,5 @@ def end_runs(client: Client, job: int, why: str = "Its job ended before it did."
     """End what a job has left running, with its children, and close those runs' records."""
     for run in client.call(worker_runs.worker_runs_of_job, job):
         if run.ended_at is None:
-            families.end(run.pid, run.pid_started, marks(client, run.number))
+            processes.end(run.pid, run.pid_started, marks(client, run.number))
             client.call(worker_runs.end_worker_run, run.number, cause="ended", error=why)

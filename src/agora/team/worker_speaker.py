@@ -6,13 +6,13 @@ from typing import IO
 
 from agora.client.views.fence import fence
 from agora.harnesses.headless import HEADLESS, Access
-from agora.record.folders import make_folder
 from agora.refusal import Refusal
 from agora.speakers import answers, causes, processes, turns
 from agora.speakers.answers import Shape
 from agora.speakers.budget import NOTHING, Budget, estimate
 from agora.speakers.speaker import Failure, Reply, Schema, whole
 from agora.square.teams import specs, worker_runs
+from agora.system.files import make_folder
 from agora.team import souls, worker_processes
 from agora.team.job import Context
 from agora.text import printable, storable

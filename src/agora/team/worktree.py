@@ -6,10 +6,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from agora.git.command import Git
+from agora.git.repository import Repository, find_repository
+from agora.git.trees import Quiet
 from agora.team import rule_files
-from agora.workspace.git import Git
-from agora.workspace.repository import Repository, find_repository
-from agora.workspace.trees import Quiet
 
 # What running a project leaves behind, for repositories that do not ignore it.
 _LITTER = [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agora.client import radar
+from agora.shipping import radar
 from agora.square.page.collisions import Changed, KnownCollision, reported_changes
 from agora.square.work import claims
 from agora.square.work.claims import Claim

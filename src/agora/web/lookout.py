@@ -91,13 +91,13 @@ class Lookout:
             return self._thread is not None
 
     def _sweep(self, dispatcher: Dispatcher) -> Sighting:
-        from agora.client.sweeping import Sweep, folder
-        from agora.workspace import survey, trees
+        from agora.git import survey, trees
+        from agora.shipping.sweep import Sweep, folder
 
         assert self._workspace
         repo = storable(self._workspace.repo)
-        with trees.scratch(self._workspace) as scratch:
-            seen = survey.Survey(scratch)
+        with trees.scratch(self._workspace.require_repository(), self._workspace.env) as scratch:
+            seen = survey.Survey(scratch, "")
             swept = Sweep(Seated(Caller(repo=repo), dispatcher, self._workspace), seen)
             found = swept.collisions(None)
         clone = f":{storable(scratch.repository.common)}"

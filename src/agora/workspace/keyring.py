@@ -6,8 +6,8 @@ Each has a folder under `.hubs`, which is found and remembered like any other sq
 import json
 import os
 
-from agora.record.folders import make_folder, save
 from agora.refusal import Refusal
+from agora.system.files import make_folder, save
 from agora.text import listed
 from agora.workspace.workspace import HUBS, Workspace, labelled
 

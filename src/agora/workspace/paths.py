@@ -2,9 +2,9 @@
 
 import os
 
+from agora.git.repository import find_repository
 from agora.refusal import Refusal
 from agora.text import quoted
-from agora.workspace.repository import find_repository
 from agora.workspace.workspace import Workspace
 
 

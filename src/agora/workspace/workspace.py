@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from zlib import crc32
 
-from agora.record.folders import make_folder, save
+from agora.git.repository import Repository, find_repository
 from agora.refusal import Refusal
+from agora.system.files import make_folder, save
 from agora.workspace import sessions
-from agora.workspace.repository import Repository, find_repository
 
 HUBS = ".hubs"  # under the home: a folder for each square that is on another machine
 OWN_SQUARE = "repo"  # what `--square` calls the repository's own square

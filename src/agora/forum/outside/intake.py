@@ -14,8 +14,8 @@ from agora.forum.outside import accepting, issues, queue
 from agora.forum.outside.accepting import Origin, Outcome
 from agora.forum.outside.github import Comment, GitHub, Issue
 from agora.forum.outside.issues import ACCEPTED
+from agora.git.command import Git
 from agora.refusal import Refusal
-from agora.workspace.git import Git
 
 CHECKS = {
     "not_accepted": f"The label `{ACCEPTED}` was put on by a maintainer, after the last edit.",

@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from agora.forum import files
-from agora.record.folders import save
 from agora.refusal import Refusal
+from agora.system.files import save
 from agora.text import listed
 
 MANIFEST = ".agora-site.json"

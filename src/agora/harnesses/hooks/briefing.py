@@ -21,7 +21,7 @@ def briefing(hook: Hook, files: list[str]) -> str:
         for d in client.call(decisions_on, files)[:MOST]
     ]
     if os.path.isdir(os.path.join(repository.common, "worktrees")):
-        from agora.client.radar import changed_elsewhere
+        from agora.shipping.radar import changed_elsewhere
 
         with hook.watchdog.extra("the look at other worktrees", LOOK):
             for found in changed_elsewhere(client, files)[:MOST]:

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from typing import TYPE_CHECKING
 
+from agora.git.repository import find_repository
 from agora.harnesses.hooks.hook import Hook
 from agora.harnesses.hooks.wiring import IDLE
-from agora.workspace.repository import find_repository
 
 if TYPE_CHECKING:
     from psutil import Process

@@ -11,10 +11,10 @@ from itertools import groupby
 
 from agora.client.base import Client
 from agora.client.commit_guard import ANYWAY
+from agora.git.command import Git
+from agora.git.repository import find_repository
 from agora.square.work.guard import guard_commit
 from agora.text import storable
-from agora.workspace.git import Git
-from agora.workspace.repository import find_repository
 
 _SEPARATORS = "();&|\n"
 _TAKES_A_VALUE = re.compile(r"-[a-z]*[mFCct]|--(message|file|author|date|fixup|squash|trailer)")

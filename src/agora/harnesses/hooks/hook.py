@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from agora.client.base import Client
+from agora.git.repository import find_repository
 from agora.harnesses.hooks.dialects import DIALECTS, Json, event_named
 from agora.harnesses.hooks.patience import Watchdog
 from agora.refusal import Step
 from agora.workspace import sessions
-from agora.workspace.repository import find_repository
 
 
 class Streams(NamedTuple):

@@ -12,7 +12,7 @@ def stop(hook: Hook) -> None:
     if not client.call(seats.whoami).handle:
         return
     if client.workspace.repository:
-        from agora.client.radar import radar
+        from agora.shipping.radar import radar
 
         # First, so that a collision of its own reaches the agent before it stops.
         with hook.watchdog.extra("the radar", RADAR):

@@ -7,11 +7,11 @@ from contextlib import contextmanager, suppress
 
 from agora.harnesses.hooks.hook import Hook
 from agora.record import flags
-from agora.record.folders import make_folder
 from agora.refusal import Step
 from agora.square import names
 from agora.square.governance import turns
 from agora.square.talk.messages import Page
+from agora.system.files import make_folder
 from agora.text import listed
 
 

@@ -5,9 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
+from agora.git.command import Git
 from agora.harnesses.setup.changes import Change, prune, real
 from agora.harnesses.setup.wiring import File, Own
-from agora.workspace.git import Git
 from agora.workspace.workspace import Workspace
 
 JOURNAL = "agora-setup.json"

@@ -12,6 +12,7 @@ from typing import Any
 from agora.client import commit_guard
 from agora.client.base import Client
 from agora.client.git_hooks import Hook
+from agora.git.command import Git
 from agora.harnesses.setup import checkouts, documents, merging
 from agora.harnesses.setup.changes import Change, Fault, read, real
 from agora.harnesses.setup.checkouts import Checkouts, linked_name
@@ -19,7 +20,6 @@ from agora.harnesses.setup.journal import Journal, Wanted, all_entries
 from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.merging import Entry
 from agora.harnesses.setup.wiring import PROGRAM, File, Harness, Own, Settings, Site
-from agora.workspace.git import Git
 
 GIT = "git"  # the owner of what serves every harness
 

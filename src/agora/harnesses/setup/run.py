@@ -10,9 +10,9 @@ from agora.harnesses.setup.changes import Change, Fault
 from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.plan import Plan, cause, on_path, program
 from agora.harnesses.setup.wiring import PROGRAM, Harness
-from agora.record.folders import make_folder
 from agora.refusal import Refusal, did_you_mean
 from agora.square import names
+from agora.system.files import make_folder
 from agora.text import quoted
 from agora.workspace.workspace import Workspace
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from agora.record.database import ADDRESS
-from agora.record.folders import save
 from agora.refusal import Refusal
+from agora.system.files import save
 
 if TYPE_CHECKING:
     from agora.record.postgres.engine import Postgres

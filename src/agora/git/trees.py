@@ -9,9 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from agora.workspace.git import AUTHOR, Git
-from agora.workspace.repository import Repository
-from agora.workspace.workspace import Workspace
+from agora.git.command import AUTHOR, Git
+from agora.git.repository import Repository
 
 Changes = dict[str, str]  # a path, and the mode and blob that it came to have
 DELETED = "deleted"
@@ -155,10 +154,9 @@ class Scratch:
 
 
 @contextmanager
-def scratch(workspace: Workspace) -> Iterator[Scratch]:
-    repository = workspace.require_repository()
+def scratch(repository: Repository, env: Mapping[str, str]) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="agora-", ignore_cleanup_errors=True) as folder:
-        yield Scratch(repository, workspace.env, folder)
+        yield Scratch(repository, env, folder)
 
 
 def _borrow(objects: str, lender: str) -> None:

@@ -1,6 +1,7 @@
 """Running git, for the commands that are not in a hurry."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 
@@ -16,6 +17,7 @@ AUTHOR = {
     "GIT_COMMITTER_NAME": "Agora",
     "GIT_COMMITTER_EMAIL": "agora@localhost",
 }
+OLDEST = (2, 38)  # the first with `merge-tree --write-tree`
 
 
 class Git:
@@ -55,3 +57,14 @@ class Git:
             )
         except FileNotFoundError:
             raise Refusal("no_git", "There is no git on PATH.", "Install git.") from None
+
+
+def require_merges(git: Git) -> None:
+    """Refuse a git that is too old to merge without a worktree."""
+    version = git("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise Refusal(
+            "old_git",
+            f"The radar and teams need git 2.38 or later, and this is {one_line(version)}.",
+            "Upgrade git. Ubuntu has a newer one in ppa:git-core/ppa.",
+        )

@@ -35,6 +35,26 @@ class Repository:
         return _text(self.git_dir, "MERGE_HEAD").split()
 
     @property
+    def main(self) -> str:
+        """The main checkout's folder. A bare repository has none, and then it is this worktree."""
+        if self.git_dir == self.common:
+            return self.worktree
+        # A submodule's git folder lies elsewhere, and names its checkout.
+        folder = os.path.join(self.common, self._setting("[core]", "worktree") or "..")
+        found = find_repository(folder)
+        return found.worktree if found and found.git_dir == self.common else self.worktree
+
+    @property
+    def checkouts(self) -> list[str]:
+        """The folders of all its worktrees, the main one first. Some may have been deleted."""
+        linked = os.path.join(self.common, "worktrees")
+        folders = [self.main, self.worktree]
+        for name in os.listdir(linked) if os.path.isdir(linked) else ():
+            if pointer := _text(linked, name, "gitdir"):
+                folders.append(os.path.realpath(os.path.join(linked, name, pointer, "..")))
+        return list(dict.fromkeys(folders))
+
+    @property
     def folder_name(self) -> str:
         """The name of the main checkout's folder."""
         parent, name = os.path.split(self.common)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from agora.client.base import Client
-from agora.client.checking import Checker
+from agora.git.survey import Survey
+from agora.git.worktrees import Work
+from agora.shipping.blame import Checker
 from agora.square.governance.seats import roster
 from agora.square.work.collisions import KINDS, Collision, claim_holders
 from agora.square.work.reports import Report
 from agora.text import storable
-from agora.workspace.survey import Survey
-from agora.workspace.worktrees import Work
 
 
 class Sweep:

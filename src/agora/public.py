@@ -1,17 +1,17 @@
 """What `from agora import ...` offers."""
 
+from agora.api import Agora as Agora
 from agora.client.admission import Invite as Invite
-from agora.client.agora import Agora as Agora
 from agora.client.doctor import Check as Check
 from agora.client.ledgers import Witness as Witness
 from agora.client.ledgers import verify_ledger as verify_ledger
-from agora.client.radar import Radar as Radar
 from agora.client.runner import AgentRunner as AgentRunner
 from agora.client.upkeep import Restored as Restored
 from agora.record.moving import Moved as Moved
 from agora.record.verifier import Verdict as Verdict
 from agora.refusal import Refusal as Refusal
 from agora.refusal import Step as Step
+from agora.shipping.radar import Radar as Radar
 from agora.square.deciding.ballots import Receipt as Receipt
 from agora.square.deciding.decisions import Decision as Decision
 from agora.square.deciding.digests import Digest as Digest

@@ -55,18 +55,18 @@ def changed_elsewhere(client: Client, paths: Sequence[str]) -> list[Collision]:
 
     The paths are relative to the repository. No other file is looked at unless one is found.
     """
-    from agora.client.sweeping import Sweep
-    from agora.workspace import survey, trees
+    from agora.git import survey, trees
+    from agora.shipping.sweep import Sweep
 
-    with trees.scratch(client.workspace) as scratch:
-        return Sweep(client, survey.Survey(scratch, paths)).changed_elsewhere(paths)
+    with trees.scratch(client.workspace.require_repository(), client.workspace.env) as scratch:
+        return Sweep(client, survey.Survey(scratch, "", paths)).changed_elsewhere(paths)
 
 
 def _sweeper(client: Client, notify: bool, check: str | None) -> Callable[[], Radar]:
     """Between its sweeps it remembers the warnings given and the trees checked."""
-    from agora.client.checking import Checker
-    from agora.client.sweeping import Sweep, folder
-    from agora.workspace import survey, trees
+    from agora.git import survey, trees
+    from agora.shipping.blame import Checker
+    from agora.shipping.sweep import Sweep, folder
 
     if check is not None and not check.strip():
         raise Refusal("no_command", "The check's command is empty.", "Name one, such as pytest.")
@@ -80,8 +80,8 @@ def _sweeper(client: Client, notify: bool, check: str | None) -> Callable[[], Ra
     checker = Checker(check, warn) if check else None
 
     def sweep() -> Radar:
-        with trees.scratch(client.workspace) as scratch:
-            seen = survey.Survey(scratch)
+        with trees.scratch(client.workspace.require_repository(), client.workspace.env) as scratch:
+            seen = survey.Survey(scratch, "")
             found = (swept := Sweep(client, seen)).collisions(checker)
         unread = {folder(work): work.fault for work in seen.works if work.fault}
         for worktree, fault in unread.items():

@@ -11,13 +11,12 @@ from agora.client import (
     listening,
     madr,
     mirror,
-    proving,
-    radar,
     upkeep,
     waiting,
 )
 from agora.client.arguments import checked
 from agora.client.base import Client, method
+from agora.shipping import proofs, radar
 from agora.square.deciding import ballots, closers, decisions, digests, obligations, proposals
 from agora.square.deciding import votes as voting
 from agora.square.governance import (
@@ -141,8 +140,8 @@ class Agora(Client):
     watch_radar = radar.watch_radar
     changed_elsewhere = radar.changed_elsewhere
     radar = radar.radar
-    prove = proving.prove
-    check_proof = proving.check_proof
+    prove = proofs.prove
+    check_proof = proofs.check_proof
 
     delegate = method(delegations.delegate)
     undelegate = method(delegations.undelegate)

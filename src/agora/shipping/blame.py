@@ -3,12 +3,12 @@
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 
+from agora.git.command import Git
+from agora.git.survey import Survey
+from agora.git.worktrees import Work
+from agora.system import commands
+from agora.system.commands import Outcome
 from agora.text import one_line
-from agora.workspace import commands
-from agora.workspace.commands import Outcome
-from agora.workspace.git import Git
-from agora.workspace.survey import Survey
-from agora.workspace.worktrees import Work
 
 
 class Checker:

@@ -1,44 +1,16 @@
-"""A repository's worktrees, its default branch, and what each worktree would bring to it."""
+"""A repository's worktrees, and what each worktree would bring to the trunk."""
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from agora.git.repository import Repository, find_repository
+from agora.git.trees import DELETED, Changes, Pending, Scratch
+from agora.git.trunk import Trunk
 from agora.refusal import Refusal
-from agora.workspace.repository import Repository, find_repository
-from agora.workspace.trees import DELETED, Changes, Pending, Scratch
 
 # In a project's folder, beside its lock: two checkouts of work that is in its tasks' worktrees.
 PROJECT_LOCK = "git.lock"
 PROJECT_COPIES = INTEGRATION, CHECK = "integration", "check"
-
-
-class Base(NamedTuple):
-    """The default branch. Before the first commit, `commit` is an empty stand-in."""
-
-    branch: str
-    commit: str
-
-
-def default_branch(scratch: Scratch) -> Base:
-    """What origin/HEAD names, else main, else master, else whatever the main checkout is on."""
-    git = scratch.git
-    places = ("refs/heads/", "refs/remotes/origin/")
-    listing = git("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *places)
-    refs = {ref: rest for ref, *rest in (line.split(" ") for line in listing.split("\n"))}
-    named = refs.get("refs/remotes/origin/HEAD", [""])[-1].removeprefix(places[1])
-    for name in filter(None, (named, "main", "master")):
-        local, remote = (refs.get(place + name, [""])[0] for place in places)
-        # Worktrees often start from the origin's tip while the local branch lags behind it.
-        if remote not in ("", local) and (
-            not local or git.ask("merge-base", local, remote) == local
-        ):
-            return Base(f"origin/{name}", remote)
-        if local:
-            return Base(name, local)
-    common = scratch.repository.common
-    commit = scratch.resolve("main-worktree/HEAD") or scratch.empty_commit()
-    return Base(Repository(common, common).branch or "HEAD", commit)
 
 
 def listed(scratch: Scratch) -> list[tuple[Repository, str]]:
@@ -67,10 +39,10 @@ class Work:
     """What one worktree has changed since it forked.
 
     `look` finds the paths cheaply, and may find too many. `weigh` takes the snapshot and tries it
-    on the default branch; from then on `changes` is exactly what merging it there would change.
+    on the trunk; from then on `changes` is exactly what merging it there would change.
     """
 
-    def __init__(self, scratch: Scratch, base: Base, worktree: Repository, head: str) -> None:
+    def __init__(self, scratch: Scratch, base: Trunk, worktree: Repository, head: str) -> None:
         self.scratch = scratch
         self.base = base
         self.worktree = worktree
@@ -79,13 +51,13 @@ class Work:
         self.rebasing = worktree.rebased_from
         self.heads = [self.rebasing or head, *worktree.merging]
         self.fork = ""
-        self.commits: set[str] = set()  # those that the default branch lacks
+        self.commits: set[str] = set()  # those that the trunk lacks
         self.changes: Changes = {}
         self.own: Changes = {}  # exactly, since the fork
         self.fault = ""  # why it is left out
         self.snapshot = ""  # a commit of the files as they are
-        self.landed = ""  # a commit of that, merged with the default branch
-        self.conflicts: set[str] = set()  # with the default branch
+        self.landed = ""  # a commit of that, merged with the trunk
+        self.conflicts: set[str] = set()  # with the trunk
         self.overlaps: set[str] = set()
         self._pending: Pending | None = None
 
@@ -111,7 +83,7 @@ class Work:
             self.fault = refusal.message
 
     def moved(self) -> Changes:
-        """What the default branch has changed since the fork."""
+        """What the trunk has changed since the fork."""
         return self.scratch.changes(self.fork, self.base.commit)
 
     def weigh(self) -> None:

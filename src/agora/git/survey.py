@@ -1,24 +1,22 @@
 """Looking at all of a repository's worktrees at once."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
-from agora.refusal import Refusal
-from agora.text import one_line
-from agora.workspace import worktrees
-from agora.workspace.trees import Scratch
-from agora.workspace.worktrees import Work, may_collide
+from agora.git import worktrees
+from agora.git.command import require_merges
+from agora.git.trees import Scratch
+from agora.git.trunk import find_trunk
+from agora.git.worktrees import Work, may_collide
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-OLDEST_GIT = (2, 38)  # the first with `merge-tree --write-tree`
 
 
 class Trial(NamedTuple):
-    """A trial merge of two worktrees, or of one with the default branch."""
+    """A trial merge of two worktrees, or of one with the trunk."""
 
     works: tuple[Work, ...]
     conflicts: set[str]
@@ -26,16 +24,10 @@ class Trial(NamedTuple):
 
 
 class Survey:
-    def __init__(self, scratch: Scratch, only: Sequence[str] = ()) -> None:
-        version = scratch.git("version")
-        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-            raise Refusal(
-                "old_git",
-                f"Trial merges need git 2.38 or later, and this is {one_line(version)}.",
-                "Upgrade git.",
-            )
+    def __init__(self, scratch: Scratch, trunk: str, only: Sequence[str] = ()) -> None:
+        require_merges(scratch.git)
         self.scratch = scratch
-        self.base = worktrees.default_branch(scratch)
+        self.base = find_trunk(scratch, trunk)
         self.works = [Work(scratch, self.base, *found) for found in worktrees.listed(scratch)]
         _each(lambda work: work.look(only), self.works)
 
@@ -47,7 +39,7 @@ class Survey:
 
     def trials(self) -> list[Trial]:
         """Snapshots are taken only of worktrees whose paths come near another's."""
-        # These come first: a rename on the default branch changes which paths a worktree touches.
+        # These come first: a rename on the trunk changes which paths a worktree touches.
         self.weigh(work for work in self.busy() if may_collide(work.changes, work.moved()))
         self.weigh(work for pair in self._near() for work in pair)
         alone = [Trial((work,), work.conflicts, work.overlaps) for work in self.works]
@@ -60,7 +52,7 @@ class Survey:
         ]
 
     def _together(self, pair: tuple[Work, Work]) -> Trial:
-        """Each is tried as landed, so that neither is blamed for what the default branch did."""
+        """Each is tried as landed, so that neither is blamed for what the trunk did."""
         one, other = pair
         if not (one.landed and other.landed):
             return Trial(pair, set(), set())
@@ -69,7 +61,7 @@ class Survey:
         merge = self.scratch.merge(one.landed, other.landed)
         if merge.clean:
             return Trial(pair, set(), overlaps)
-        # One change that both carry, and that conflicts with the default branch, leaves markers
+        # One change that both carry, and that conflicts with the trunk, leaves markers
         # with different labels in each.
         alike = {
             path

@@ -12,7 +12,7 @@ from agora.square.work.proofs import Proof, ProofCheck
 from agora.text import quoted, storable
 
 if TYPE_CHECKING:
-    from agora.workspace.trees import Scratch
+    from agora.git.trees import Scratch
 
 
 def prove(
@@ -31,19 +31,21 @@ def prove(
     """
     import shlex
 
-    from agora.workspace import commands, trees, worktrees
+    from agora.git import trees
+    from agora.git.trunk import find_trunk
+    from agora.system import commands
 
     words = ["sh", "-c", command] if isinstance(command, str) else list(command)
     if not "".join(command).strip():
         raise Refusal("no_command", "There is no command to run.", "Name one, such as pytest.")
     spelt = storable(shlex.join(words))
     workspace = client.workspace
-    with trees.scratch(workspace) as scratch:
+    with trees.scratch(workspace.require_repository(), workspace.env) as scratch:
         client.call(proofs.prepare_proof, thread, spelt, reply_to=reply_to)
         commit = scratch.resolve("HEAD")
         tree = _tree(scratch)
         head = commit or scratch.empty_commit()
-        fork = scratch.git.ask("merge-base", worktrees.default_branch(scratch).commit, head)
+        fork = scratch.git.ask("merge-base", find_trunk(scratch).commit, head)
         dirty = bool(scratch.changes(head, tree))
         paths = scratch.changes(fork or head, tree)
         outcome = commands.run(words, workspace.cwd, workspace.env, show=show, limit=time_limit)
@@ -70,9 +72,9 @@ def prove(
 
 def check_proof(client: Client, id: str, *, rev: str | None = None) -> ProofCheck:
     """Whether a proof passed and is for exactly the files here, or for those of a revision."""
-    from agora.workspace import trees
+    from agora.git import trees
 
-    with trees.scratch(client.workspace) as scratch:
+    with trees.scratch(client.workspace.require_repository(), client.workspace.env) as scratch:
         if rev is None:
             tree: str | None = _tree(scratch)
         else:

@@ -1,0 +1,1 @@
+"""Git: finding a repository, running git in it, its worktrees, trees and checkouts."""
