@@ -8,9 +8,11 @@ from agora.git.trees import DELETED, Changes, Pending, Scratch
 from agora.git.trunk import Trunk
 from agora.refusal import Refusal
 
-# In a project's folder, beside its lock: two checkouts of work that is in its tasks' worktrees.
+# In a project's folder, beside its lock: checkouts of work that is in its tasks' worktrees. Only
+# release 0.1.0 makes `check`.
 PROJECT_LOCK = "git.lock"
-PROJECT_COPIES = INTEGRATION, CHECK = "integration", "check"
+PROJECT_COPIES = ("integration", "check")
+INTEGRATION = PROJECT_COPIES[0]
 
 
 def listed(scratch: Scratch) -> list[tuple[Repository, str]]:

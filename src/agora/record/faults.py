@@ -16,11 +16,7 @@ def explain(fault: OSError | sqlite3.Error, folder: str) -> Exception:
     """The refusal for a fault of the storage. A bug in a query comes back as it is."""
     name, cause = _identify(fault)
     if name.startswith(_FULL):
-        return Refusal(
-            "disk_full",
-            f"The disk that holds {folder} is full. Nothing was stored.",
-            "Free some space there, then try again.",
-        )
+        return disk_full(folder)
     if name.startswith(_FORBIDDEN):
         return Refusal(
             "not_writable",
@@ -41,6 +37,14 @@ def explain(fault: OSError | sqlite3.Error, folder: str) -> Exception:
     if isinstance(fault, OSError) or name.startswith("SQLITE_IOERR"):
         return Refusal("storage_failed", f"Agora cannot use {folder} ({cause}).", Step("doctor"))
     return fault
+
+
+def disk_full(folder: str) -> Refusal:
+    return Refusal(
+        "disk_full",
+        f"The disk that holds {folder} is full. Nothing was stored.",
+        "Free some space there, then try again.",
+    )
 
 
 def damage(connection: sqlite3.Connection) -> str:

@@ -1,22 +1,31 @@
-"""Running the caller's own command, and keeping the end of what it prints."""
+"""Running a command so that nothing which it starts outlives it."""
 
+import marshal
 import os
 import re
 import select
-import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from agora.text import printable
 
 LINES = 20
 BYTES = 4000
+CANNOT_RUN = (126, 127)  # a shell's exit codes
+TIMED_OUT = 124  # that of `timeout`
+MARK = "STARTED_BY_AGORA_COMMAND"  # not AGORA_..., since those are kept from a check
 _CHUNK = 1 << 20  # no less than a pipe can hold
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_KEEPER = (
+    "import sys; sys.path.append(sys.argv[1]); from agora.system.keeper import keep;"
+    " keep(*map(int, sys.argv[2:]))"
+)
 Show = Callable[[bytes], object]
+Stream = int | IO[bytes] | None
 
 
 class Outcome(NamedTuple):
@@ -27,18 +36,93 @@ class Outcome(NamedTuple):
     output: str
 
 
+class ProcessTree:
+    """A command under a keeper. Whoever makes one must call `end`.
+
+    `pid` is the keeper's. It keeps the files in `hold` open until nothing is left, so that a lock
+    outlasts a caller that is killed. A command that cannot be started raises OSError.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        folder: str,
+        env: Mapping[str, str],
+        streams: tuple[Stream, Stream, Stream],
+        hold: Sequence[int] = (),
+    ) -> None:
+        self._mark = {MARK: os.urandom(8).hex()}
+        env = {**env, **self._mark}
+        if any("\0" in word for word in words):
+            raise ValueError("embedded null byte")
+        (orders, ordering), (reading, reports) = os.pipe(), os.pipe()
+        self._orders, self._reports = open(ordering, "wb"), open(reading, "rb")  # noqa: SIM115
+        passed = (orders, reports, *hold)
+        package = os.path.abspath(os.path.join(__file__, "../../.."))
+        try:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _KEEPER, package, *map(str, passed)],
+                cwd=folder,
+                env=env,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                pass_fds=passed,
+                start_new_session=True,
+            )
+        except BaseException:
+            self._orders.close()
+            self._reports.close()
+            raise
+        finally:
+            os.close(orders)
+            os.close(reports)
+        self.pid = self._keeper.pid
+        try:
+            variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+            marshal.dump(([*map(os.fsencode, words)], variables), self._orders)
+            self._orders.flush()
+            if number := int(self._reports.readline() or 0):
+                raise OSError(number, os.strerror(number))
+        except BaseException:
+            self.end()
+            raise
+
+    def has_ended(self, wait: float = 0) -> bool:
+        """Whether the command and all that it started have ended, now or within `wait` seconds."""
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(wait)
+        return self._keeper.returncode is not None
+
+    def end(self) -> int:
+        """End whatever still runs, and give the command's exit code: negative for a signal."""
+        with suppress(BrokenPipeError):
+            self._orders.close()
+        with self._reports:
+            report = self._reports.readline()
+        code = self._keeper.wait()
+        # Only on Linux does a keeper adopt orphans, and there too it may have been killed.
+        if not report or sys.platform != "linux":
+            with suppress(ImportError):  # the one-file build has no psutil
+                from agora.system import processes
+
+                processes.end(None, None, self._mark)
+        return int(report) if report else code or 1
+
+
 def run(
     words: Sequence[str],
     folder: str,
     env: Mapping[str, str],
     *,
+    limit: float,
     show: Show | None = None,
-    stdin: int | None = None,
-    limit: float | None = None,
+    stdin: int | None = subprocess.DEVNULL,
+    hold: Sequence[int] = (),
 ) -> Outcome:
-    """Both output streams go, as they come and in their order, to `show`.
+    """Run a command for at most `limit` seconds, and keep the end of what it prints.
 
-    One that takes more than `limit` seconds is ended, with the exit code that `timeout` gives.
+    Both output streams go, as they come and in their order, to `show`.
     """
     start = time.monotonic()
     end = bytearray()
@@ -48,68 +132,67 @@ def run(
         if show:
             show(chunk)
 
-    try:
-        process = subprocess.Popen(
-            words,
-            cwd=folder,
-            env=env,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-    except OSError as fault:
-        take(os.fsencode(f"Cannot run {words[0]}: {fault.strerror}.\n"))
-        code = 127 if isinstance(fault, FileNotFoundError) else 126
-    else:
-        with process:
+    reading, writing = os.pipe()
+    with open(reading, "rb", 0) as pipe, open(writing, "wb", 0) as output:
+        try:
+            tree = ProcessTree(words, folder, env, (stdin, output, output), hold)
+        except OSError as fault:
+            take(os.fsencode(f"Cannot run {words[0]}: {fault.strerror}.\n"))
+            code = 127 if isinstance(fault, FileNotFoundError) else 126
+        else:
+            output.close()
             try:
-                code = _follow(process, take, start + (limit or float("inf")))
-            except subprocess.TimeoutExpired:
-                _end(process.pid)
+                in_time = _follow(tree, pipe.fileno(), take, start + limit)
+            finally:
+                code = tree.end()
+            if not in_time:
+                code = TIMED_OUT
                 take(f"\nIt was ended at its time limit of {limit:g} s.\n".encode())
-                code = 124
-            except BaseException:
-                _end(process.pid)
-                raise
     if show and end and not end.endswith(b"\n"):
         show(b"\n")  # what is printed next begins a line of its own
     seconds = round(time.monotonic() - start, 3)
     return Outcome(code if code >= 0 else 128 - code, seconds, _last_lines(bytes(end)))
 
 
-def _follow(process: subprocess.Popen[bytes], take: Show, end: float) -> int:
-    """Until the command ends: a server that it started may keep the pipe open for ever."""
-    assert process.stdout
-    pipe = process.stdout.fileno()
+def _follow(tree: ProcessTree, pipe: int, take: Show, deadline: float) -> bool:
+    """Pass the output on until the command has ended. False if the deadline came first."""
+    poll = select.poll()  # `select` fails on a descriptor past 1023
+    poll.register(pipe, select.POLLIN)
     while True:
-        ended = process.poll() is not None
-        if select.select([pipe], [], [], 0 if ended else 0.1)[0]:
+        ended = tree.has_ended()
+        if poll.poll(0 if ended else 100):
             if not (chunk := os.read(pipe, _CHUNK)):
-                return process.wait(min(max(end - time.monotonic(), 0), 2**31))
+                return True  # the keeper holds the pipe for as long as it lives
             take(chunk)
         if ended:
-            return process.returncode
-        if time.monotonic() > end:
-            raise subprocess.TimeoutExpired(process.args, 0)
-
-
-def _end(pid: int) -> None:
-    """Stop the command and all that it started, with a moment for each to clean up."""
-    try:
-        import psutil
-    except ImportError:  # in the one-file build
-        os.kill(pid, signal.SIGKILL)
-        return
-    with suppress(psutil.Error):
-        family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
-        for stop in (psutil.Process.terminate, psutil.Process.kill):
-            for member in family:
-                with suppress(psutil.Error):
-                    stop(member)
-            family = psutil.wait_procs(family, timeout=2)[1]
+            return True
+        if time.monotonic() > deadline:
+            return False
 
 
 def _last_lines(output: bytes) -> str:
     """As a terminal would have left them: without colours, and a progress bar only once."""
     lines = _COLOUR.sub("", output.decode(errors="replace")).rstrip().split("\n")[-LINES:]
     return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+
+
+def start_module(
+    module: str,
+    *arguments: str,
+    folder: str,
+    env: Mapping[str, str],
+    log: IO[bytes],
+    hold: Sequence[int] = (),
+) -> subprocess.Popen[bytes]:
+    """Start one of Agora's own programs, in a session of its own so that it outlives the caller."""
+    return subprocess.Popen(
+        # Without -P, a file of the repository could stand in for one of Agora's modules.
+        [sys.executable, "-P", "-m", module, *arguments],
+        cwd=folder,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        pass_fds=hold,
+        start_new_session=True,
+    )

@@ -1,62 +1,96 @@
-"""A process and all that it started. A pid names a process only together with its start time."""
+"""Finding and ending a process that another has started. It is named by its pid and start time."""
 
 import os
 import signal
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
+from zlib import crc32
 
 import psutil
 
+from agora.system import keeper
+
 _TICK = 0.005  # seconds; half of the step in which the kernel counts start times
+_GRACE = keeper.GRACE + 1  # so that a keeper among them can finish
 _ROUNDS = 20
 
 
 def start_time(pid: int) -> float:
-    return psutil.Process(pid).create_time()
+    """A number that tells this process from any other with its pid. It is no time of day."""
+    return _start_time(psutil.Process(pid))
 
 
 def find(pid: int | None, started: float | None) -> psutil.Process | None:
     """That very process, and not a later one that was given its pid. It may be a zombie."""
     with suppress(psutil.Error):
-        if pid and started and abs((found := psutil.Process(pid)).create_time() - started) < _TICK:
-            return found
+        if pid and started:
+            found = psutil.Process(pid)
+            # Release 0.1.0 noted the time of day, and its processes may still be running.
+            if min(abs(at - started) for at in (_start_time(found), found.create_time())) < _TICK:
+                return found
     return None
 
 
-def end(pid: int | None, started: float | None, marks: Mapping[str, str] | None = None) -> None:
-    """Kill a process that leads its own group, with that group and with its descendants.
+def lives(pid: int | None, started: float | None) -> bool:
+    return bool((process := find(pid, started)) and _runs(process))
 
-    A child that has left the group and lost its parent is known only by the `marks` that it
-    inherited in its environment.
+
+def end(pid: int | None, started: float | None, marks: Mapping[str, str] | None = None) -> None:
+    """End a process that leads its own group, with that group and with its descendants.
+
+    They get SIGTERM, and SIGKILL after a moment. One that has left the group and lost its parent
+    is known only by the `marks` that it inherited in its environment.
     """
+    family = set(_marked(marks or {}))
     if head := find(pid, started):
-        family = [head]
         with suppress(psutil.Error):
             head.suspend()  # or it could start another after they were listed
-            family += head.children(recursive=True)
-        end_group(head.pid)
-        _kill(family)
-    for _ in range(_ROUNDS if marks else 0):  # one may start another while it is being killed
-        if not (strays := list(_marked(marks or {}, (started or 0) - _TICK))):
+            family |= {head, *head.children(recursive=True)}
+    _send(family, signal.SIGTERM, signal.SIGCONT)
+    deadline = time.monotonic() + _GRACE
+    while any(map(_runs, family)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    if head:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(head.pid, signal.SIGKILL)
+    for _ in range(_ROUNDS):  # one may start another while it is being killed
+        if not (family := {*filter(_runs, family), *_marked(marks or {})}):
             break
-        _kill(strays)
+        _send(family, signal.SIGKILL)
+        time.sleep(0.01)
 
 
-def end_group(pid: int) -> None:
-    """For whoever knows that the pid has not been given out again."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(pid, signal.SIGKILL)
+def _start_time(process: psutil.Process) -> float:
+    """`create_time` follows the wall clock, which WSL2 steps. psutil itself goes by this one."""
+    return float(process._proc.create_time(monotonic=True)) + _boot()  # type: ignore[attr-defined]
 
 
-def _kill(family: list[psutil.Process]) -> None:
-    for member in family:
-        with suppress(psutil.Error):
-            member.kill()
+@cache
+def _boot() -> int:
+    """Linux counts from its boot, so this keeps one boot's processes apart from another's."""
+    if not psutil.LINUX:
+        return 0
+    with open("/proc/sys/kernel/random/boot_id", "rb") as boot:
+        return 2**32 + crc32(boot.read())
 
 
-def _marked(marks: Mapping[str, str], since: float) -> Iterator[psutil.Process]:
-    for pid in set(psutil.pids()) - {os.getpid()}:
+def _runs(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _send(family: set[psutil.Process], *signals: int) -> None:
+    for number in signals:
+        for member in family:
+            with suppress(psutil.Error):
+                member.send_signal(number)
+
+
+def _marked(marks: Mapping[str, str]) -> Iterator[psutil.Process]:
+    for pid in set(psutil.pids()) - {os.getpid()} if marks else ():
         with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process.create_time() >= since and marks.items() <= process.environ().items():
+            if marks.items() <= (process := psutil.Process(pid)).environ().items():
                 yield process

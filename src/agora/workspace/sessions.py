@@ -17,6 +17,12 @@ HARNESSES = {
     "hermes": (("HERMES_SESSION_ID",), ()),
 }
 LINKS = ".sessions"  # in AGORA_HOME: for each session's id, a link to its flag
+NOWHERE = os.path.join(os.devnull, "no-square")  # not even root can make a folder there
+_INHERITED = {
+    *(name for ids, marks in HARNESSES.values() for name in ids + marks),
+    *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_SESSION_ATTENDED"),
+    *("GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD", "TERMINAL_CWD"),
+}
 
 
 def harness(env: Mapping[str, str]) -> str:
@@ -42,6 +48,17 @@ def inside(harness: str, id: str, env: Mapping[str, str]) -> dict[str, str]:
     """The environment as the shell of that session has it, which a hook's own may not."""
     ids = HARNESSES[harness][0]
     return {**env, (ids[0] if ids else "AGORA_SESSION"): id}
+
+
+def outsider(env: Mapping[str, str], folder: str) -> dict[str, str]:
+    """The environment of an agent that belongs to no session of ours and can find no square."""
+    kept = {k: v for k, v in env.items() if k not in _INHERITED and not k.startswith("AGORA_")}
+    return kept | {
+        "AGORA_SESSION": "speaker",
+        "AGORA_DIR": NOWHERE,
+        "AGORA_HOME": NOWHERE,
+        "PWD": folder,  # OpenCode believes this over its working folder
+    }
 
 
 def at_terminal() -> bool:

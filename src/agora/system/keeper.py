@@ -1,0 +1,115 @@
+"""The small process that stands between Agora and a command, and ends all that the command starts.
+
+On Linux it adopts orphans, so it also finds a daemon that has left its session and rewritten its
+environment. It ends them when the command ends, when it is told to, and when Agora is killed.
+It starts with every command, so it loads little.
+"""
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+GRACE = 2.0  # seconds between SIGTERM and SIGKILL
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def keep(orders: int, reports: int, *held: int) -> None:
+    """Run the command that `orders` brings, until it ends or that pipe is closed.
+
+    `reports` gets two lines: the errno of the start, and the exit code once nothing is left.
+    """
+    for descriptor in (orders, reports, *held):
+        os.set_inheritable(descriptor, False)
+    with open(orders, "rb", closefd=False) as given:
+        words, env = marshal.load(given)
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    signals, ring = os.pipe()
+    os.set_blocking(ring, False)
+    signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, lambda *_: None)
+    try:
+        # A group of its own, because `trap 'kill 0' EXIT` is a common way to clean up.
+        defaults = (signal.SIGPIPE, signal.SIGXFSZ)
+        family = _Family(os.posix_spawnp(words[0], words, env, setpgroup=0, setsigdef=defaults))
+    except OSError as fault:
+        _report(reports, fault.errno)
+        return
+    _report(reports, 0)
+    waiting = select.poll()
+    for pipe in (orders, signals):
+        waiting.register(pipe, select.POLLIN)
+    while family.reap() and family.code is None:
+        if orders in dict(waiting.poll()):
+            break
+        if set(os.read(signals, 4096)) != {signal.SIGCHLD}:
+            break
+    family.end()
+    _report(reports, family.code)
+
+
+class _Family:
+    def __init__(self, head: int) -> None:
+        self.head = head
+        self.code: int | None = None
+
+    def reap(self) -> bool:
+        """Collect the children that have ended, and say whether any process is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.head:
+                    self.code = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            return sys.platform != "linux" and _send(-self.head, 0)
+        return True
+
+    def end(self) -> None:
+        """Gently, then by force. One that runs as another user cannot be ended, and is left."""
+        told: set[int] = set()
+        began = time.monotonic()
+        while self.reap() and (waited := time.monotonic() - began) < 3 * GRACE:
+            if waited > GRACE:
+                for pid in self._members():
+                    _send(pid, signal.SIGKILL)
+            elif not told:  # only once, or it would hit what a handler starts to clean up
+                for pid in (told := self._members()):
+                    _send(pid, signal.SIGTERM)
+                    _send(pid, signal.SIGCONT)
+            time.sleep(0.005)
+
+    def _members(self) -> set[int]:
+        if sys.platform != "linux":
+            return {-self.head}
+        children: dict[int, list[int]] = {}
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                with open(f"/proc/{name}/stat", "rb") as stat:
+                    parent = int(stat.read().rpartition(b")")[2].split()[1])
+            except (OSError, IndexError):
+                continue
+            children.setdefault(parent, []).append(int(name))
+        found = [os.getpid()]
+        for pid in found:
+            found += children.pop(pid, [])
+        return set(found[1:])
+
+
+def _send(pid: int, number: int) -> bool:
+    try:
+        os.kill(pid, number)
+    except OSError:
+        return False
+    return True
+
+
+def _report(reports: int, number: int | None) -> None:
+    try:
+        os.write(reports, b"" if number is None else f"{number}\n".encode())
+    except BrokenPipeError:  # Agora has been killed
+        return
