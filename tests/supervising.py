@@ -8,8 +8,10 @@ import psutil
 
 from agora import Refusal
 from agora.square.teams.projects import bookkeeping
-from agora.team import project_processes, projects
-from agora.team.supervisor import Supervisor, perform
+from agora.system import processes
+from agora.team import projects
+from agora.team.job_runner import perform
+from agora.team.supervisor import Supervisor
 
 from support import eventually
 
@@ -28,7 +30,7 @@ def adds(file, **more):
 
 
 class Stepper:
-    """The real supervisor's ticks, with each job done on the spot in place of a fork."""
+    """The real supervisor's ticks, with each job done on the spot in place of a process."""
 
     def __init__(self, machine, person, name="shop"):
         self.supervisor = Supervisor(person, name)
@@ -54,10 +56,10 @@ def is_gone(pid):
 
 def kill(pid, started):
     """Only a process that the test's own project has started."""
-    if project_processes.lives(pid, started):
+    if processes.lives(pid, started):
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
-    eventually(lambda: not project_processes.lives(pid, started))
+    eventually(lambda: not processes.lives(pid, started))
 
 
 def kill_supervisor(client, name="shop"):

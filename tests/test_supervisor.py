@@ -339,11 +339,11 @@ def test_no_vote_is_taken_while_a_workers_command_waits_for_approval(begin, scri
 
 
 def test_a_supervisor_that_crashes_says_so(machine, person, script, monkeypatch):
-    def fork():
+    def start(*_):
         raise BlockingIOError("Too many processes.")
 
     start_project(machine, person, script)
-    monkeypatch.setattr("os.fork", fork)
+    monkeypatch.setattr("agora.team.project_processes.start", start)
 
     with pytest.raises(BlockingIOError):
         projects.start(person, "shop", follow=lambda _: None)

@@ -70,7 +70,7 @@ def test_a_task_is_cut_from_all_that_is_merged_and_leaves_nothing_behind(shop, m
     shop.land(b)
 
     assert sorted(os.listdir(shop.task(3).path)) == [".git", "README.md", "año 1.py", "lib.py"]
-    assert Path(branches.prepare(shop.client, shop.project), "lib.py").read_text() == "a\n"
+    assert Path(branches.start(shop.client, shop.project), "lib.py").read_text() == "a\n"
     assert not a.path.exists()
     assert shop.git("branch", "--list", "agora/*-task-[12]") == ""
     assert "año 1.py" in (patch := branches.diff(shop.client, shop.project, 2))

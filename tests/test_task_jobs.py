@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from agora.square.teams import attempts, schedule, verdicts
-from agora.team import context_block, merging, souls, working
+from agora.team import checking, context_block, merging, souls, working
 
 from support import eventually, refused
 from tasking import APPROVE, NO_REVIEWER, Team, done
@@ -105,7 +105,7 @@ def test_a_check_that_hangs_is_ended_with_its_children(team, machine):
     limit = 0.25
     while not (pid.exists() and pid.read_text()):  # a busy machine needs longer to start it
         hurried = merge._replace(project=merge.project._replace(time_limit=(limit := limit * 2)))
-        faults = merging.check(hurried, "agora/shop-task-1", "task-1")[1]
+        faults = checking.check(hurried, "agora/shop-task-1", "task-1")[1]
 
     assert "Exit 124" in faults
     assert "ended at its time limit" in faults

@@ -16,7 +16,7 @@ from agora.client import (
 )
 from agora.client.arguments import checked
 from agora.client.base import Client, method
-from agora.shipping import proofs, radar
+from agora.shipping import config, prepare, proofs, radar
 from agora.square.deciding import ballots, closers, decisions, digests, obligations, proposals
 from agora.square.deciding import votes as voting
 from agora.square.governance import (
@@ -137,6 +137,8 @@ class Agora(Client):
     phase = method(phases.phase)
     set_phase = method(phases.set_phase)
 
+    trust = config.trust
+    prepare = prepare.prepare
     watch_radar = radar.watch_radar
     changed_elsewhere = radar.changed_elsewhere
     radar = radar.radar

@@ -11,6 +11,8 @@ from agora.record.moving import Moved as Moved
 from agora.record.verifier import Verdict as Verdict
 from agora.refusal import Refusal as Refusal
 from agora.refusal import Step as Step
+from agora.shipping.config import Config as Config
+from agora.shipping.prepare import Prepared as Prepared
 from agora.shipping.radar import Radar as Radar
 from agora.square.deciding.ballots import Receipt as Receipt
 from agora.square.deciding.decisions import Decision as Decision

@@ -30,7 +30,7 @@ from pathlib import Path
 
 from agora.cli import catalog, demo_team, main
 from agora.square.teams import jobs, projects
-from agora.team.project_processes import lives
+from agora.system.processes import lives
 
 from supervising import kill
 from support import AGORA, PROJECT, Machine, eventually

@@ -67,6 +67,7 @@ JOBS = {
         "guard": "claims.guard",
         "guard install": "claims.install_guard",
         "guard uninstall": "claims.uninstall_guard",
+        "prepare": "shipping.prepare",
         "radar": "radar.radar",
         "prove": "proofs.prove",
         "task add": "tasks.create_task",
@@ -157,6 +158,7 @@ JOBS = {
     },
     "Set up": {
         "setup": "setup.setup",
+        "trust": "shipping.trust",
         "mcp": "mcp.mcp",
         "hook": "hooks.hook",
         "completion": "completion.completion",

@@ -49,6 +49,13 @@ def repeated(name: str, dest: str, metavar: str, help: str) -> Arg:
     return Arg(name, dest=dest, action="append", default=[], metavar=metavar, help=help)
 
 
+def _seconds(text: str) -> float:
+    try:
+        return durations.seconds(text)
+    except Refusal as refusal:
+        raise argparse.ArgumentTypeError(f"{refusal.message} {refusal.next}"[:-1]) from None
+
+
 def duration(name: str, help: str, **options: Any) -> Arg:
     return Arg(name, type=_seconds, metavar="DURATION", help=help, **options)
 
@@ -76,6 +83,9 @@ EVERYWHERE = (
     Arg("--square", metavar="NAME|PATH", help="use this square, not the repository's"),
 )
 TEXT = text("body", "TEXT", "the text")
+TIME_LIMIT = duration(
+    "--time-limit", "for each run of the command; by default .agora.toml's, or 1h"
+)
 RUN = Arg("command", nargs="*", metavar="-- CMD", help="the command, with its arguments")
 
 
@@ -136,10 +146,3 @@ def _with_text_attached(words: list[str]) -> list[str]:
         given = next(rest, None) if word in TEXT[0].flags else None
         attached.append(word if given is None else f"--message={_SHIELD}{given}")
     return attached
-
-
-def _seconds(text: str) -> float:
-    try:
-        return durations.seconds(text)
-    except Refusal as refusal:
-        raise argparse.ArgumentTypeError(f"{refusal.message} {refusal.next}"[:-1]) from None

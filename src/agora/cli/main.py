@@ -11,7 +11,7 @@ from agora.cli.shell import OutputClosed, Shell
 from agora.refusal import Refusal, did_you_mean
 from agora.text import quoted
 
-EXIT_CODES = {"usage": 2, "timed_out": 3}
+EXIT_CODES = {"usage": 2, "no_check": 2, "timed_out": 3}
 
 
 def run() -> NoReturn:

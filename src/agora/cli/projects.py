@@ -1,6 +1,5 @@
 """`project start|list|status|trigger|update|stop|logs|approve`."""
 
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,11 @@ SETTINGS = (
     Arg("--goal", metavar="TEXT", help="what the team is to achieve"),
     Arg("--stop-condition", metavar="TEXT", help="what must be true for it to be complete"),
     Arg("--speaker", metavar="SPEC", help="HARNESS[:MODEL] or cmd:COMMAND, for workers with none"),
-    Arg("--check", metavar="CMD", help="must pass on each merged result, and at the end"),
+    Arg(
+        "--check",
+        metavar="CMD",
+        help="must pass on each merge and at the end; by default .agora.toml's",
+    ),
     duration("--heartbeat", "how often the leader looks, if anything has changed (15m)"),
     Arg("--parallel", type=int, metavar="N", help="tasks at a time (2)"),
     duration("--time-limit", "for one run of a worker (1h)"),
@@ -51,13 +54,14 @@ def start_project(shell: Shell, args: Args) -> int:
     """
     from agora.team import projects
 
-    if args.foreground:
-        shell.unwind_when_ended()
+    shell.unwind_when_ended()
     place = {"workdir": args.workdir, "team": args.team, "leader": args.leader}
     follow = _follower(shell) if args.foreground else None
     look = shell.spell(Step("project_status", name=args.name))
     try:
-        status = projects.start(shell.client, args.name, **place, **_given(args), follow=follow)
+        status = projects.start(
+            shell.client, args.name, **place, **_given(args), follow=follow, show=shell.progress
+        )
     except KeyboardInterrupt:
         again, stop = (shell.spell(Step(f"{v}_project", name=args.name)) for v in ("start", "stop"))
         shell.note(f"Running jobs go on, and no more start. Resume: {again}\nOr end them: {stop}")
@@ -190,7 +194,7 @@ def approve(shell: Shell, args: Args) -> int:
     if not shell.json:
         shell.quote(requested(shown))
     flagged = bool(args.yes or args.fingerprint)
-    if agreed := flagged or (os.isatty(0) and not shell.json and _agrees()):
+    if agreed := flagged or shell.agrees("Allow all of this?"):
         projects.approve(shell.client, args.name, args.fingerprint or shown.fingerprint)
     again = shell.spell(Step("approve", name=shown.project, fingerprint=shown.fingerprint))
     waits = (
@@ -200,13 +204,6 @@ def approve(shell: Shell, args: Args) -> int:
     said = "Approved." if agreed else waits
     shell.done(result | {"approved": agreed}, said)
     return 0 if agreed else 1
-
-
-def _agrees() -> bool:
-    try:
-        return input("Allow all of this? [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False
 
 
 def _given(args: Args) -> dict[str, Any]:

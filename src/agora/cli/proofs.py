@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from agora.cli.command import RUN, Arg, Args, command, usage
+from agora.cli.command import RUN, TIME_LIMIT, Arg, Args, command, usage
 from agora.cli.shell import OutputClosed, Shell
 from agora.client.views.fence import quote
 from agora.client.views.transcript import verdict
@@ -14,6 +14,7 @@ from agora.text import listed, one_line
     Arg("thread", nargs="?"),
     RUN,
     Arg("--reply-to", metavar="ID", help="the message that this answers; its author is told"),
+    TIME_LIMIT,
     Arg("--check", metavar="ID", help="exit 0 only if this proof passed, on exactly this tree"),
     Arg("--rev", metavar="R", help="with --check: on this revision's tree, not the files here"),
     example="agora prove review --reply-to 4 -- pytest -q",
@@ -21,15 +22,21 @@ from agora.text import listed, one_line
 def prove(shell: Shell, args: Args) -> int:
     """Run a command, and post its result with the hash of the tree that it ran on.
 
-    It exits as the command did. With --json the command's output goes to stderr.
+    With no command, it prepares this worktree and runs the check of .agora.toml. It exits as the
+    command did. With --json the command's output goes to stderr.
     """
     shell.unwind_when_ended()
     if args.check is not None and not (args.thread or args.command or args.reply_to):
         return _check(shell, args)
-    if not (args.thread and args.command) or args.check is not None or args.rev is not None:
-        raise usage("Give either THREAD -- CMD... or --check ID [--rev R].", "prove")
+    if not args.thread or args.check is not None or args.rev is not None:
+        raise usage("Give either THREAD [-- CMD...] or --check ID [--rev R].", "prove")
     message = proofs.prove(
-        shell.client, args.thread, args.command, reply_to=args.reply_to, show=shell.relay
+        shell.client,
+        args.thread,
+        args.command or None,
+        reply_to=args.reply_to,
+        time_limit=args.time_limit,
+        show=shell.relay,
     )
     proof = message.data["proof"]
     if changed := proof["changed_paths"]:

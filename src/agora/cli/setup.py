@@ -16,7 +16,10 @@ NAMES = "claude, codex, gemini, opencode, cursor, pi, hermes, generic or all"
 @command(
     Arg("handle", nargs="?", metavar="HANDLE", help="names the sessions: HANDLE, HANDLE-2, ..."),
     repeated("--harness", "harnesses", "NAME", f"{NAMES}; by default those on PATH"),
-    flag("--trust", "also have the harnesses trust this repository and Agora's hooks"),
+    flag(
+        "--trust", "also have the harnesses trust Agora's hooks here, and approve what it proposes"
+    ),
+    flag("--no-check", "propose .agora.toml without trying it"),
     flag("--user", "also write the user-level files that Hermes needs"),
     flag("--dry-run", "show the diff, and change nothing"),
     flag("--remove", "take out what setup put in"),
@@ -25,8 +28,10 @@ NAMES = "claude, codex, gemini, opencode, cursor, pi, hermes, generic or all"
 def setup(shell: Shell, args: Args) -> int:
     """Wire coding agents into this repository: tools, hooks, skill, rules and commit guard.
 
-    Exit 1 if a file had to be left as it was. Only the admin can.
+    Where there is no .agora.toml, it proposes one and tries it. Exit 1 if a file had to be left as
+    it was. Only the admin can.
     """
+    from agora.cli import shipping
     from agora.harnesses.setup import run
 
     if args.remove and (args.handle or args.trust or args.user):
@@ -41,8 +46,16 @@ def setup(shell: Shell, args: Args) -> int:
     )
     only_advice = outcome.generic and not outcome.harnesses
     parts = [] if only_advice else _account(outcome, args)
-    shell.done(outcome, "\n\n".join(filter(None, [*parts, outcome.generic.rstrip()])))
+    if not shell.json:
+        shell.done(outcome, "\n\n".join(filter(None, [*parts, outcome.generic.rstrip()])))
     _name_faults(shell, outcome)
+    proposal = None
+    if args.remove and not args.harnesses:
+        shipping.withdraw(shell, args)
+    elif not (args.remove or only_advice):
+        proposal = shipping.propose(shell, args)
+    if shell.json:
+        shell.data(outcome._asdict() | {"config": proposal})
     return 1 if outcome.faults else 0
 
 

@@ -26,6 +26,7 @@ class OutputClosed(Exception):
 class Shell:
     def __init__(self, *, json: bool) -> None:
         self.json = json
+        self._progress = False  # whether a line of progress is on the screen
         # Asked before any file is opened, because one could take a closed stream's number.
         self._open = [stream for stream in (0, 1, 2) if _is_open(stream)]
         # An agent may run in a terminal too, and it still needs the fence.
@@ -134,6 +135,25 @@ class Shell:
         """Pass on what the caller's own command prints, clear of any JSON."""
         self._send(2 if self.json else 1, output)
 
+    def progress(self, output: bytes) -> None:
+        """Show a person at a terminal the latest line of a long command, which may be anyone's."""
+        if self.styled and os.isatty(2) and (lines := output.decode(errors="replace").split("\n")):
+            from agora.text import one_line
+
+            line = next((line for line in reversed(lines) if line.strip()), "")
+            width = max(os.get_terminal_size(2).columns, 20) // 2  # a character may take two cells
+            self._progress = True
+            self._send(2, f"\r\x1b[K{one_line(line, width)}".encode(), clear=False)
+
+    def agrees(self, question: str) -> bool:
+        """Ask the person. Outside a terminal the answer is no."""
+        if self.json or not os.isatty(0):
+            return False
+        try:
+            return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+        except EOFError:
+            return False
+
     def unwind_when_ended(self) -> None:
         """Make SIGTERM and SIGHUP clean up, as Ctrl-C does."""
         import signal
@@ -170,7 +190,10 @@ class Shell:
         found = os.path.relpath(os.path.join(workspace.worktree, path), workspace.cwd)
         return f"{found}/" if path.endswith("/") else found
 
-    def _send(self, stream: int, content: bytes) -> bool:
+    def _send(self, stream: int, content: bytes, *, clear: bool = True) -> bool:
+        if clear and self._progress:
+            self._progress = False
+            self._send(2, b"\r\x1b[K")
         rest = memoryview(content)
         try:
             while rest and stream in self._open:

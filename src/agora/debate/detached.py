@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
@@ -68,6 +67,7 @@ def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
     """The process is the same agent, in the same session, whatever its environment would say."""
     from agora.record.faults import explain
     from agora.speakers.rounds import place
+    from agora.system import commands
     from agora.system.files import make_folder
 
     workspace, log = client.workspace, place(client, thread, "log")
@@ -75,15 +75,8 @@ def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
     try:
         make_folder(os.path.dirname(log))
         with open(log, "ab") as output:
-            process = subprocess.Popen(
-                # Without -P, a file of the repository could stand in for one of Agora's modules.
-                [sys.executable, "-P", "-m", __name__, json.dumps(order)],
-                cwd=workspace.cwd,
-                env=workspace.env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
+            process = commands.start_module(
+                __name__, json.dumps(order), folder=workspace.cwd, env=workspace.env, log=output
             )
     except OSError as fault:
         raise explain(fault, client.path()) from None

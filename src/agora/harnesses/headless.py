@@ -2,21 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from agora.harnesses import launches
-from agora.harnesses.launches import NOWHERE as NOWHERE
 from agora.harnesses.launches import READ_ONLY as READ_ONLY
 from agora.harnesses.launches import Access as Access
 from agora.harnesses.launches import Start
-from agora.workspace.sessions import HARNESSES
-
-_INHERITED = {
-    *(name for ids, marks in HARNESSES.values() for name in ids + marks),
-    *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_SESSION_ATTENDED"),
-    *("GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD", "TERMINAL_CWD"),
-}
 
 
 class Output(NamedTuple):
@@ -48,17 +40,6 @@ class Headless(NamedTuple):
     start: Starter
     parse: Callable[[Output, str], Result]
     first: Callable[[Callable[[list[str]], Output]], list[str]] = lambda run: []
-
-
-def outsider(env: Mapping[str, str], folder: str) -> dict[str, str]:
-    """The environment of an agent that belongs to no session of ours and can find no square."""
-    kept = {k: v for k, v in env.items() if k not in _INHERITED and not k.startswith("AGORA_")}
-    return kept | {
-        "AGORA_SESSION": "speaker",
-        "AGORA_DIR": NOWHERE,
-        "AGORA_HOME": NOWHERE,
-        "PWD": folder,  # OpenCode believes this over its working folder
-    }
 
 
 def result(harness: Headless, output: Output, session: str) -> Result:

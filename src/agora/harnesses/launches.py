@@ -6,7 +6,8 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-NOWHERE = os.path.join(os.devnull, "no-square")  # not even root can make a folder there
+from agora.workspace.sessions import NOWHERE
+
 _DATA = os.path.join(os.path.dirname(__file__), "data")
 # Without -P, a folder called `agora` in the worktree would be run in Agora's place.
 _SERVER = [sys.executable, "-P", "-m", "agora", "mcp"]

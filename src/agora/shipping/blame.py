@@ -1,28 +1,35 @@
 """`radar --check`: finding the worktrees that merge cleanly and still break each other."""
 
-import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from agora.git.command import Git
+from agora.git import submodules
+from agora.git.checkouts import git_at
 from agora.git.survey import Survey
 from agora.git.worktrees import Work
-from agora.system import commands
-from agora.system.commands import Outcome
-from agora.text import one_line
+from agora.refusal import Refusal
+from agora.shipping import checks
+from agora.shipping.checks import Result
+from agora.shipping.config import Clone
+from agora.system.commands import Show
 
 
 class Checker:
     """Runs one command on merges of worktrees, and on each tree only once."""
 
-    def __init__(self, command: str, warn: Callable[[str], object]) -> None:
+    def __init__(self, clone: Clone, command: str, limit: float | None, show: Show | None) -> None:
+        self.clone = clone
         self.command = command
-        self.warn = warn
-        self.outcomes: dict[str, Outcome] = {}
+        self.limit = limit
+        self.show = show
+        self.results: dict[str, Result | Refusal] = {}
 
     def failures(self, survey: Survey) -> Iterator[tuple[list[Work], str]]:
-        """Each smallest failing set, and its output. An empty set is the default branch itself."""
+        """Each smallest failing set, and its output. An empty set is the trunk itself."""
         survey.weigh(survey.busy())
         works = self._mergeable(survey)
+        for folder in (work.worktree.worktree for work in survey.works if not work.fault):
+            for path in submodules.edited(git_at(folder, self.clone.env)):
+                self.clone.warn(f"The check leaves out the uncommitted edits in {folder}/{path}.")
 
         def fails(some: Sequence[Work]) -> str:
             return self._fails(survey, some)
@@ -47,32 +54,35 @@ class Checker:
             if _merged(survey, [*works, work]):
                 works.append(work)
             else:
-                self.warn(f"The check leaves out {work.worktree.worktree}: it does not merge.")
+                self.clone.warn(
+                    f"The check leaves out {work.worktree.worktree}: it does not merge."
+                )
         return works
 
     def _fails(self, survey: Survey, works: Sequence[Work]) -> str:
         """What the command printed if it failed, and else nothing."""
-        if not (tree := _merged(survey, works)):
+        if not (commit := _merged(survey, works)):
             return ""
-        if tree not in self.outcomes:
-            with survey.scratch.checkout(tree) as folder:
-                # Without the variables that would point the command's git at the real worktree.
-                env = Git(folder, survey.scratch.env, PWD=folder).env
-                self.outcomes[tree] = commands.run(
-                    ["sh", "-c", self.command], folder, env, stdin=subprocess.DEVNULL
-                )
-        code, _, output = self.outcomes[tree]
-        return f"$ {one_line(self.command)}\n{output}\nExit {code}." if code else ""
+        tree = survey.scratch.git("rev-parse", f"{commit}^{{tree}}")
+        if tree not in self.results:
+            self.results[tree] = checks.attempt(
+                self.clone, survey.scratch, commit, self.command, limit=self.limit, show=self.show
+            )
+        if isinstance(result := self.results[tree], Refusal):
+            if not works:  # then the fault is the set-up's, and says nothing of any worktree
+                raise result
+            return result.message
+        return "" if result.passed else result.report()
 
 
 def _merged(survey: Survey, works: Sequence[Work]) -> str | None:
-    """The tree of the default branch with all of these in it, unless they conflict."""
+    """A commit of the trunk with all of these in it, unless they conflict."""
     scratch, commit = survey.scratch, survey.base.commit
     for work in works:
         if not (merge := scratch.merge(commit, work.snapshot)).clean:
             return None
         commit = scratch.commit(merge.tree, commit, work.snapshot)
-    return scratch.resolve(f"{commit}^{{tree}}")
+    return commit
 
 
 def _less_one(works: list[Work]) -> Iterator[list[Work]]:

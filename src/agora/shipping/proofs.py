@@ -4,21 +4,25 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from agora import durations
 from agora.client.base import Client
 from agora.refusal import Refusal
 from agora.square.talk.messages import Message
 from agora.square.work import proofs
 from agora.square.work.proofs import Proof, ProofCheck
-from agora.text import quoted, storable
+from agora.text import listed, one_line, quoted, storable
 
 if TYPE_CHECKING:
+    from agora.git.command import Git
     from agora.git.trees import Scratch
+    from agora.shipping.checks import Result
+    from agora.shipping.config import Clone
 
 
 def prove(
     client: Client,
     thread: str,
-    command: str | Sequence[str],
+    command: str | Sequence[str] | None = None,
     *,
     reply_to: str | None = None,
     show: Callable[[bytes], object] | None = None,
@@ -26,48 +30,72 @@ def prove(
 ) -> Message:
     """Run a command here, and post its result with the hash of the tree that it ran on.
 
-    A string is given to `sh -c`. `show` receives the output as it comes. After `time_limit`
-    seconds the command is ended, and its exit code is 124.
+    A string is given to `sh -c`. With no command, this worktree is prepared and the repository's
+    check runs at its top. `show` receives the output as it comes. After `time_limit` seconds the
+    command is ended, and its exit code is 124.
     """
-    import shlex
+    from agora.git import checkouts, trees
+    from agora.shipping import isolation, prepare
+    from agora.shipping.config import Clone
+    from agora.system import ports
 
-    from agora.git import trees
-    from agora.git.trunk import find_trunk
-    from agora.system import commands
-
-    words = ["sh", "-c", command] if isinstance(command, str) else list(command)
-    if not "".join(command).strip():
+    if command is not None and not "".join(command).strip():
         raise Refusal("no_command", "There is no command to run.", "Name one, such as pytest.")
-    spelt = storable(shlex.join(words))
-    workspace = client.workspace
-    with trees.scratch(workspace.require_repository(), workspace.env) as scratch:
-        client.call(proofs.prepare_proof, thread, spelt, reply_to=reply_to)
-        commit = scratch.resolve("HEAD")
-        tree = _tree(scratch)
-        head = commit or scratch.empty_commit()
-        fork = scratch.git.ask("merge-base", find_trunk(scratch).commit, head)
-        dirty = bool(scratch.changes(head, tree))
-        paths = scratch.changes(fork or head, tree)
-        outcome = commands.run(words, workspace.cwd, workspace.env, show=show, limit=time_limit)
+    clone = Clone(client)
+    here = clone.repository
+    top, git = here.worktree, checkouts.git_at(here.worktree, clone.env)
+    folder = top if command is None else clone.workspace.cwd
+    words = _words(clone.require_check("prove") if command is None else command)
+    limit = durations.seconds(time_limit) if time_limit else clone.time_limit
+    with trees.scratch(here, clone.env) as scratch:
+        client.call(proofs.prepare_proof, thread, _spelt(words), reply_to=reply_to)
+        trunk = clone.trunk(scratch)
+        if command is None and not prepare.is_set_up_by_hand(here):
+            prepare.prepare_worktree(clone, here, show=show)
+        _refuse_edited_submodules(git)
+        commit, tree = scratch.resolve("HEAD"), _tree(scratch)
+        proof = _proof(clone, scratch, trunk.commit, words, commit, tree)
+        tracked = set(scratch.git("ls-tree", "-r", "-z", "--name-only", tree).split("\0"))
+        with ports.leased(top) as port:
+            outcome = isolation.run(
+                clone,
+                top,
+                words,
+                tracked,
+                port=port,
+                limit=limit,
+                folder=folder,
+                show=show,
+                stdin=None,
+            )
         try:
             changed = list(scratch.changes(tree, _tree(scratch)))
         except Refusal as refusal:
             client.warn(f"The tree counts as changed, as it cannot be read now. {refusal.message}")
             changed = ["."]
-    proof = Proof(
-        command=spelt,
-        folder=storable(os.path.relpath(workspace.cwd, workspace.worktree)),
-        exit_code=outcome.exit_code,
-        seconds=outcome.seconds,
-        repo=storable(workspace.repo),
-        commit=commit,
-        tree=tree,
-        dirty=dirty,
-        changed_during_run=bool(changed),
-        changed_paths=list(map(storable, changed)),
-        paths=list(map(storable, paths)),
+    proof = proof._replace(folder=storable(os.path.relpath(folder, top)))
+    return _post(client, thread, proof, *outcome, changed, reply_to)
+
+
+def prove_result(
+    clone: "Clone", scratch: "Scratch", thread: str, commit: str, result: "Result"
+) -> Message:
+    """Post the proof of a check that Agora has run on a commit, in a checkout of its own."""
+    from agora.git.trunk import find_trunk
+
+    tree = scratch.git("rev-parse", f"{commit}^{{tree}}")
+    trunk = find_trunk(scratch, clone.config.trunk).commit
+    proof = _proof(clone, scratch, trunk, _words(result.command), commit, tree)
+    return _post(
+        clone.client,
+        thread,
+        proof,
+        result.exit_code,
+        result.seconds,
+        result.output,
+        result.edited,
+        None,
     )
-    return client.call(proofs.record_proof, thread, proof, outcome.output, reply_to=reply_to)
 
 
 def check_proof(client: Client, id: str, *, rev: str | None = None) -> ProofCheck:
@@ -87,6 +115,67 @@ def check_proof(client: Client, id: str, *, rev: str | None = None) -> ProofChec
             "Name a branch, a tag or a commit, and fetch it if it is another clone's.",
         )
     return client.call(proofs.judge_proof, id, tree)
+
+
+def _words(command: str | Sequence[str]) -> list[str]:
+    return ["sh", "-c", command] if isinstance(command, str) else list(command)
+
+
+def _spelt(words: list[str]) -> str:
+    import shlex
+
+    return storable(shlex.join(words))
+
+
+def _refuse_edited_submodules(git: "Git") -> None:
+    from agora.git import submodules
+
+    if edited := [one_line(storable(path)) for path in submodules.edited(git)]:
+        raise Refusal(
+            "submodule_edited",
+            f"The submodule {listed(edited)} has uncommitted edits, which no proof can cover.",
+            "Commit them inside the submodule, or undo them.",
+        )
+
+
+def _proof(
+    clone: "Clone", scratch: "Scratch", trunk: str, words: list[str], commit: str | None, tree: str
+) -> Proof:
+    """What is known of a proof before its run."""
+    head = commit or scratch.empty_commit()
+    fork = scratch.git.ask("merge-base", trunk, head)
+    return Proof(
+        command=_spelt(words),
+        folder=".",
+        exit_code=1,
+        seconds=0,
+        repo=storable(clone.workspace.repo),
+        commit=commit,
+        tree=tree,
+        dirty=bool(scratch.changes(head, tree)),
+        changed_during_run=False,
+        changed_paths=[],
+        paths=list(map(storable, scratch.changes(fork or head, tree))),
+    )
+
+
+def _post(
+    client: Client,
+    thread: str,
+    proof: Proof,
+    exit_code: int,
+    seconds: float,
+    output: str,
+    changed: list[str],
+    reply_to: str | None,
+) -> Message:
+    proof = proof._replace(
+        exit_code=exit_code,
+        seconds=seconds,
+        changed_during_run=bool(changed),
+        changed_paths=list(map(storable, changed)),
+    )
+    return client.call(proofs.record_proof, thread, proof, output, reply_to=reply_to)
 
 
 def _tree(scratch: "Scratch") -> str:

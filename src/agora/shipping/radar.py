@@ -26,21 +26,34 @@ class Radar(NamedTuple):
         return any(collision.kind in collisions.FAILURES for collision in self.collisions)
 
 
-def radar(client: Client, *, notify: bool = False, check: str | None = None) -> Radar:
-    """Trial-merge the worktrees that touch the same files, and each with the default branch.
+def radar(
+    client: Client,
+    *,
+    notify: bool = False,
+    check: str | bool | None = None,
+    time_limit: float | None = None,
+    show: Callable[[bytes], object] | None = None,
+) -> Radar:
+    """Trial-merge the worktrees that touch the same files, and each with the trunk.
 
     `notify` tells the seats of new collisions. `check` is a shell command to run on the merge of
-    all worktrees.
+    all worktrees, or True for the repository's own. Each run has `time_limit` seconds, and `show`
+    receives its output as it comes.
     """
-    return _sweeper(client, notify, check)()
+    return _sweeper(client, notify, check, time_limit, show)()
 
 
 def watch_radar(
-    client: Client, *, notify: bool = False, check: str | None = None, interval: float = INTERVAL
+    client: Client,
+    *,
+    notify: bool = False,
+    check: str | bool | None = None,
+    interval: float = INTERVAL,
+    time_limit: float | None = None,
 ) -> Iterator[Radar]:
     """What the radar finds now, and then whenever that changes."""
     interval = durations.seconds(interval)
-    sweep = _sweeper(client, notify, check)
+    sweep = _sweeper(client, notify, check, time_limit, None)
     last = None
     while True:
         found = sweep()
@@ -56,41 +69,53 @@ def changed_elsewhere(client: Client, paths: Sequence[str]) -> list[Collision]:
     The paths are relative to the repository. No other file is looked at unless one is found.
     """
     from agora.git import survey, trees
+    from agora.shipping.config import Clone
     from agora.shipping.sweep import Sweep
 
-    with trees.scratch(client.workspace.require_repository(), client.workspace.env) as scratch:
-        return Sweep(client, survey.Survey(scratch, "", paths)).changed_elsewhere(paths)
+    clone = Clone(client)
+    with trees.scratch(clone.repository, clone.env) as scratch:
+        seen = survey.Survey(scratch, clone.config.trunk, paths)
+        return Sweep(client, seen).changed_elsewhere(paths)
 
 
-def _sweeper(client: Client, notify: bool, check: str | None) -> Callable[[], Radar]:
+def _sweeper(
+    client: Client,
+    notify: bool,
+    check: str | bool | None,
+    time_limit: float | None,
+    show: Callable[[bytes], object] | None,
+) -> Callable[[], Radar]:
     """Between its sweeps it remembers the warnings given and the trees checked."""
     from agora.git import survey, trees
-    from agora.shipping.blame import Checker
+    from agora.shipping.config import Clone
     from agora.shipping.sweep import Sweep, folder
 
-    if check is not None and not check.strip():
+    if isinstance(check, str) and not check.strip():
         raise Refusal("no_command", "The check's command is empty.", "Name one, such as pytest.")
-    warned: set[str] = set()
+    clone, checker = Clone(client), None
+    if check:
+        from agora.shipping.blame import Checker
 
-    def warn(warning: str) -> None:
-        if warning not in warned:
-            warned.add(warning)
-            client.warn(warning)
-
-    checker = Checker(check, warn) if check else None
+        command = check if isinstance(check, str) else clone.require_check("radar")
+        checker = Checker(clone, command, time_limit and durations.seconds(time_limit), show)
 
     def sweep() -> Radar:
-        with trees.scratch(client.workspace.require_repository(), client.workspace.env) as scratch:
-            seen = survey.Survey(scratch, "")
+        with trees.scratch(clone.repository, clone.env) as scratch:
+            seen = survey.Survey(scratch, clone.config.trunk)
+            clone.compare(scratch, seen.base)
             found = (swept := Sweep(client, seen)).collisions(checker)
         unread = {folder(work): work.fault for work in seen.works if work.fault}
         for worktree, fault in unread.items():
-            warn(f"The radar leaves out {worktree}. {fault}")
-        clone = storable(scratch.repository.common)
+            clone.warn(f"The radar leaves out {worktree}. {fault}")
+        common = storable(scratch.repository.common)
         if notify:
             client.call(
-                collisions.report_collisions, clone, found, checked=bool(check), unread=list(unread)
+                collisions.report_collisions,
+                common,
+                found,
+                checked=bool(check),
+                unread=list(unread),
             )
-        return Radar(found + client.call(report_changes, clone, swept.reports(), notify=notify))
+        return Radar(found + client.call(report_changes, common, swept.reports(), notify=notify))
 
     return sweep

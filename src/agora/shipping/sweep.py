@@ -1,15 +1,18 @@
 """One sweep of the radar: from what git finds to collisions between seats."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from agora.client.base import Client
 from agora.git.survey import Survey
 from agora.git.worktrees import Work
-from agora.shipping.blame import Checker
 from agora.square.governance.seats import roster
 from agora.square.work.collisions import KINDS, Collision, claim_holders
 from agora.square.work.reports import Report
 from agora.text import storable
+
+if TYPE_CHECKING:  # a hook runs no check, and so does not load that
+    from agora.shipping.blame import Checker
 
 
 class Sweep:
@@ -19,7 +22,7 @@ class Sweep:
         machine = client.caller().machine
         self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
 
-    def collisions(self, checker: Checker | None) -> list[Collision]:
+    def collisions(self, checker: "Checker | None") -> list[Collision]:
         found = [*self._merges(), *self._claims(), *(self._checks(checker) if checker else ())]
         return sorted(found, key=lambda collision: KINDS.index(collision.kind))
 
@@ -58,7 +61,7 @@ class Sweep:
                     found = self._collision("claim", [work], paths)
                     yield found._replace(seats=[*found.seats, holder], holder=holder)
 
-    def _checks(self, checker: Checker) -> Iterator[Collision]:
+    def _checks(self, checker: "Checker") -> Iterator[Collision]:
         for works, output in checker.failures(self.survey):
             paths = {path for work in works for path in work.changes}
             collision = self._collision("check", works, paths, base=not works)

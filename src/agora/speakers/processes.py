@@ -2,10 +2,8 @@
 
 import os
 import re
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
@@ -14,7 +12,9 @@ from agora.speakers import causes
 from agora.speakers.speaker import ONE_CALL, Failure, Reply, Schema, Usage, whole
 from agora.square.teams.specs import command_label
 from agora.system import processes
+from agora.system.commands import ProcessTree
 from agora.text import storable
+from agora.workspace import sessions
 from agora.workspace.workspace import Workspace
 
 MOST = 32 << 20  # bytes of output
@@ -39,7 +39,7 @@ class Setting(NamedTuple):
 
 def outside(workspace: Workspace) -> Setting:
     """In the caller's worktree, read-only and with no way to a square."""
-    return Setting(workspace.worktree, headless.outsider(workspace.env, workspace.worktree))
+    return Setting(workspace.worktree, sessions.outsider(workspace.env, workspace.worktree))
 
 
 class Program:
@@ -65,35 +65,25 @@ class Program:
         with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
             given.write(storable(stdin).encode())
             given.seek(0)
+            env = {**setting.env, **env, **setting.marks}
             try:
-                process = subprocess.Popen(
-                    words,
-                    cwd=setting.folder,
-                    env={**setting.env, **env, **setting.marks},
-                    stdin=given,
-                    stdout=out,
-                    stderr=err,
-                    start_new_session=True,
-                )
+                tree = ProcessTree(words, setting.folder, env, (given, out, err))
             except (OSError, ValueError) as fault:
                 code = 127 if isinstance(fault, FileNotFoundError) else 126  # as a shell would say
                 self.last = headless.Output(code, "", "")
                 raise Failure("crashed", f"Cannot run {words[0]}: {fault}.") from None
-            started = processes.start_time(process.pid)
             streams = _Stream(out, setting.printed), _Stream(err, setting.printed)
             try:
-                setting.started(process.pid, started)
-                while not _has_ended(process):
+                setting.started(tree.pid, processes.start_time(tree.pid))
+                while not tree.has_ended(_GLANCE):
                     if self._stopped or time.monotonic() > end:
                         raise Failure("timeout", f"It was ended after {timeout:.4g} s.")
                     if sum(stream.follow() for stream in streams) > MOST:
                         raise Failure("crashed", f"It printed more than {MOST >> 20} MiB.")
             finally:
-                processes.end(process.pid, started, setting.marks)
-                processes.end_group(process.pid)  # which outlives a head that has ended
-                process.wait()
+                code = tree.end()
                 texts = [stream.text() for stream in streams]
-            self.last = headless.Output(process.returncode, *texts)
+            self.last = headless.Output(code, *texts)
             return self.last
 
     def safe(self, said: str) -> str:
@@ -158,12 +148,6 @@ class Harness(Program):
             return harness.first(run)
         except (ValueError, LookupError, TypeError):
             raise Failure("crashed", "This version tells its settings in another form.") from None
-
-
-def _has_ended(process: subprocess.Popen[bytes]) -> bool:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(_GLANCE)
-    return process.returncode is not None
 
 
 class _Stream:

@@ -3,7 +3,6 @@
 Merges are made from objects alone, so none is ever half done in a worktree.
 """
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +11,20 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from agora.client.base import Client
+from agora.git import hazards, trees
+from agora.git.checkouts import git_at, move
 from agora.git.command import AUTHOR
 from agora.git.repository import Repository, find_repository
 from agora.git.trees import Quiet
+from agora.git.trunk import find_trunk
 from agora.git.worktrees import INTEGRATION, PROJECT_COPIES, PROJECT_LOCK
 from agora.refusal import Refusal
-from agora.system.files import make_folder, save
+from agora.shipping import prepare
+from agora.shipping.config import Clone
+from agora.system import locks
+from agora.system.files import save
 from agora.team import trespasses
-from agora.team.worktree import Worktree, move
+from agora.team.worktree import Worktree
 
 TRAILER = "Agora-Branch"  # in a merge commit: the task's branch
 
@@ -46,6 +51,7 @@ class Branches:
             said = f"{project.workdir} is not in a git repository."
             raise Refusal("no_repository", said, "Start the project in one, or give --workdir.")
         self.common = found.common
+        self.clone = Clone(client, found.worktree)
         self.home = os.path.join(os.path.realpath(client.path()), "projects", project.name)
         self.branch = f"agora/{project.name}"
         self.ahead = f"{self.branch}+ahead"
@@ -61,9 +67,7 @@ class Branches:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Jobs take turns at git. The lock ends with a process that is killed."""
-        make_folder(self.home)
-        with open(os.path.join(self.home, PROJECT_LOCK), "a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locks.locked(os.path.join(self.home, PROJECT_LOCK)):
             yield
 
     def commit_of(self, branch: str) -> str:
@@ -132,8 +136,7 @@ class Branches:
         """A project that starts again keeps its branch, and moves up if that was all merged."""
         tip = self.commit_of(self.current())
         if not (tip and self.integration.place):
-            head = self.git.ask("rev-parse", "--verify", "--quiet", "HEAD")
-            head = head or tip or self.commit(self.git("mktree"), "Start the repository")
+            head = self._head() or tip or self.commit(self.git("mktree"), "Start the repository")
             if self.commit_of("agora"):
                 said = f"A branch is called agora, so git cannot make {self.branch}."
                 raise Refusal("branch_in_the_way", said, "Rename it: git branch -m agora NAME")
@@ -143,6 +146,30 @@ class Branches:
                 self.advance(tip, head)
             tip = self.commit_of(self.current())
         self._show(tip)
+
+    def base(self) -> str:
+        """The commit that the work goes on from, if there is one yet. Nothing is changed."""
+        tip, head = self.commit_of(self.ahead) or self.commit_of(self.branch), self._head()
+        moves_up = head and not (tip and (self.integration.place or not self.holds(head, tip)))
+        return head if moves_up else tip
+
+    def in_the_way(self, commit: str) -> list[str]:
+        """The ignored files in the person's checkout that a merge of this commit would replace."""
+        repository = self.clone.repository
+        found = set()
+        for folder in {repository.worktree, repository.main} - {repository.common}:
+            git = git_at(folder, self.git.env)
+            base = git.ask("merge-base", "HEAD", commit) or git("mktree")
+            found.update(hazards.overwritten(git, base, commit))
+        return sorted(found)
+
+    def _head(self) -> str:
+        """Where a project starts: the trunk if the repository names one, else the person's HEAD."""
+        head = self.git.ask("rev-parse", "--verify", "--quiet", "HEAD") or ""
+        if not (head and self.clone.config.trunk):
+            return head
+        with trees.scratch(self.clone.repository, self.clone.env) as scratch:
+            return find_trunk(scratch, self.clone.config.trunk).commit
 
     def _show(self, tip: str) -> None:
         worktree = self.integration
@@ -192,12 +219,24 @@ class Branches:
         return self.git("rev-list", *search, f"refs/heads/{self.current()}", "--")
 
 
-def prepare(client: Client, project: Placed) -> str:
+def start(client: Client, project: Placed) -> str:
     """Make the integration branch and its worktree if they are missing. Gives the folder."""
     branches = Branches(client, project)
     with branches.locked():
         branches.start()
     return branches.integration.folder
+
+
+def prepare_integration(client: Client, project: Placed) -> str:
+    """The prepared worktree of the merged work. It is only read, so a failure is only logged."""
+    folder = start(client, project)
+    branches = Branches(client, project)
+    try:
+        if place := branches.integration.place:
+            prepare.prepare_worktree(branches.clone, place, ours=True)
+    except Refusal as refusal:
+        client.warn(f"{folder} is not prepared. {refusal.message}")
+    return folder
 
 
 def result_branch(client: Client, project: Placed) -> str:

@@ -26,7 +26,7 @@ _GLANCE = 0.5  # seconds between looks at whether someone has closed the motion
 def run(context: Context) -> None:
     client, project, job = context
     if _is_open(context):
-        folder = branches.prepare(client, project)
+        folder = branches.prepare_integration(client, project)
         context_block.write(client, project)
         try:
             floor = Floor(context, folder)

@@ -5,18 +5,24 @@ from pathlib import Path
 
 from agora.client.base import Client
 from agora.client.views.fence import quote
+from agora.shipping.config import Clone
 from agora.square.teams import outlines
 from agora.team.branches import Branches, Placed
 from agora.text import one_line
 
 _TEMPLATE = Path(__file__).with_name("data") / "context.md"
+_PREPARED = "This has been run in it. After you change a manifest, run `agora prepare`.\n{}"
+_CHECKED = (
+    "A change is merged only if this passes, by `sh -c` at the top of a fresh checkout that is\n"
+    "  prepared like yours. It sees no other file that git ignores, and none of your servers.\n{}"
+)
 _LONGEST = 4000  # characters of one text: a harness reads only so much of the file
 
 
 def text(client: Client, project: Placed) -> str:
     """As the record has it now."""
     now, members, motions = client.call(outlines.outline_of_project, project.name)
-    checked = f"A change is merged only if this passes:\n{_quoted(now.check)}"
+    prepare = Clone(client, project.workdir).config.prepare
     questions = [f"- {thread}\n{_quoted(one_line(asked))}" for thread, asked in motions.items()]
     return _TEMPLATE.read_text("utf-8").format(
         name=now.name,
@@ -27,7 +33,8 @@ def text(client: Client, project: Placed) -> str:
         members="\n".join(f"- {handle}: {role}" for handle, role in members.items()),
         motions="\n".join(questions) or "None.",
         branch=f"`agora/{now.name}`",
-        check=checked if now.check else "The project has no check command.",
+        prepared=_PREPARED.format(_quoted(prepare)) if prepare else "Nothing is installed in it.",
+        check=_CHECKED.format(_quoted(now.check)) if now.check else "The project has no check.",
     )
 
 

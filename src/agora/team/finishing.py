@@ -7,7 +7,7 @@ from agora.speakers.speaker import Failure
 from agora.square.deciding.tally import majority
 from agora.square.teams import completion
 from agora.square.teams.completion import Verdict
-from agora.team import branches, leading, merging
+from agora.team import branches, checking, leading
 from agora.team.branches import Branches
 from agora.team.job import Context
 from agora.team.motion_shapes import Remark
@@ -23,14 +23,13 @@ class Judgement(BaseModel):
 def run(context: Context) -> None:
     """The check is first, because it costs no tokens."""
     client, project, job = context
-    folder, proof = branches.prepare(client, project), ""
+    folder, proof = branches.prepare_integration(client, project), ""
     if project.check:
         tip = Branches(client, project).commit_of(branches.result_branch(client, project))
-        shown, faults = merging.check(context, tip, project.thread)
+        proof, faults = checking.check(context, tip, project.thread)
         if faults:
             client.call(completion.fail_completion, job.number, fit(faults))
             return
-        proof = shown.id
     verdicts = _poll(context, folder, proof)
     client.call(completion.vote_on_completion, job.number, verdicts, proof, project)
 

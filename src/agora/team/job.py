@@ -4,24 +4,31 @@ Each kind of job is a module with `run(context)` and `abandon(context, why)`. `a
 when `run` raised or its process died, while the job still lives, and may be called twice.
 """
 
+import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Concatenate, NamedTuple
 
 from agora.api import Agora
 from agora.client.base import Arguments, Client, Result
-from agora.harnesses import headless
 from agora.refusal import Refusal
 from agora.square.call import Call
 from agora.square.teams import projects
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
+from agora.workspace import sessions
 
 _PAUSED = 0.5  # seconds between tries
 
 
 class Seat(Agora):
-    """It waits out a pause and the rate limit, because what it has to say was paid for."""
+    """It waits out a pause and the rate limit, because what it has to say was paid for.
+
+    A job's seats wait out a full disk too.
+    """
+
+    waits_out: tuple[str, ...] = ("paused", "rate_limited")
 
     def call(
         self,
@@ -34,7 +41,7 @@ class Seat(Agora):
             try:
                 return super().call(operation, *args, **kwargs)
             except Refusal as refusal:
-                if refusal.code not in ("paused", "rate_limited"):
+                if refusal.code not in self.waits_out:
                     raise
                 time.sleep(refusal.retry_after or _PAUSED)
 
@@ -58,7 +65,9 @@ def own_client(client: Client, project: Project) -> Agora:
 
 def job_client(client: Client, job: Job) -> Agora:
     """The same seat, with the job's mark on whatever it starts."""
-    return seat(client, client.handle, **marks(client, job))
+    own = seat(client, client.handle, **marks(client, job))
+    own.waits_out += ("disk_full",)
+    return own
 
 
 def marks(client: Client, job: Job) -> dict[str, str]:
@@ -66,13 +75,25 @@ def marks(client: Client, job: Job) -> dict[str, str]:
     return {"STARTED_BY_AGORA": f"job {job.number} {client.path()}"}
 
 
-def seat(client: Client, handle: str, folder: str = "", **variables: str) -> Agora:
+def seat(client: Client, handle: str, folder: str = "", **variables: str) -> Seat:
     """An agent, and so never the admin, whoever started the supervisor from whatever session."""
     folder = folder or client.workspace.cwd
-    env = headless.outsider(client.workspace.env, folder) | {
+    env = sessions.outsider(client.workspace.env, folder) | {
         "AGORA_HOME": client.workspace.home,
         "AGORA_DIR": client.path(),
         "AGORA_SESSION": f"worker:{handle}",
         **variables,
     }
-    return Seat(handle, cwd=folder, env=env, terminal=False, clock=client.clock, warn=print)
+    found = Seat(handle, cwd=folder, env=env, terminal=False, clock=client.clock, warn=log)
+    found.waits_out = getattr(client, "waits_out", found.waits_out)
+    return found
+
+
+def log(line: str) -> None:
+    """Write to the project's log, which is this process's output. A full disk loses the line."""
+    with suppress(OSError):
+        os.write(1, stamped(line))
+
+
+def stamped(line: str) -> bytes:
+    return f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n".encode(errors="backslashreplace")

@@ -53,7 +53,7 @@ class Plan(BaseModel):
 
 def run(context: Context) -> None:
     client, project, job = context
-    folder = branches.prepare(client, project)
+    folder = branches.prepare_integration(client, project)
     briefing = client.call(plans.brief_leader, job.number)
     with context.seat(project.leader, folder) as leader:
 

@@ -1,16 +1,8 @@
 """The merge job: the integration branch moves only to a commit on which the check has passed."""
 
-from pathlib import Path
-
-from agora.git.command import REDIRECTS
-from agora.git.worktrees import CHECK
-from agora.harnesses import headless
-from agora.shipping import proofs
-from agora.square.talk.messages import Message
 from agora.square.teams import verdicts
-from agora.square.work.proofs import Proof
-from agora.team.branches import Branches
-from agora.team.job import Context, Seat
+from agora.team import checking
+from agora.team.job import Context
 from agora.team.task_branch import TaskBranch
 from agora.team.task_prompts import fit
 from agora.text import listed, one_line
@@ -37,37 +29,6 @@ def abandon(context: Context, why: str) -> None:
     """The task is still in the queue, and nothing is half merged."""
 
 
-def check(context: Context, commit: str, thread: str) -> tuple[Message, str]:
-    """Run the project's check on a fresh checkout. Gives its proof, and why that fails, if so."""
-    client, project, _ = context
-    branches = Branches(client, project)
-    worktree = branches.worktree(CHECK)
-    with branches.locked():
-        worktree.show(commit)
-    worktree.git("clean", "-ffdxq")
-    # The repository's own tests may run Agora, and must not find this square.
-    kept = {name: value for name, value in client.workspace.env.items() if name not in REDIRECTS}
-    env, square = headless.outsider(kept, worktree.folder), Path(client.path())
-    with Seat(
-        client.handle,
-        square=square,
-        cwd=worktree.folder,
-        env=env,
-        terminal=False,
-        clock=client.clock,
-        warn=print,
-    ) as seat:
-        message = proofs.prove(seat, thread, project.check, time_limit=project.time_limit)
-    proof = Proof(**message.data["proof"])
-    if proof.exit_code:
-        return message, f"The check failed on the merged result ({message.id}):\n{message.body}"
-    # New files are a test run's litter. A change to the commit's own means that it did not pass.
-    if edited := worktree.edited():
-        files = listed([one_line(path) for path in edited])
-        return message, f"The check passed only after it had changed {files} ({message.id})."
-    return message, ""
-
-
 def _merge(context: Context, branch: TaskBranch, thread: str) -> str:
     """Why the change goes back, or nothing."""
     client, project, job = context
@@ -80,7 +41,7 @@ def _merge(context: Context, branch: TaskBranch, thread: str) -> str:
         if merged.conflicts:
             files = listed([one_line(path) for path in merged.conflicts], 20)
             return f"The change conflicts with what was merged meanwhile, in {files}."
-        if project.check and (faults := check(context, merged.commit, thread)[1]):
+        if project.check and (faults := checking.check(context, merged.commit, thread, tip)[1]):
             return faults
         if not client.call(verdicts.brief_for_verdict, job.number):
             return ""  # it was cancelled or blocked during the check

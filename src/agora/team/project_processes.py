@@ -1,28 +1,24 @@
 """A project's processes on this machine: its lock, its log, starting and ending them."""
 
-import fcntl
 import os
 import subprocess
-import sys
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
-
-import psutil
 
 from agora.client.base import Client
 from agora.record.faults import explain
 from agora.refusal import Refusal
-from agora.square.teams import ending, jobs, projects, schedule
+from agora.square.teams import alarms, ending, jobs, projects, schedule
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
-from agora.system import processes
+from agora.system import commands, locks, processes
 from agora.system.files import make_folder
 from agora.team import branches, worker_processes
 from agora.team.job import marks
 from agora.team.task_branch import TaskBranch
+from agora.text import listed, one_line, storable
 
 
 def place(client: Client, project: str, name: str) -> str:
@@ -38,42 +34,36 @@ def open_log(client: Client, project: str) -> IO[bytes]:
 
 
 @contextmanager
-def locked(client: Client, project: str, patience: float = 0) -> Iterator[IO[bytes] | None]:
+def locked(client: Client, project: str, timeout: float = 0) -> Iterator[IO[bytes] | None]:
     """The supervisor's lock, or None if another keeps it. It ends with a process that is killed."""
-    end = time.monotonic() + patience
-    with _open(client, place(client, project, "supervisor.lock")) as lock:
-        while not (held := _take(lock)) and time.monotonic() < end:
-            time.sleep(0.02)
-        yield lock if held else None
+    _open(client, file := place(client, project, "supervisor.lock")).close()  # to explain a fault
+    with locks.locked_if_free(file, timeout) as lock:
+        yield lock
 
 
 def detach(client: Client, project: Project, lock: IO[bytes]) -> None:
     """Start the supervisor, which inherits the lock, so that no second one comes between."""
-    with open_log(client, project.name) as log:
-        process = subprocess.Popen(
-            # Without -P, a file of the repository could stand in for one of Agora's modules.
-            [sys.executable, "-P", "-m", "agora.team.supervisor", client.path(), project.name],
-            cwd=client.path(),
-            env={**client.workspace.env, "AGORA_HOME": client.workspace.home},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[lock.fileno()],
-            start_new_session=True,
-        )
+    process = start(
+        client, project.name, "agora.team.supervisor", project.name, hold=[lock.fileno()]
+    )
     note(client, project, process.pid)
     threading.Thread(target=process.wait, daemon=True).start()  # or it would stay as a zombie
 
 
+def start(
+    client: Client, project: str, module: str, *arguments: str, hold: Sequence[int] = ()
+) -> subprocess.Popen[bytes]:
+    """Start the supervisor or a job, with the project's log as its output."""
+    env = {**client.workspace.env, "AGORA_HOME": client.workspace.home}
+    with open_log(client, project) as log:
+        square = client.path()
+        return commands.start_module(
+            module, square, *arguments, folder=square, env=env, log=log, hold=hold
+        )
+
+
 def note(client: Client, project: Project, pid: int) -> None:
     client.call(schedule.note_supervisor, project.name, pid, processes.start_time(pid))
-
-
-def lives(pid: int | None, started: float | None) -> bool:
-    with suppress(psutil.Error):
-        if process := processes.find(pid, started):
-            return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def end_processes(client: Client, job: Job) -> None:
@@ -103,6 +93,23 @@ def wind_up(client: Client, project: Project) -> None:
         branches.retire(client, project)
     except Refusal as refusal:
         client.warn(f"Its worktrees were left as they are. {refusal.message}")
+    if warning := merge_warning(client, project):
+        client.call(alarms.warn_of_merge, project.name, warning)
+
+
+def merge_warning(client: Client, project: Project) -> str:
+    """Why the person must not merge the project's work yet, if there is a reason."""
+    with suppress(Refusal):  # the repository may be gone by now
+        git = branches.Branches(client, project)
+        tip = git.commit_of(git.ahead) or git.commit_of(git.branch)
+        if paths := tip and git.in_the_way(tip):
+            names = listed([one_line(storable(path)) for path in paths], 20)
+            return (
+                f"Do not merge {git.branch} yet. Git would overwrite these ignored files of yours"
+                f" without a word: {names}. Move them away, then:"
+                f" agora project status {project.name}"
+            )
+    return ""
 
 
 def _open(client: Client, file: str) -> IO[bytes]:
@@ -111,10 +118,3 @@ def _open(client: Client, file: str) -> IO[bytes]:
         return open(file, "ab", buffering=0)
     except OSError as fault:
         raise explain(fault, client.path()) from None
-
-
-def _take(lock: IO[bytes]) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False

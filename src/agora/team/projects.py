@@ -8,11 +8,14 @@ from typing import IO, Any, NamedTuple
 from agora.client.base import Client
 from agora.git.repository import find_repository
 from agora.refusal import Refusal, Step
+from agora.shipping.config import Clone
 from agora.square.teams import ending, overview, projects, starting, teams, workers
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.projects import ACTIVE, Project
 from agora.square.teams.starting import Requests
-from agora.team import branches, context_block, project_processes, souls, worker_processes
+from agora.system import folders, processes
+from agora.system.commands import Show
+from agora.team import branches, checking, context_block, project_processes, souls, worker_processes
 from agora.team.job import own_client
 from agora.text import printable, storable
 
@@ -26,6 +29,13 @@ class Log(NamedTuple):
     file: str
     text: str
     more: int
+
+
+class _Place(NamedTuple):
+    """A project that is not in the record yet."""
+
+    name: str
+    workdir: str
 
 
 def start(
@@ -46,11 +56,13 @@ def start(
     max_runs: int | None = None,
     max_tokens: int | None = None,
     follow: Callable[[Project], object] | None = None,
+    show: Show | None = None,
 ) -> ProjectStatus:
     """Put a team to work on a goal, under a supervisor that detaches.
 
     An active project whose supervisor is dead is resumed, and an ended one begins anew. Given
     `follow`, this process is the supervisor until the project ends, and calls that after each look.
+    `show` receives the output of the check, which is tried on the project's base first.
     """
     _require_local(client)
     name = starting.project_name(name)
@@ -67,6 +79,8 @@ def start(
         if known and resuming:
             _require_same(client, known, workdir, team, leader)
             settings |= {"goal": goal, "stop_condition": stop_condition}
+            checking.require_git(client, known.workdir)
+            failure = checking.try_new_check(client, known, check, show)
             project = client.call(starting.update_project, name, **settings)
         elif goal is None or stop_condition is None:
             step = Step("start_project", name=name, goal="GOAL", stop_condition="CONDITION")
@@ -77,17 +91,26 @@ def start(
                 _wind_up(client, known)
             place = _repository(client, workdir)
             settings["speaker"] = _speaker(client, speaker, team or name, named=bool(team))
-            project = client.call(
-                starting.start_project,
-                *(name, goal, stop_condition, place, team or ""),
-                leader=leader or "",
-                settings=settings,
+            checking.require_git(client, place)
+            trusted = Clone(client, place).require_approved("check") if check is None else ""
+            given: dict[str, Any] = {
+                "goal": goal,
+                "stop_condition": stop_condition,
+                "workdir": place,
+            }
+            given |= {"team": team or "", "leader": leader or "", "settings": settings}
+            _rehearse(client, name, given)
+            own = (check or "").strip() if checking.is_admin(client) else ""
+            failure = checking.try_on_base(
+                client, _Place(name, place), own or trusted, time_limit, show
             )
+            project = client.call(starting.start_project, name, **given, trusted_check=trusted)
             try:
-                branches.prepare(client, project)
+                branches.start(client, project)
             except Refusal:  # or it would stay active, with no supervisor
                 client.call(ending.stop_project, name, "Its branch could not be made.")
                 raise
+        checking.tell_failure(client, project, failure)
         _supervise(client, project, lock, follow)
     return status(client, name)
 
@@ -130,6 +153,11 @@ def update(
     """
     if reactivate:
         _require_local(client)
+    known = client.call(projects.show_project, name)
+    again = reactivate and known.state != ACTIVE
+    if again:
+        checking.require_git(client, known.workdir)
+    failure = checking.try_new_check(client, known, check, None, again=again)
     project = client.call(
         starting.update_project,
         name,
@@ -150,8 +178,11 @@ def update(
             if lock and project.state != ACTIVE:
                 _wind_up(client, project)
             project = client.call(starting.reactivate_project, name)
+            checking.tell_failure(client, project, failure)
             if lock:
                 _supervise(client, project, lock, None)
+    else:
+        checking.tell_failure(client, project, failure)
     _refresh(client, project)
     return status(client, name)
 
@@ -165,7 +196,11 @@ def requests(client: Client, name: str) -> Requests:
 def approve(client: Client, name: str, fingerprint: str) -> Requests:
     """Grant what waits for approval, and give that, if it still has this fingerprint."""
     _require_local(client)
+    asked, project = requests(client, name), client.call(projects.show_project, name)
+    check = asked.settings.get("check") if asked.fingerprint == fingerprint else None
+    failure = checking.try_new_check(client, project, check, None)
     shown = client.call(starting.approve_project, name, fingerprint)
+    checking.tell_failure(client, project, failure)
     _refresh(client, client.call(projects.show_project, name))
     return shown
 
@@ -174,10 +209,12 @@ def status(client: Client, name: str) -> ProjectStatus:
     """A project's goal, board, open motions and spend, and whatever holds it up."""
     found = client.call(overview.project_status, name)
     if not (state := supervisor(client, found.project)):
-        return found._replace(outcome=found.outcome + _diverted(client, found.project))
+        return found._replace(outcome=_outcome(client, found))
     name = found.project.name
     dead = f"Its supervisor is dead, so no job starts. Resume it: agora project start {name}"
     holdups = found.holdups if state == "running" else [dead, *found.holdups]
+    if folders.is_full(client.path()):
+        holdups = [f"The disk that holds {client.path()} is full, so no job starts.", *holdups]
     return found._replace(supervisor=state, holdups=holdups)
 
 
@@ -186,7 +223,7 @@ def supervisor(client: Client, project: Project) -> str:
     if project.state != ACTIVE or client.remote:
         return ""
     kept = client.call(projects.bookkeeping, project.name)
-    return "running" if project_processes.lives(kept.pid, kept.pid_started) else "dead"
+    return "running" if processes.lives(kept.pid, kept.pid_started) else "dead"
 
 
 def logs(client: Client, name: str, run: int | None = None) -> Log:
@@ -209,7 +246,7 @@ def logs(client: Client, name: str, run: int | None = None) -> Log:
 def _supervise(
     client: Client, project: Project, lock: IO[bytes], follow: Callable[[Project], object] | None
 ) -> None:
-    branches.prepare(client, project)
+    branches.start(client, project)
     context_block.write(client, project)
     for worker in client.call(overview.project_status, project.name).workers:
         souls.place(client, worker)  # so that the person finds it there to edit
@@ -222,12 +259,26 @@ def _supervise(
     Supervisor(client, project.name, follow).run()
 
 
-def _diverted(client: Client, project: Project) -> str:
-    """Only git knows whether the work had to collect on another branch."""
+def _outcome(client: Client, found: ProjectStatus) -> str:
+    """Only git knows whether a merge is safe, and whether the work collected on another branch."""
+    if not (found.outcome and _is_local(client)):
+        return found.outcome
+    if warning := project_processes.merge_warning(client, found.project):
+        return ending.without_merge(found.outcome, found.project) + f"\n{warning}"
     with suppress(Refusal):  # the repository may be gone by now
-        if _is_local(client) and (git := branches.Branches(client, project)).commit_of(git.ahead):
-            return f"\n{git.branch} was checked out, and so not moved. Merge {git.ahead} instead."
-    return ""
+        if (git := branches.Branches(client, found.project)).commit_of(git.ahead):
+            said = f"{git.branch} was checked out, and so not moved. Merge {git.ahead} instead."
+            return f"{found.outcome}\n{said}"
+    return found.outcome
+
+
+def _rehearse(client: Client, name: str, given: dict[str, Any]) -> None:
+    """Have the square refuse now whatever it would refuse after a long check."""
+    try:
+        client.call(starting.start_project, name, **given, rehearsal=True)
+    except Refusal as refusal:
+        if refusal.code != starting.REHEARSED:
+            raise
 
 
 def _wind_up(client: Client, project: Project) -> None:

@@ -4,44 +4,27 @@ It remembers nothing that matters, and its jobs outlive it, so it can be killed 
 """
 
 import os
-import signal
+import subprocess
 import sys
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import NoReturn
 
 from agora.client.base import Client
 from agora.client.waiting import RECHECK, SHORTEST, UNREACHABLE
+from agora.durations import spoken
 from agora.refusal import Refusal
+from agora.shipping.config import Clone
 from agora.square.teams import alarms, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
 from agora.square.teams.schedule import Tick
-from agora.system import processes
-from agora.team import (
-    chairing,
-    context_block,
-    finishing,
-    leading,
-    merging,
-    project_processes,
-    reviewing,
-    working,
-)
-from agora.team.job import Context, job_client, own_client, seat
-from agora.text import one_line, storable
+from agora.system import folders, processes
+from agora.team import context_block, job_runner, project_processes
+from agora.team.job import Context, job_client, log, own_client, seat, stamped
 
-KINDS = {
-    jobs.LEAD: leading,
-    jobs.WORK: working,
-    jobs.REVIEW: reviewing,
-    jobs.MERGE: merging,
-    jobs.MOTION: chairing,
-    jobs.FINISH: finishing,
-}
-_GLANCE = 0.25  # seconds between looks at whether the jobs' processes live
+_POLL_INTERVAL = 0.25  # seconds between looks at whether the jobs' processes live
+SLACK = 60.0  # seconds that a job has for Agora's own work, beyond its commands' time limits
 
 
 class Supervisor:
@@ -53,19 +36,20 @@ class Supervisor:
         with seat(client, projects.own_seat(name)) as own:
             self.project = own.call(projects.show_project, name)
         self.client = own_client(client, self.project)
-        client.close()  # no connection may be open at a fork
+        self.warn = client.warn
         self.ticked = ticked
-        self.children: dict[int, int] = {}  # the pid for each job's number
+        self.children: dict[int, subprocess.Popen[bytes]] = {}  # by their job's number
         self._beat_at = 0.0
+        self._watched_since: dict[int, float] = {}  # by `time.monotonic`, for each live job
+        self._full_since: float | None = None
+        self._full_until = 0.0
 
     def run(self) -> None:
         """Until the project has ended."""
         with self.client:
             self.log(f"The supervisor is process {os.getpid()}.")
             try:
-                while due := self._await_jobs():
-                    for job in due:
-                        self._fork(job)
+                self._supervise()
             except Exception:
                 with suppress(Refusal):  # the record itself may be what has failed
                     self.client.call(alarms.report_dead_supervisor, self.project.name, os.getpid())
@@ -79,13 +63,22 @@ class Supervisor:
         gone = self._reap()  # first, so that the record has all that these wrote
         tick = self.client.call(schedule.start_due_jobs, self.project.name)
         self.project, due = tick.project, []
+        watched = {} if tick.paused else self._watched_since  # a job waits out a pause
+        now = time.monotonic()
+        self._watched_since = {job.number: watched.get(job.number, now) for job in tick.jobs}
         for job in tick.jobs:
             if job.ended_at is not None:
                 project_processes.end_job(self.client, job)
             elif job.pid is None and job.number not in gone:
-                due += [] if job.number in self.children else [job]
-            elif not project_processes.lives(job.pid, job.pid_started):
-                self._bury(job)
+                if job.number not in self.children:
+                    due.append(job)
+                elif self._overrun(job):  # it hangs in its start
+                    self.children[job.number].kill()
+            elif not processes.lives(job.pid, job.pid_started):
+                self._bury(job, "has died", "Its process died.")
+            elif limit := self._overrun(job):
+                why = f"It made no progress for {spoken(limit)}, and was ended."
+                self._bury(job, "has passed its time limit", why)
         if self.project.state == projects.ACTIVE and self.client.clock() >= self._beat_at:
             self._beat_at = self.client.clock() + self.project.heartbeat
             self._refresh()
@@ -93,27 +86,58 @@ class Supervisor:
         return tick, due
 
     def log(self, line: str) -> None:
-        with project_processes.open_log(self.client, self.project.name) as log:
-            log.write(_stamped(line).encode(errors="backslashreplace") + b"\n")
+        """A full disk loses the line."""
+        with (
+            suppress(OSError, Refusal),
+            project_processes.open_log(self.client, self.project.name) as file,
+        ):
+            file.write(stamped(line))
 
-    def _await_jobs(self) -> list[Job]:
-        """None once the project has ended. The doorbell may have a thread, so no fork sees it."""
+    def _supervise(self) -> None:
         with closing(self.client.doorbell()) as doorbell:
-            while True:
+            while self.project.state == projects.ACTIVE:
                 if not os.path.isdir(self.client.path()):
                     raise SystemExit("The square was deleted.")  # and nobody could stop this
                 try:
-                    tick, due = self.tick()
-                except Refusal as refusal:
-                    if refusal.code not in UNREACHABLE:
+                    doorbell.wait(self._step())
+                except (Refusal, OSError) as fault:
+                    if job_runner.is_full_disk(fault) or folders.is_full(self.client.path()):
+                        self._note_full_disk()
+                        time.sleep(1)
+                    elif isinstance(fault, Refusal) and fault.code in UNREACHABLE:
+                        time.sleep(RECHECK)
+                    else:
                         raise
-                    time.sleep(RECHECK)
-                    continue
-                if due or tick.project.state != projects.ACTIVE:
-                    return due
-                until = min(tick.wake_at, self._beat_at, self.client.transport.next_due)
-                nap = min(until - self.client.clock(), _GLANCE if tick.jobs else RECHECK)
-                doorbell.wait(max(nap, SHORTEST))
+
+    def _step(self) -> float:
+        """Start what is due, and give the seconds until the next look."""
+        if folders.is_full(self.client.path()):  # a job that started now would only fail
+            self._note_full_disk()
+            self.project = self.client.call(projects.show_project, self.project.name)
+            return 1
+        if self._full_since is not None:
+            self._note_room(self._full_since)
+        tick, due = self.tick()
+        for job in due:
+            self._start(job)
+        if tick.project.state != projects.ACTIVE:
+            return 0
+        until = min(tick.wake_at, self._beat_at, self.client.transport.next_due)
+        nap = min(until - self.client.clock(), _POLL_INTERVAL if tick.jobs else RECHECK)
+        return max(nap, SHORTEST)
+
+    def _note_full_disk(self) -> None:
+        if self._full_since is None:
+            self._full_since = self.client.clock()
+            with suppress(OSError):
+                self.warn(f"The disk that holds {self.client.path()} is full. No job starts.")
+
+    def _note_room(self, since: float) -> None:
+        self._full_until = self.client.clock()
+        seconds = self._full_until - since
+        self.client.call(alarms.report_full_disk, self.project.name, seconds)
+        self.log(f"The disk was full for {spoken(seconds)}.")
+        self._full_since, self._watched_since = None, {}
 
     def _refresh(self) -> None:
         try:
@@ -121,85 +145,57 @@ class Supervisor:
         except Refusal as refusal:  # the jobs that need git will say so where the person looks
             self.log(f"The context block was not written. {refusal.message}")
 
-    def _fork(self, job: Job) -> None:
-        self.client.close()  # a connection that crosses a fork damages the database
-        if pid := os.fork():
-            self.children[job.number] = pid
-        else:
-            self._become(job)
-
-    def _become(self, job: Job) -> NoReturn:
-        try:
-            os.setsid()
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            with project_processes.open_log(self.client, job.project) as log:
-                os.dup2(log.fileno(), 1)
-                os.dup2(log.fileno(), 2)
-            os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # above all the supervisor's lock
-            sys.stdout = sys.stderr = open(1, "w", 1, "utf-8", "backslashreplace")  # noqa: SIM115
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            perform(self.client, job)
-        except Refusal as refusal:  # the record is out of reach, and the supervisor will clear up
-            print(_stamped(refusal.message))
-        except BaseException:
-            traceback.print_exc()
-        finally:
-            os._exit(0)
+    def _start(self, job: Job) -> None:
+        """By exec: on macOS, SQLite is not safe after a fork."""
+        self.children[job.number] = project_processes.start(
+            job_client(self.client, job),
+            job.project,
+            job_runner.__name__,
+            job.project,
+            str(job.number),
+        )
 
     def _reap(self) -> set[int]:
-        gone = {number for number, pid in self.children.items() if os.waitpid(pid, os.WNOHANG)[0]}
-        self.children = {n: pid for n, pid in self.children.items() if n not in gone}
+        gone = {number for number, child in self.children.items() if child.poll() is not None}
+        self.children = {n: child for n, child in self.children.items() if n not in gone}
         return gone
 
-    def _bury(self, job: Job) -> None:
+    def _overrun(self, job: Job) -> float:
+        """The job's time limit, if it has passed it. Each run of a worker begins it anew.
+
+        It is counted on a clock that stands still while the machine sleeps.
+        """
+        watched, limit = time.monotonic() - self._watched_since[job.number], self.project.time_limit
+        if watched < limit + SLACK:
+            return 0
+        with suppress(Refusal):
+            limit = max(limit, self._commands_limit(job))
+        runs = self.client.call(worker_runs.worker_runs_of_job, job.number)
+        last = max((run.ended_at or run.started_at for run in runs), default=0)
+        return limit + SLACK if min(watched, self.client.clock() - last) > limit + SLACK else 0
+
+    def _commands_limit(self, job: Job) -> float:
+        """The longest that its `prepare` and its check may take between two runs of a worker."""
+        clone = Clone(self.client, self.project.workdir)
+        prepare = clone.time_limit if clone.config.prepare else 0
+        if job.kind not in (jobs.MERGE, jobs.FINISH) or not self.project.check:
+            return prepare
+        # One that cannot run is tried on the base, and then once more.
+        return 3 * (prepare + (clone.config.time_limit or self.project.time_limit))
+
+    def _bury(self, job: Job, fate: str, why: str) -> None:
         """Its worker is ended first, so that no two ever work on one task."""
         project_processes.end_processes(self.client, job)
-        with suppress(Refusal):  # it may have ended by itself since the last look
+        try:
             project = self.client.call(jobs.project_of_job, job.number)
-            self.log(f"{jobs.spoken(job)} has died.")
-            _give_up(Context(self.client, project, job), "Its process died.")
-
-
-def perform(client: Client, job: Job) -> None:
-    """Do a job in this process, unless it has ended or has another."""
-    pid = os.getpid()
-    with job_client(client, job) as own:
-        try:
-            job = own.call(jobs.enter_job, job.number, pid, processes.start_time(pid))
-            context = Context(own, own.call(jobs.project_of_job, job.number), job)
         except Refusal as refusal:
-            print(_stamped(refusal.message))
-            return
-        print(_stamped(f"{jobs.spoken(job)} has begun."))
-        try:
-            KINDS[job.kind].run(context)
-        except Exception as fault:
-            if not isinstance(fault, Refusal):
-                traceback.print_exc()
-            why = fault.message if isinstance(fault, Refusal) else f"Agora failed: {fault!r}"
-            print(_stamped(f"{jobs.spoken(job)} has failed. {one_line(why, 1000)}"))
-            _give_up(context, why)
-        else:
-            own.call(schedule.end_job, job.number)
-        runs = [str(run.number) for run in own.call(worker_runs.worker_runs_of_job, job.number)]
-        print(_stamped(f"{jobs.spoken(job)} has ended. Its runs: {', '.join(runs) or 'none'}."))
-        kept = own.call(projects.bookkeeping, job.project)
-        if kept.pid and not project_processes.lives(kept.pid, kept.pid_started):
-            own.call(alarms.report_dead_supervisor, job.project, kept.pid)
-
-
-def _give_up(context: Context, why: str) -> None:
-    try:
-        KINDS[context.job.kind].abandon(context, why)
-    except Exception as fault:  # the job must end all the same, or its task would hang for ever
-        if getattr(fault, "code", "") != "job_ended":
-            traceback.print_exc()
-    context.client.call(schedule.end_job, context.job.number, fault=storable(why))
-
-
-def _stamped(line: str) -> str:
-    return f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}"
+            if refusal.code == "job_ended":  # by itself, since the last look
+                return
+            raise
+        self.log(f"{jobs.spoken(job)} {fate}.")
+        blameless = job.started_at < self._full_until
+        job_runner.give_up(Context(self.client, project, job), why, blameless=blameless)
 
 
 if __name__ == "__main__":
-    Supervisor(Client(square=sys.argv[1], terminal=False, warn=print), sys.argv[2]).run()
+    Supervisor(Client(square=sys.argv[1], terminal=False, warn=log), sys.argv[2]).run()

@@ -4,10 +4,13 @@ import os
 from pathlib import Path
 
 from agora.client.base import Client
+from agora.git.checkouts import move
+from agora.refusal import Refusal
+from agora.shipping import manifests, prepare
+from agora.system import folders
 from agora.system.files import save
-from agora.team import rule_files
+from agora.team import conflicts, rule_files
 from agora.team.branches import TRAILER, Branches, Merged, Placed
-from agora.team.worktree import move
 
 _CONFLICTED = "Merge the work so far, with conflicts"
 # Those of a merge, or of a worker's own rebase or cherry-pick, and the ends of the block.
@@ -28,30 +31,42 @@ class TaskBranch:
             self.all.start()
             self.name = self.all.task_branch(task, choose=True)
         self._handed_in = Path(self.all.home, "branches", f"{task}.handed-in")
+        self._unmarked = conflicts.Unmarked(self.git, self._handed_in.with_suffix(".unmarked"))
 
     @property
     def commit(self) -> str:
         return self.all.commit_of(self.name)
 
     def open(self, author: str) -> list[str]:
-        """Make the worktree hold all that is merged by now. Gives the files that conflict."""
+        """Make the worktree hold all that is merged by now. Gives the files that have markers."""
         with self.all.locked():
             self._collect(author)
-            current = self.all.current()
-            tip = self.all.commit_of(current)
-            commit, conflicts = self.commit or tip, self._marked()
+            tip = self.all.commit_of(self.all.current())
+            commit, marked = self.commit or tip, self._marked()
             if self.all.holds(tip, commit):
                 commit = tip
-            elif not (conflicts or self.all.holds(commit, tip)):
-                theirs = f"refs/heads/{current}"
-                commit, conflicts = self.all.merge(self.name, theirs, "Merge the work so far")
-                if conflicts:
-                    parents = (self.commit, tip)
-                    commit = self.all.commit(f"{commit}^{{tree}}", _CONFLICTED, *parents)
+            elif not (marked or self.all.holds(commit, tip)):
+                commit, marked = self._catch_up(tip)
             if commit != self.commit or not self.worktree.whole:
                 self.worktree.show(commit, self.name)
             self.all.dress(self.worktree)
-            return conflicts
+            return marked
+
+    def prepare(self) -> str:
+        """Make the worktree ready to run. Gives a failure that the task may have caused."""
+        try:
+            if place := self.worktree.place:
+                prepare.prepare_worktree(self.all.clone, place, ours=True)
+        except Refusal as refusal:
+            changed = manifests.among(self.all.clone.config.prepare, self.changed())
+            if not (changed and refusal.code == "prepare_failed"):
+                raise
+            return refusal.message
+        return ""
+
+    def unmarked(self) -> dict[str, str]:
+        """The conflicts without markers that still lack the task's side, and the commit with it."""
+        return self._unmarked.undone(self.commit) if self.commit else {}
 
     def restore(self) -> None:
         """Make the worktree again if it has been deleted."""
@@ -60,15 +75,16 @@ class TaskBranch:
                 self.worktree.show(self.commit, self.name)
                 self.all.dress(self.worktree)
 
-    def collect(self, author: str) -> None:
-        """Commit what was left uncommitted."""
+    def collect(self, author: str) -> list[str]:
+        """Commit what was left uncommitted. Gives the links that no commit may hold."""
         with self.all.locked():
             self.all.put_back()
-            self._collect(author)
+            return self._collect(author)
 
     def hand_in(self) -> None:
         """Note the commit that is to be reviewed, and the only one that may then be merged."""
         save(str(self._handed_in), self.commit, durable=True)
+        self._unmarked.clear()
 
     def is_handed_in(self, merge: str) -> bool:
         noted = self._handed_in.exists() and self._handed_in.read_text()
@@ -82,6 +98,12 @@ class TaskBranch:
         """The changed files that hold a conflict's markers, or a piece of the block."""
         with self.all.locked():
             return self._marked()
+
+    def in_the_way(self) -> list[str]:
+        """The person's ignored files that this task's change would overwrite."""
+        changed = self.changed()
+        touched = {*changed, *folders.parents(changed)}
+        return [path for path in self.all.in_the_way(self.commit) if path in touched]
 
     def nested(self) -> list[str]:
         """Repositories inside the worktree, whose files no commit of this one can hold."""
@@ -130,16 +152,29 @@ class TaskBranch:
             return False
         if not self.worktree.whole:
             return True
-        if self.nested() or self.worktree.has_submodules:
+        if self.nested() or self.worktree.submodules_with_work(anywhere=True):
             return False
-        return self.worktree.tree() == self._tree(self.commit)
+        return self.worktree.tree(self.commit)[0] == self._tree(self.commit)
 
-    def _collect(self, author: str) -> None:
+    def _catch_up(self, tip: str) -> tuple[str, list[str]]:
+        """A commit of this branch with the merged work in it, and its files that have markers."""
+        own, theirs = self.commit, f"refs/heads/{self.all.current()}"
+        commit, paths = self.all.merge(self.name, theirs, "Merge the work so far")
+        if not paths:
+            return commit, []
+        marked = [path for path in self._with_markers(commit) if path in paths]
+        unmarked = [path for path in paths if path not in marked and path != "."]
+        tree = conflicts.keep_merged_side(self.git, self._tree(commit), unmarked, own, tip)
+        commit = self.all.commit(tree, _CONFLICTED, own, tip)
+        self._unmarked.add(unmarked, own, commit)
+        return commit, marked
+
+    def _collect(self, author: str) -> list[str]:
         worktree = self.worktree
         if not (worktree.whole and (place := worktree.place)):
-            return
-        tree = worktree.tree()
+            return []
         head = worktree.git.ask("rev-parse", "--verify", "--quiet", "HEAD")
+        tree, links = worktree.tree(self.all.fork(head or self.commit))
         # A worker may have left the branch or begun a merge. No commit of either side is dropped.
         heads, own = list(filter(None, (head, *place.merging))), self.commit
         if strayed := bool(own) and own != head and not any(self.all.holds(h, own) for h in heads):
@@ -149,7 +184,7 @@ class TaskBranch:
             heads.append(own)
         parents = self.git("merge-base", "--independent", *heads).split() if heads else []
         tip, message = f"refs/heads/{self.all.current()}", self.subject
-        if parents and self._block_in(tip, parents):
+        if parents and (self._block_in(tip, parents) or self._links_in(tip, parents, links)):
             parents = self.git("merge-base", tip, *parents).split()
         elif len(parents) == 1 and tree != self._tree(parents[0]):
             facts = self.git("rev-list", "-1", "--format=%P%n%s", parents[0]).split("\n")
@@ -167,6 +202,13 @@ class TaskBranch:
             worktree.point(commit, self.name)
             worktree.git("read-tree", "--reset", commit)
             self.all.dress(worktree)
+        return links
+
+    def _links_in(self, tip: str, commits: list[str], links: list[str]) -> bool:
+        """A rebase or a bisect would check such a commit out, and replace the person's folder."""
+        return bool(
+            links and self.git("rev-list", "--full-history", *commits, f"^{tip}", "--", *links)
+        )
 
     def _block_in(self, tip: str, commits: list[str]) -> bool:
         search = ("--format=%H", "--no-patch", "-m", "--text", f"-S{rule_files.BEGIN}")
@@ -181,11 +223,14 @@ class TaskBranch:
         return self.git(*compare, self.all.fork(commit), commit).split("\0")[:-1]
 
     def _marked(self) -> list[str]:
-        if not (changed := set(self._changed(f"-G{_MARKER}"))):
+        if not (changed := set(self._changed("--text", f"-G{_MARKER}"))):
             return []
-        search = ("grep", "-z", "-l", "-I", "-E", "--no-color", "-e", _MARKER)
-        found = (self.git.ask(*search, self.commit) or "").split("\0")[:-1]
-        return [path for entry in found if (path := entry.partition(":")[2]) in changed]
+        return [path for path in self._with_markers(self.commit) if path in changed]
+
+    def _with_markers(self, commit: str) -> list[str]:
+        search = ("grep", "-z", "-l", "--text", "-E", "--no-color", "-e", _MARKER)
+        found = (self.git.ask(*search, commit) or "").split("\0")[:-1]
+        return [entry.partition(":")[2] for entry in found]
 
     def _tree(self, commit: str) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from string import Template
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,7 +15,7 @@ from agora.text import printable, storable
 
 PROMPTS = tomllib.loads((Path(__file__).with_name("data") / "task_prompts.toml").read_text("utf-8"))
 # Bytes of each section. Hermes takes its prompt as one argument, which Linux limits to 128 KiB.
-_ROOM = {"task": 24_000, "diff": 40_000, "conflicts": 4000}
+_ROOM = {"task": 24_000, "diff": 40_000, "conflicts": 4000, "unmarked": 4000}
 _USUAL = 12_000
 _LEAST = 1000  # of each text in a section
 _MESSAGE = 32_000
@@ -38,14 +38,28 @@ class Review(BaseModel):
     reasons: str = ""
 
 
+class Files(NamedTuple):
+    """What is amiss in a task's worktree. `unmarked` has the commit with the task's own side."""
+
+    conflicts: list[str]
+    unmarked: dict[str, str]
+    unprepared: str
+
+
 def work(
-    brief: Brief, project: str, folder: str, conflicts: list[str], *, writes: bool, learn: bool
+    brief: Brief, project: str, folder: str, files: Files, *, writes: bool, learn: bool
 ) -> str:
     permission = [PROMPTS[brief.task.kind], PROMPTS["git" if writes else "read_only"]]
     return Template(PROMPTS["work"]).substitute(
         number=brief.task.number,
         folder=storable(folder),
-        sections=_sections(brief, project, conflicts=["\n".join(conflicts)]),
+        sections=_sections(
+            brief,
+            project,
+            conflicts=["\n".join(files.conflicts)],
+            unmarked=["\n".join(f"{commit}:{path}" for path, commit in files.unmarked.items())],
+            unprepared=[files.unprepared],
+        ),
         permission=" ".join(permission),
         learn=PROMPTS["learn"] if learn else "",
     )

@@ -4,7 +4,8 @@ import os
 import sysconfig
 
 from agora.client.base import Client
-from agora.git.command import REDIRECTS
+from agora.shipping import isolation, prepare
+from agora.shipping.config import Clone
 from agora.square.teams import worker_runs
 from agora.square.teams.jobs import Job
 from agora.system import processes
@@ -14,12 +15,14 @@ from agora.team.job import seat
 
 def environment(client: Client, job: Job, handle: str, folder: str) -> dict[str, str]:
     """That of an agent which belongs to no earlier session, and sits in the square as `handle`."""
-    env = seat(client, handle, folder).workspace.env
+    clone = Clone(seat(client, handle, folder), client.workspace.cwd)
+    env = isolation.environment(clone, folder)
     env = {**env, **trespasses.variables(env, handle, client.path())}
     # Last, because that folder also holds a `python` that is Agora's and not the project's.
     path = [env["PATH"], sysconfig.get_path("scripts")]
     return {
-        **{name: value for name, value in env.items() if name not in REDIRECTS},
+        **env,
+        isolation.PORT: str(prepare.port_of(clone, folder)),
         "PATH": os.pathsep.join(path),
         "AGORA_HANDLE": handle,
         "AGORA_JOB": job.kind,

@@ -1,11 +1,15 @@
 """The work job: one worker has its turn at one task, and what it says is held against the files."""
 
+import os
+
 from agora.durations import spoken
+from agora.record.faults import disk_full
 from agora.speakers import causes
 from agora.speakers.speaker import Failure
 from agora.square.teams import attempts, outlines, worker_runs
 from agora.square.teams.briefs import Brief
 from agora.square.work.tasks import Task
+from agora.system import commands, folders
 from agora.team import context_block, souls, task_prompts
 from agora.team.job import Context
 from agora.team.task_branch import TaskBranch
@@ -16,7 +20,19 @@ from agora.text import listed, one_line
 LONG = 30 * 60  # seconds of work on a task, after which its worker is asked what it learned
 COOL_DOWN = 60.0
 _NOT_ITS_FAULT = ("rate_limited", "budget", "bad_key", "unknown_model")
-_CANNOT_START = (126, 127)  # a shell's exit codes
+_IN_SUBMODULE = (
+    "A submodule is another repository, and work inside it would not arrive with a merge."
+    " Undo it, or ask the person, in"
+)
+_UNMARKED = (
+    "This task's side of a conflict without markers has not been redone."
+    " Redo it, or name the file in `files` if it is right as it is"
+)
+_IN_THE_WAY = (
+    "A merge would overwrite files of the person's that git ignores."
+    " Leave them out, or ask the person to move"
+)
+_LINKS = "Links that leave the worktree, or stand for an ignored folder, were not committed"
 
 
 def run(context: Context) -> None:
@@ -25,7 +41,9 @@ def run(context: Context) -> None:
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
     report = _turn(context, brief, branch)
-    branch.collect(job.worker)
+    if isinstance(report, Failure) and folders.is_full(branch.folder):
+        raise disk_full(client.path())
+    links = branch.collect(job.worker)
     if not (task := client.call(attempts.task_in_hand, job.number)):
         return
     if task.state == "review" and (isinstance(report, Failure) or report.outcome != "done"):
@@ -33,7 +51,7 @@ def run(context: Context) -> None:
     if isinstance(report, Failure):
         _failed(context, report)
     elif report.outcome == "done":
-        _hand_in(context, task, branch, report)
+        _hand_in(context, task, branch, report, links)
     else:
         said = fit(report.question), fit(report.summary)
         client.call(attempts.refer_attempt, job.number, *said, to_team=report.outcome != "ask")
@@ -48,11 +66,12 @@ def _turn(context: Context, brief: Brief, branch: TaskBranch) -> Report | Failur
     client, project, job = context
     role = client.call(outlines.outline_of_project, project.name).members.get(job.worker)
     searches = role == "researcher" or brief.task.kind == "research"
-    speaker = WorkerSpeaker(context, job.worker, branch.folder, may_write=True, may_search=searches)
     conflicts, about = branch.open(job.worker), context_block.text(client, project)
+    state = task_prompts.Files(conflicts, branch.unmarked(), unprepared=branch.prepare())
+    speaker = WorkerSpeaker(context, job.worker, branch.folder, may_write=True, may_search=searches)
     learn, began = bool(brief.runs), client.clock()
     prompt = task_prompts.work(
-        brief, about, branch.folder, conflicts, writes=project.allow_unattended, learn=learn
+        brief, about, branch.folder, state, writes=project.allow_unattended, learn=learn
     )
     answer = speaker.ask(prompt, Report, _unasked)
     if isinstance(answer, Failure):
@@ -75,7 +94,7 @@ def _failed(context: Context, failure: Failure) -> None:
     """The supervisor rests a worker that cannot work, so a task that is put off does not loop."""
     client, _, job = context
     runs = client.call(worker_runs.worker_runs_of_job, job.number)
-    started = not runs or (runs[-1].pid and runs[-1].exit_code not in _CANNOT_START)
+    started = not runs or (runs[-1].pid and runs[-1].exit_code not in commands.CANNOT_RUN)
     unable = not started or causes.cause(failure.detail) == "bad_key"  # as a command words it
     if failure.cause in _NOT_ITS_FAULT or (failure.cause == "crashed" and unable):
         seconds = COOL_DOWN if failure.cause == "rate_limited" else 0
@@ -87,17 +106,33 @@ def _failed(context: Context, failure: Failure) -> None:
         client.call(attempts.fail_attempt, job.number, fit(failure.message), died=died)
 
 
-def _hand_in(context: Context, task: Task, branch: TaskBranch, report: Report) -> None:
+def _hand_in(
+    context: Context, task: Task, branch: TaskBranch, report: Report, links: list[str]
+) -> None:
     client, project, job = context
     # Nothing is merged in a project that may not work unattended, whatever a command wrote.
     changed = project.allow_unattended and bool(branch.changed())
     result = fit(report.summary).strip() or (task.result if task.state == "review" else "")
+    named = set(map(os.path.normpath, report.files))
+    left_out = f"{_LINKS}: {listed([one_line(path) for path in links], 20)}." if links else ""
     faults = [
         f"{fact}: {listed([one_line(path) for path in paths], 20)}."
         for fact, paths in (
-            ("It names files that are missing, or that git ignores", branch.lacks(report.files)),
+            (
+                "It names files that are missing, or that git ignores",
+                branch.lacks(
+                    [
+                        f
+                        for f in report.files
+                        if os.path.normpath(f) not in (*links, *branch.unmarked())
+                    ]
+                ),
+            ),
             ("Markers of a conflict, or of Agora's block, are left in", branch.marked()),
             ("A repository inside the worktree cannot be merged", branch.nested()),
+            (_IN_SUBMODULE, branch.worktree.submodules_with_work()),
+            (_UNMARKED, [path for path in branch.unmarked() if path not in named]),
+            (_IN_THE_WAY, branch.in_the_way() if changed else []),
         )
         if paths
     ]
@@ -106,7 +141,9 @@ def _hand_in(context: Context, task: Task, branch: TaskBranch, report: Report) -
     elif not (changed or result):
         faults.append("It gives no findings.")
     if faults:
-        facts = "\n".join([f"{job.worker} said that it is done, but it is not.", *faults])
+        facts = "\n".join(
+            [f"{job.worker} said that it is done, but it is not.", *faults, left_out]
+        ).strip()
         client.call(attempts.fail_attempt, job.number, fit(facts))
         return
     if changed:
@@ -114,4 +151,5 @@ def _hand_in(context: Context, task: Task, branch: TaskBranch, report: Report) -
     else:
         branch.remove_worktree()
         branch.remove_branch()
+    result = "\n".join(filter(None, (result, fit(left_out))))
     client.call(attempts.hand_in_attempt, job.number, result, changed=changed)

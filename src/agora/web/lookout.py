@@ -92,12 +92,13 @@ class Lookout:
 
     def _sweep(self, dispatcher: Dispatcher) -> Sighting:
         from agora.git import survey, trees
+        from agora.shipping import config
         from agora.shipping.sweep import Sweep, folder
 
         assert self._workspace
         repo = storable(self._workspace.repo)
         with trees.scratch(self._workspace.require_repository(), self._workspace.env) as scratch:
-            seen = survey.Survey(scratch, "")
+            seen = survey.Survey(scratch, config.approved(self._workspace).trunk)
             swept = Sweep(Seated(Caller(repo=repo), dispatcher, self._workspace), seen)
             found = swept.collisions(None)
         clone = f":{storable(scratch.repository.common)}"

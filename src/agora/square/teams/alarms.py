@@ -1,7 +1,9 @@
 """Telling the person of a project that would otherwise stand still, or spend, unnoticed."""
 
+from agora.durations import spoken
 from agora.square.call import Call, internal, unmetered, while_paused, writes
 from agora.square.governance.powers import operators
+from agora.square.talk import messages
 from agora.square.teams import jobs, projects, setbacks, waking
 from agora.square.teams.projects import ACTIVE, Project
 
@@ -47,6 +49,42 @@ def report_dead_supervisor(call: Call, name: str, pid: int) -> None:
         said += f" Resume it: agora project start {name}"
         projects.tell(call, project, "supervisor_died", said, person=True)
         projects.store(call, name, pid=None)
+
+
+@writes
+@internal
+@unmetered
+@while_paused
+def report_failing_base(call: Call, name: str, report: str) -> str:
+    """Tell the person and the leader, since making it pass may be the goal. Gives the message."""
+    said = (
+        "The check fails already, before any work. Nothing is merged until a change makes it pass."
+    )
+    project = projects.find(call, name)
+    return projects.tell(call, project, "base_fails", f"{said}\n{report}", person=True).id
+
+
+@writes
+@internal
+@unmetered
+@while_paused
+def report_full_disk(call: Call, name: str, seconds: float) -> None:
+    """For when there is room again, since nothing could be written before."""
+    said = f"The disk was full for {spoken(seconds)}, and {name} stood still. It goes on now."
+    projects.tell(call, projects.find(call, name), "disk_was_full", said, person=True)
+
+
+@writes
+@internal
+@unmetered
+@while_paused
+def warn_of_merge(call: Call, name: str, warning: str) -> None:
+    """Follow the advice to merge an ended project with the reason not to. It is said once."""
+    project = projects.find(call, name)
+    since = projects.bookkeeping(call, name).state_seq
+    told = messages.select(call, "WHERE thread = ? AND seq > ?", project.thread, since)
+    if all(message.body != warning for message in told):
+        projects.tell(call, project, "merge_unsafe", warning, person=True)
 
 
 def _person_knows(call: Call, project: Project) -> bool:

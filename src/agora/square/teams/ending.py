@@ -68,6 +68,16 @@ def outcome(call: Call, project: Project) -> str:
     return messages.at(call, project.thread, seq).body
 
 
+def without_merge(outcome: str, project: Project) -> str:
+    """An outcome less its advice to merge."""
+    return outcome.replace(_merge_step(project), "")
+
+
+def _merge_step(project: Project) -> str:
+    merge = f"git merge agora/{project.name} --no-overwrite-ignore"
+    return f" To take the work:\n  cd {quote(project.workdir)} && {merge}"
+
+
 def _legacy(call: Call, project: Project) -> str:
     sql = "SELECT number, state FROM tasks WHERE project = ? AND kind = 'change' AND"
     begun = "CAST(number AS TEXT) IN (SELECT subject FROM jobs WHERE project = ? AND kind = 'work')"
@@ -75,10 +85,7 @@ def _legacy(call: Call, project: Project) -> str:
     branch = f"agora/{project.name}"
     if call.db.row(f"{sql} {begun} AND state = 'done'", *[project.name] * 2):
         merged = counted(sum(state == "done" for _, state in rows), "merged task")
-        lines = [
-            f"{branch} has gained {merged}. To take the work:",
-            f"  cd {quote(project.workdir)} && git merge {branch}",
-        ]
+        lines = [f"{branch} has gained {merged}.{_merge_step(project)}"]
     else:
         lines = [f"Nothing was merged into {branch}."]
     if left := [str(number) for number, state in rows if state != "done"]:

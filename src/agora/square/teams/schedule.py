@@ -37,6 +37,7 @@ class Tick(NamedTuple):
     project: Project
     jobs: list[Job]
     wake_at: float
+    paused: bool
 
 
 @reads
@@ -47,7 +48,7 @@ def start_due_jobs(call: Call, name: str) -> Tick:
     project, wake_at = projects.find(call, name), NEVER
     if project.state == ACTIVE and not call.paused:
         wake_at = _Round(call, project).play()
-    return Tick(projects.find(call, name), jobs.unsettled(call, name), wake_at)
+    return Tick(projects.find(call, name), jobs.unsettled(call, name), wake_at, bool(call.paused))
 
 
 @writes

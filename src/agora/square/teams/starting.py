@@ -23,6 +23,7 @@ from agora.square.teams.projects import ACTIVE, STOP_CONDITION, Project
 from agora.text import listed, quoted
 
 LONGEST_NAME = 40
+REHEARSED = "rehearsed"
 DEFAULT_TEAM = {"dev1": "developer", "dev2": "developer", "reviewer": "reviewer"}
 # What a project may do before anyone has allowed it more.
 _AT_FIRST = {
@@ -72,8 +73,14 @@ def start_project(
     *,
     leader: str = "",
     settings: dict[str, Any] | None = None,
+    trusted_check: str = "",
+    rehearsal: bool = False,
 ) -> Project:
-    """Begin a project, or begin an ended one anew. `settings` are by the names of its fields."""
+    """Begin a project, or begin an ended one anew. `settings` are by the names of its fields.
+
+    `trusted_check` is one that the admin has approved before. A `rehearsal` ends in a refusal in
+    any case, and so changes nothing.
+    """
     roles.refuse_workers(call, "start a project")
     name = project_name(name)
     team, leader = _team(call, name, team, leader)
@@ -81,6 +88,7 @@ def start_project(
     columns = {
         **_AT_FIRST,
         **_AFRESH,
+        "check": trusted_check,
         "thread": thread,
         "seq": (seq := _brief(call, thread, goal, stop_condition)),
         "state_seq": seq,
@@ -109,6 +117,8 @@ def start_project(
         threads.add_member(call, thread, seat)
     workers.ask_again(call, teams.members(call, team))
     project_settings.change(call, project, settings or {})
+    if rehearsal:
+        raise Refusal(REHEARSED, "It could start.", "Start it.")
     return projects.find(call, name)
 
 

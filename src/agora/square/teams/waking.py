@@ -13,7 +13,13 @@ NEVER = float("inf")
 DECLARATIONS = 2  # wakes in a row on which the leader must find the stop condition met
 NUDGES = 2  # wakes for work that is stuck with nothing new: after one heartbeat, then two
 # The events of the team's thread that the leader must hear of at once.
-PRESSING = ("project_goal", "project_triggered", "project_reactivated", "finish_failed")
+PRESSING = (
+    "project_goal",
+    "project_triggered",
+    "project_reactivated",
+    "finish_failed",
+    "base_fails",
+)
 # "OK" is not among them, because it may be the answer to what the leader has asked.
 _THANKS = re.compile(r"thanks|thank you|thx|cheers|great|nice|good (job|work)|noted|[👍🙏]", re.I)
 _FILLER = re.compile(r"@[\w.-]+|\b(a lot|so much|all|team|everyone)\b|[\s,.!]", re.I)

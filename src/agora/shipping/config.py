@@ -1,0 +1,226 @@
+"""`.agora.toml`: how a repository says that it is run, and which version of that was approved.
+
+Agents can edit the file. So only the text that this machine's admin approved counts, and that is
+kept outside the repository and outside the square's folder.
+"""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from agora import durations
+from agora.client.base import Client
+from agora.git import trees
+from agora.git.trees import Scratch
+from agora.git.trunk import Trunk, find_trunk
+from agora.record.faults import explain
+from agora.refusal import Refusal, Step, did_you_mean
+from agora.square import limits
+from agora.text import one_line, quoted, storable
+from agora.workspace.workspace import Workspace, labelled
+
+FILE = ".agora.toml"
+LARGEST = 64 * 1024  # bytes
+TIME_LIMIT = 3600.0  # seconds, for a check or a `prepare` that nothing else limits
+_APPROVED = "config"  # the subject under which a workspace remembers the text
+
+
+class Config(NamedTuple):
+    """The keys of `.agora.toml`. `time_limit` is in seconds. A key that is left out is empty."""
+
+    trunk: str = ""
+    prepare: str = ""
+    check: str = ""
+    time_limit: float | None = None
+
+
+class Version(NamedTuple):
+    """One text of the file. `source` says where it was read, and is empty if there is none."""
+
+    source: str
+    text: str
+    config: Config
+
+
+class Clone:
+    """A repository on this machine, with the settings that its admin has approved."""
+
+    def __init__(self, client: Client, folder: str = "") -> None:
+        self.client = client
+        self.workspace = Workspace(folder, client.workspace.env) if folder else client.workspace
+        self.repository = self.workspace.require_repository()
+        self.env = self.workspace.env
+        self.config = approved(self.workspace)
+        self._warned: set[str] = set()
+
+    @property
+    def time_limit(self) -> float:
+        return self.config.time_limit or TIME_LIMIT
+
+    def warn(self, warning: str) -> None:
+        """Give each warning once, however many checks run."""
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.client.warn(warning)
+
+    def trunk(self, scratch: Scratch) -> Trunk:
+        """Find the trunk, and warn if its copy of the file is not the approved one."""
+        trunk = find_trunk(scratch, self.config.trunk)
+        self.compare(scratch, trunk)
+        return trunk
+
+    def compare(self, scratch: Scratch, trunk: Trunk) -> None:
+        """Warn if the file says other things than were approved."""
+        if self._is_approved(scratch, trunk):
+            return
+        if self.workspace.recall(_APPROVED, self.repository.common):
+            said = f"{FILE} on {storable(trunk.branch)} differs from the approved one, which holds."
+        else:
+            said = f"{FILE} is not approved on this machine, so it is not used."
+        self.warn(f"{said} The person can review it: agora trust")
+
+    def require_approved(self, key: str) -> str:
+        """The approved command of that key. It is refused if only an unapproved file has one."""
+        command: str = getattr(self.config, key)
+        if not command and self.config == Config() and getattr(self.offered().config, key):
+            said = f"The {key} in {FILE} is not approved on this machine."
+            raise Refusal("not_trusted", f"{said} Only the person can do that.", Step("trust"))
+        return command
+
+    def require_check(self, command: str) -> str:
+        if not (check := self.require_approved("check")):
+            raise Refusal(
+                "no_check",
+                f"No command was given, and no {FILE} names a check.",
+                f"Name a command (agora {command} --help), or have `agora setup` propose the file.",
+            )
+        return check
+
+    def offered(self) -> Version:
+        """The file in this worktree, or else on the trunk, or else in the main checkout."""
+        if found := _in_worktree(self.repository.worktree):
+            return found
+        with trees.scratch(self.repository, self.env) as scratch:
+            try:
+                found = _on_trunk(scratch, find_trunk(scratch, self.config.trunk))
+            except Refusal as refusal:  # a trunk that has gone must not bar the approval of another
+                if refusal.code != "no_trunk":
+                    raise
+        return found or _in_worktree(self.repository.main) or Version("", "", Config())
+
+    def place(self, *names: str) -> str:
+        """A path for this clone's checks. It is in the square's folder, which a sandbox allows."""
+        own = labelled(self.repository.folder_name, self.repository.common)
+        return os.path.join(os.path.realpath(self.client.path()), "checks", own, *names)
+
+    @contextmanager
+    def explained(self, folder: str) -> Iterator[None]:
+        """Turn a full or read-only disk into a refusal."""
+        try:
+            yield
+        except OSError as fault:
+            raise explain(fault, storable(os.fsdecode(fault.filename or folder))) from None
+
+    def _is_approved(self, scratch: Scratch, trunk: Trunk) -> bool:
+        try:
+            found = _on_trunk(scratch, trunk) or _in_worktree(self.repository.main)
+        except Refusal:
+            return False
+        return (found.config if found else Config()) == self.config
+
+
+def approved(workspace: Workspace) -> Config:
+    return parse(workspace.recall(_APPROVED, workspace.require_repository().common), FILE)
+
+
+def offered(client: Client) -> Version:
+    """What `trust` would approve: the file in this worktree, or else on the trunk."""
+    client.require_admin()
+    clone = Clone(client)
+    if not (found := clone.offered()).source and clone.config == Config():
+        raise Refusal("no_config", f"This repository has no {FILE}.", Step("setup"))
+    return found
+
+
+def approve(client: Client, shown: Version) -> Config:
+    """Approve exactly the text that was shown, whatever the file holds by now."""
+    client.require_admin()
+    workspace = client.workspace
+    workspace.remember(_APPROVED, workspace.require_repository().common, shown.text)
+    return shown.config
+
+
+def advice(client: Client) -> str:
+    """What the person has yet to do about the file, if anything."""
+    clone = Clone(client)
+    if not (found := clone.offered()).source:
+        return f'No check was found to propose. Name one in {FILE}: check = "COMMAND"'
+    return "" if found.config == clone.config else f"To review and approve {FILE}: agora trust"
+
+
+def trust(client: Client) -> Config:
+    """Approve this repository's `.agora.toml` as it is now, so that Agora runs its commands.
+
+    Only the admin can. Read the file first: agents can edit it.
+    """
+    return approve(client, offered(client))
+
+
+def parse(text: str, source: str) -> Config:
+    try:
+        given = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as fault:
+        example = 'Write one key a line, with straight quotes: check = "pytest -q"'
+        raise Refusal("bad_config", f"{source} is not valid TOML: {fault}.", example) from None
+    for key, value in given.items():
+        if key not in Config._fields:
+            near = did_you_mean(key.lower(), Config._fields)
+            said = f"{source} has an unknown key, {quoted(key)}.{near}"
+            raise Refusal("bad_config", said, f"The keys are {', '.join(Config._fields)}.")
+        if key != "time_limit" and (not isinstance(value, str) or "\0" in value):
+            said = f"In {source}, {key} is not one text in quotes."
+            raise Refusal("bad_config", said, 'Join commands like this: check = "a && b"')
+    limit = given.pop("time_limit", None)
+    texts = {key: value.strip() for key, value in given.items()}
+    return Config(**texts, time_limit=None if limit is None else _time_limit(limit, source))
+
+
+def _time_limit(value: object, source: str) -> float:
+    try:
+        if (seconds := durations.seconds(str(value))) >= 1:
+            return seconds
+    except Refusal:
+        pass
+    said = f"In {source}, time_limit is {quoted(str(value))}, not a duration from 1s to 365d."
+    raise Refusal("bad_config", said, 'Write it like this: time_limit = "30m"')
+
+
+def _in_worktree(folder: str) -> Version | None:
+    file = os.path.join(folder, FILE)
+    if not os.path.isfile(file):
+        return None
+    try:
+        with open(file, "rb") as content:
+            return _version(content.read(LARGEST + 1), storable(file))
+    except OSError as fault:
+        said = f"Cannot read {storable(file)}: {fault.strerror}."
+        raise Refusal("bad_config", said, "Check its rights.") from None
+
+
+def _on_trunk(scratch: Scratch, trunk: Trunk) -> Version | None:
+    done = scratch.git.run("cat-file", "blob", f"{trunk.commit}:{FILE}")
+    source = f"{FILE} on {one_line(storable(trunk.branch))}"
+    return None if done.returncode else _version(done.stdout, source)
+
+
+def _version(content: bytes, source: str) -> Version:
+    if len(content) > LARGEST:
+        said = f"{source} has more than {LARGEST // 1024} KiB."
+        raise Refusal("too_large", said, "Put long commands in a script, and name that.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise limits.not_text(source) from None
+    return Version(source, text, parse(text, source))

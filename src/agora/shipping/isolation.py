@@ -1,0 +1,162 @@
+"""Running a command on one checkout's code alone, and with nothing of the caller's seat."""
+
+import os
+import pkgutil
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from glob import escape, glob
+from pathlib import Path
+
+from agora.git.command import REDIRECTS
+from agora.refusal import Refusal
+from agora.shipping.config import FILE, Clone
+from agora.shipping.python_hook import Checkouts
+from agora.system import commands, folders
+from agora.system.commands import Outcome, Show
+from agora.text import one_line, storable
+from agora.workspace import sessions
+
+PORT = "AGORA_PORT"
+# Each names a place that a tool installs into or builds in, whichever checkout it is run in.
+_SHARED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR")
+_OWN_PYTHON = (
+    f'Give each checkout its own environment, in {FILE}: prepare = "uv sync", or'
+    ' "python3 -m venv .venv && .venv/bin/pip install -e .", and a check that uses it.'
+)
+_NEW_PATH = re.compile(r"""\bPYTHONPATH\s*:?=\s*["']?([^\s"';]*)""")
+_NO_PATH = re.compile(r"\bpython[\d.]*\s+(-\w+\s+)*-[A-Za-z]*[IE]|\benv\s+(-i|-u\s*PYTHONPATH)\b")
+
+
+def run(
+    clone: Clone,
+    top: str,
+    words: Sequence[str],
+    tracked: Collection[str],
+    *,
+    port: int,
+    limit: float,
+    folder: str = "",
+    preparing: bool = False,
+    show: Show | None = None,
+    stdin: int | None = subprocess.DEVNULL,
+    hold: Sequence[int] = (),
+) -> Outcome:
+    """Run a check or a `prepare` in the checkout at `top`, or in a `folder` of it.
+
+    It is refused if it would use another checkout's code and cannot be kept from that.
+    """
+    checkouts, folder = Checkouts(top, clone.repository.checkouts), folder or top
+    env = sessions.outsider(environment(clone, top), folder) | {PORT: str(port)}
+    if not preparing:
+        _refuse_foreign_packages(checkouts, tracked)
+        _refuse_unwatched_python(checkouts, env, folder, _script(top, words, tracked))
+    # The person may install their own checkout wherever they like, and so may a command of theirs.
+    own = top == clone.repository.main or (top == clone.repository.worktree and not preparing)
+    shared = "" if own else clone.env.get("VIRTUAL_ENV") or os.devnull
+    with tempfile.TemporaryDirectory(prefix="agora-") as hook:
+        source = pkgutil.get_data(__package__, "python_hook.py")
+        Path(hook, "sitecustomize.py").write_bytes(source or b"")
+        Path(hook, "settings").write_bytes(os.fsencode("\0".join([top, shared, *checkouts.all])))
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, (hook, env.get("PYTHONPATH"))))
+        outcome = commands.run(words, folder, env, limit=limit, show=show, stdin=stdin, hold=hold)
+        if (faults := Path(hook, "faults")).exists():
+            raise _foreign(os.fsdecode(faults.read_bytes()).partition("\n")[0], _OWN_PYTHON)
+    return outcome
+
+
+def environment(clone: Clone, top: str) -> dict[str, str]:
+    """The caller's variables, with those that lead into another checkout turned to this one."""
+    checkouts = Checkouts(top, clone.repository.checkouts)
+    env = {name: value for name, value in clone.env.items() if name not in REDIRECTS}
+
+    def entries(name: str) -> list[str]:
+        return env[name].split(os.pathsep)
+
+    if "PATH" in env:  # the other checkout's tools still serve where this one has none
+        path = []
+        for entry in entries("PATH"):
+            mine = os.path.isabs(entry) and checkouts.moved_here(entry)
+            path += [mine, entry] if mine else [entry]
+        env["PATH"] = os.pathsep.join(path)
+    for name in env.keys() & {"PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB"}:
+        moved = ((os.path.isabs(e) and checkouts.counterpart(e)) or e for e in entries(name))
+        env[name] = os.pathsep.join(moved)
+    for name in env.keys() & _SHARED if top != clone.repository.main else ():
+        if os.path.isabs(place := env[name]) and checkouts.owner(os.path.realpath(place)) != top:
+            del env[name]
+    return env
+
+
+def named_files(words: Sequence[str], tracked: Collection[str]) -> list[str]:
+    """The repository's own scripts that a command names, with the Makefile if it runs make."""
+    named = {os.path.normpath(word) for word in re.findall(r"[\w./+@-]+", " ".join(words))}
+    named |= {"Makefile", "makefile", "GNUmakefile"} if "make" in named else set()
+    named |= {"justfile", "Justfile"} if "just" in named else set()
+    return sorted(path for path in named if path in tracked)
+
+
+def _script(top: str, words: Sequence[str], tracked: Collection[str]) -> str:
+    files = (Path(top, path) for path in named_files(words, tracked) if not path.endswith(".py"))
+    texts = (file.read_bytes() for file in files if file.is_file() and file.stat().st_size < 1e6)
+    return "\n".join([" ".join(words), *map(os.fsdecode, texts)])
+
+
+def _refuse_unwatched_python(
+    checkouts: Checkouts, env: Mapping[str, str], folder: str, script: str
+) -> None:
+    """Judge beforehand a Python that will not get our PYTHONPATH, and so runs without the hook."""
+    paths = [value for value in _NEW_PATH.findall(script) if "PYTHONPATH" not in value]
+    if not (paths or _NO_PATH.search(script)):
+        return
+    entries = (re.sub(r"^\$[({]?(?i:pwd|curdir)[)}]?", ".", e) for p in paths for e in p.split(":"))
+    first = {os.path.normpath(os.path.join(folder, entry)) for entry in entries}
+    for install in _editable_installs(env, folder, script):
+        for path in re.findall(r"""(?m)(?:^|["'])(/[^"'\n]+)""", os.fsdecode(install.read_bytes())):
+            if (mine := checkouts.counterpart(path)) and first.isdisjoint(
+                (mine, os.path.dirname(mine) if install.suffix == ".py" else mine)
+            ):
+                raise _foreign(f"Python would import {path}, by way of {install}.", _OWN_PYTHON)
+
+
+def _editable_installs(env: Mapping[str, str], folder: str, script: str) -> Iterator[Path]:
+    for word in set(re.findall(r"[^\s\"';&|=()]+", script)):
+        if "/bin/" in word:
+            program = os.path.join(folder, word)
+        elif re.fullmatch(r"python[\d.]*|pytest|coverage", word):
+            program = shutil.which(word, path=env.get("PATH", "")) or ""
+        else:
+            continue
+        sites = f"{escape(os.path.dirname(program))}/../lib/python*/site-packages"
+        for pattern in ("*.pth", "*editable*.py") if os.path.exists(program) else ():
+            yield from (Path(os.path.normpath(file)) for file in glob(f"{sites}/{pattern}"))
+
+
+def _refuse_foreign_packages(checkouts: Checkouts, tracked: Collection[str]) -> None:
+    """Node.js also looks in the folders above, and a worktree may lie inside the main checkout."""
+    here = Path(checkouts.here)
+    packages = [here / path for path in tracked if os.path.basename(path) == "package.json"]
+    if not packages:
+        return
+    own = _packages(here / "node_modules")
+    for folder in dict.fromkeys([here, *(file.parent for file in packages), *here.parents]):
+        for name, link in (own if folder == here else _packages(folder / "node_modules")).items():
+            hidden = name in own and not folders.within(str(folder), checkouts.here)
+            if not hidden and link.is_symlink() and checkouts.counterpart(str(link)):
+                raise _foreign(
+                    f"The package {name} is a link to {os.path.realpath(link)}, by way of {link}.",
+                    f"Give this checkout its own node_modules: `agora prepare`, with a `prepare` in"
+                    f' {FILE} such as "npm ci". If node_modules is a link, remove that first.',
+                )
+
+
+def _packages(modules: Path) -> dict[str, Path]:
+    found = (*modules.glob("[!.@]*"), *modules.glob("@*/*"))
+    return {str(path.relative_to(modules)): path for path in found}
+
+
+def _foreign(fact: str, fix: str) -> Refusal:
+    said = f"The run would not keep to this checkout. {one_line(storable(fact), 1000)}"
+    return Refusal("other_checkout", said, fix)
