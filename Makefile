@@ -1,7 +1,22 @@
-PYTHON ?= python3
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+# python3, or else a python3.1x on PATH that is new enough. With none, python3 is named as too old.
+PYTHON ?= $(shell for name in python3 $(foreach n,9 8 7 6 5 4 3 2 1,python3.1$(n)); do \
+  $$name -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$name && exit; done; echo python3)
 BIN := .venv/bin
 NEWEST := .tools/python/bin/python
 PYTHONS ?= $(BIN)/python $(NEWEST)
+
+define require_python
+@$(PYTHON) -c '$(NEW_ENOUGH)' 2>/dev/null || { \
+  echo "Agora needs Python 3.11 or later, and found $$($(PYTHON) -V 2>&1)." \
+    "Install a newer one and run make again, or name one: make PYTHON=/path/to/python" >&2; exit 1; }
+endef
+
+# A venv that is half made, or that an old Python made, is made again.
+define venv
+$(require_python)
+@$(1)/bin/python -c 'import pip; $(NEW_ENOUGH)' 2>/dev/null || $(PYTHON) -m venv --clear $(1)
+endef
 
 .PHONY: demo test test-browser test-harnesses test-install test-model soak fuzz lint check docs
 .PHONY: bench pyz pins surface fixture
@@ -10,7 +25,7 @@ demo: .venv/ready
 	$(BIN)/agora demo
 
 # ALL=1 adds the slow tests, and replays the scenarios over a hub and on PostgreSQL.
-test: .venv/ready $(if $(ALL),.tools/actionlint/ready)
+test: .venv/ready $(if $(ALL),.tools/actionlint/ready .tools/old-git/ready .tools/hook-managers/ready)
 	AGORA_ALL_TESTS=$(ALL) $(BIN)/pytest -q -n auto $(ARGS)
 
 # Needs `chromium` on PATH. To keep pictures: AGORA_SCREENSHOTS=FOLDER make test-browser
@@ -40,6 +55,7 @@ fuzz: .tools/fuzz/ready
 	PYTHONPATH=src:tests .tools/fuzz/bin/python -m fuzz $(ARGS)
 
 pyz:
+	$(require_python)
 	$(PYTHON) scripts/pyz.py dist/agora.pyz
 
 lint: .venv/ready
@@ -61,12 +77,13 @@ bench: .venv/ready
 	$(BIN)/python -m benchmarks
 
 pins:
+	$(require_python)
 	rm -rf .venv && $(PYTHON) -m venv .venv && $(BIN)/pip install -q -e '.[dev]'
 	sed -i.old '2,$$d' constraints.txt && rm constraints.txt.old
 	$(BIN)/pip freeze --exclude-editable >> constraints.txt
 
 .venv/ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(call venv,.venv)
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@
 
@@ -84,16 +101,29 @@ pins:
 	  'actionlint=1.7' 'shellcheck=0.11'
 	touch $@
 
+# The git of Ubuntu 22.04.
+.tools/old-git/ready:
+	micromamba create -q -y -p $(CURDIR)/.tools/old-git --override-channels -c conda-forge 'git=2.34'
+	touch $@
+
+# The real programs that write git's hooks anew.
+.tools/hook-managers/ready:
+	$(call venv,.tools/hook-managers)
+	.tools/hook-managers/bin/pip install -q 'pre-commit==4.7.0'
+	npm install --prefix .tools/hook-managers --no-save --no-package-lock --no-audit --no-fund \
+	  --ignore-scripts husky@9.1.7 lefthook@2.3.3 simple-git-hooks@2.14.0
+	touch $@
+
 $(NEWEST):
 	micromamba create -q -y -p $(CURDIR)/.tools/python --override-channels -c conda-forge python
 
 .tools/hermes/ready: tests/harnesses/hermes-packages.txt
-	$(PYTHON) -m venv .tools/hermes
+	$(call venv,.tools/hermes)
 	.tools/hermes/bin/pip install -q -r $<
 	touch $@
 
 .tools/fuzz/ready: tests/fuzz/packages.txt
-	$(PYTHON) -m venv .tools/fuzz
+	$(call venv,.tools/fuzz)
 	.tools/fuzz/bin/pip install -q -r $<
 	touch $@
 
@@ -102,6 +132,6 @@ $(NEWEST):
 	touch $@
 
 .tools/smol.gguf: tests/model/convert.py tests/model/packages.txt
-	$(PYTHON) -m venv .tools/convert
+	$(call venv,.tools/convert)
 	.tools/convert/bin/pip install -q -r tests/model/packages.txt
 	.tools/convert/bin/python $< $@

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from postgres import postgres as postgres
 from replay import WAYS, HubMachine
-from support import ALL, Machine, memory
+from support import ALL, Machine, memory, tool_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -57,6 +57,12 @@ def machine(tmp_path, way, request):
         machine.serve()
     yield machine
     machine.close()
+
+
+@pytest.fixture
+def old_git():
+    """The folder that holds git 2.34. Put it first on a machine's PATH."""
+    return tool_folder("old-git") / "bin"
 
 
 @pytest.fixture

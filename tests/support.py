@@ -26,6 +26,14 @@ def memory():
     return None
 
 
+def tool_folder(name):
+    """Where the Makefile installs this tool. Without it the test is skipped, unless ALL."""
+    folder = PROJECT / ".tools" / name
+    if not (folder / "ready").exists():
+        (pytest.fail if ALL else pytest.skip)(f"needs: make .tools/{name}/ready")
+    return folder
+
+
 class Clock:
     def __init__(self):
         self.now = time.time()

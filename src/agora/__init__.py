@@ -1,5 +1,7 @@
 """Agora: a square in which coding agents and their people talk, claim files, decide and ship."""
 
+import sys
+
 __version__ = "0.1.0"
 __all__ = [
     "AgentRunner",
@@ -58,6 +60,13 @@ __all__ = [
     "verify_ledger",
 ]
 
+# Said where the client loads, and not on import: a plugin host that imports us must live on.
+UNSUPPORTED = (
+    "Agora does not run on native Windows, so install it inside WSL (`wsl --install`)."
+    if sys.platform == "win32"
+    else ""
+)
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from agora.public import *
@@ -67,6 +76,8 @@ def __getattr__(name: str) -> object:
     """Load the client on first use: the command line needs only a small part of it."""
     if name not in __all__:
         raise AttributeError(f"module 'agora' has no attribute {name!r}")
+    if UNSUPPORTED:
+        raise ImportError(UNSUPPORTED)
     from agora import public
 
     return getattr(public, name)

@@ -7,9 +7,11 @@ class Repository:
     """One worktree. `common` is the git folder that it shares with the repository's others."""
 
     def __init__(self, worktree: str, git_dir: str) -> None:
-        self.worktree = worktree
-        self.git_dir = git_dir
-        self.common = os.path.realpath(os.path.join(git_dir, _text(git_dir, "commondir")))
+        self.worktree = true_case(worktree)
+        self.git_dir = true_case(git_dir)
+        self.common_as_typed = os.path.realpath(os.path.join(git_dir, _text(git_dir, "commondir")))
+        same = self.common_as_typed == git_dir
+        self.common = self.git_dir if same else true_case(self.common_as_typed)
 
     @property
     def branch(self) -> str:
@@ -51,7 +53,7 @@ class Repository:
         folders = [self.main, self.worktree]
         for name in os.listdir(linked) if os.path.isdir(linked) else ():
             if pointer := _text(linked, name, "gitdir"):
-                folders.append(os.path.realpath(os.path.join(linked, name, pointer, "..")))
+                folders.append(real_path(os.path.join(linked, name, pointer, "..")))
         return list(dict.fromkeys(folders))
 
     @property
@@ -98,6 +100,40 @@ def find_repository(folder: str) -> Repository | None:
         if folder == (parent := os.path.dirname(folder)):
             return None
         folder = parent
+
+
+def real_path(path: str | os.PathLike[str]) -> str:
+    """The one spelling of a path: absolute, through symlinks, and in the disk's own case."""
+    return true_case(os.path.realpath(path))
+
+
+def true_case(path: str) -> str:
+    """An absolute path, with each name that exists spelt as its folder lists it.
+
+    Only a disk that ignores case, as macOS's does, can give another spelling than was typed.
+    """
+    found = ""
+    for name in path.split("/")[1:]:
+        # Asking for the opposite case spares other disks the listing.
+        if not name.isascii() or os.access(f"{found}/{name.swapcase()}", os.F_OK):
+            name = _as_listed(f"{found}/", name)
+        found += f"/{name}"
+    return found
+
+
+def _as_listed(folder: str, name: str) -> str:
+    if name.isascii() and name == name.swapcase():
+        return name
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return name
+    if name in names or not os.path.lexists(folder + name):
+        return name
+    from unicodedata import normalize
+
+    wanted = normalize("NFD", name).casefold()
+    return next((each for each in names if normalize("NFD", each).casefold() == wanted), name)
 
 
 def _is_bare(folder: str) -> bool:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from agora.git.repository import Repository, find_repository
+from agora.git.repository import Repository, find_repository, real_path
 from agora.git.trees import DELETED, Changes, Pending, Scratch
 from agora.git.trunk import Trunk
 from agora.refusal import Refusal
@@ -22,7 +22,7 @@ def listed(scratch: Scratch) -> list[tuple[Repository, str]]:
     records = scratch.git("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
     for number, record in enumerate(records):
         facts = dict(line.partition(" ")[::2] for line in record.split("\0"))
-        folder = os.path.realpath(facts["worktree"])
+        folder = real_path(facts["worktree"])
         if number == 0 and "bare" not in facts and folder == here.common:
             # Of a submodule, git lists the git folder in place of the main checkout.
             moved = scratch.git_in(folder).ask("rev-parse", "--show-toplevel")

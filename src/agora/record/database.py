@@ -15,6 +15,13 @@ ADDRESS = "postgres.json"  # if the folder holds this, the record is where it sa
 LOCK = "writers.lock"
 IGNORE = ".gitignore"
 PATIENCE = 20  # seconds to wait for a lock that a program other than Agora holds
+# On macOS only a full fsync empties the drive's cache. Elsewhere those two have no effect.
+_PRAGMAS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA checkpoint_fullfsync = ON;
+    PRAGMA foreign_keys = ON;
+"""
 
 
 class Damaged(sqlite3.DatabaseError):
@@ -148,7 +155,7 @@ def connect(path: str) -> sqlite3.Connection:
         path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
     )
     try:
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        connection.executescript(_PRAGMAS)
     except sqlite3.Error:
         connection.close()
         raise

@@ -15,5 +15,7 @@ def operations() -> dict[str, Callable[..., object]]:
     for module in walk_packages(square.__path__, f"{square.__name__}."):
         for name, value in vars(import_module(module.name)).items():
             if getattr(value, "__module__", "") == module.name and hasattr(value, "marks"):
-                assert found.setdefault(name, value) is value, f"two operations are called {name}"
+                if name in found:
+                    raise RuntimeError(f"two operations are called {name}")
+                found[name] = value
     return {name: found[name] for name in sorted(found) if not marked(found[name], "internal")}

@@ -32,8 +32,15 @@ def save(file: str, content: str | bytes, mode: int = 0o666, *, durable: bool = 
 
 def sync(path: str) -> None:
     """Have a file's content, or a folder's list of files, outlast a power cut."""
+    import fcntl
+    from contextlib import suppress
+
     handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)
+        # On macOS that leaves the data in the drive's cache. Some network drives can do no more.
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            with suppress(OSError):
+                fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
     finally:
         os.close(handle)

@@ -2,7 +2,7 @@
 
 import os
 
-from agora.git.repository import find_repository
+from agora.git.repository import find_repository, real_path
 from agora.refusal import Refusal
 from agora.text import quoted
 from agora.workspace.workspace import Workspace
@@ -17,7 +17,7 @@ def in_repository(workspace: Workspace, typed: str | os.PathLike[str]) -> str:
     full = os.path.join(workspace.cwd, workspace.path(fixed) if fixed.startswith("~") else fixed)
     folder, name = os.path.split(full)
     # A link that leads out of the repository is still a file of the repository.
-    spellings = (os.path.realpath(full), os.path.join(os.path.realpath(folder), name))
+    spellings = (real_path(full), os.path.join(real_path(folder), name))
     found = next((p for p in (_from_top(workspace, p) for p in spellings) if p is not None), None)
     if found is None or not typed or ".." in found.split("/"):
         raise Refusal(

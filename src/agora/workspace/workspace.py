@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from zlib import crc32
 
-from agora.git.repository import Repository, find_repository
+from agora.git.repository import Repository, find_repository, real_path, true_case
 from agora.refusal import Refusal
 from agora.system.files import make_folder, save
 from agora.workspace import sessions
@@ -16,8 +16,8 @@ OWN_SQUARE = "repo"  # what `--square` calls the repository's own square
 class Workspace:
     def __init__(self, cwd: str, env: Mapping[str, str]) -> None:
         self.env = env
-        self.cwd = self.started_in = os.path.realpath(cwd)
-        self.repository = find_repository(self.cwd)
+        self.cwd = self.started_in = real_path(cwd)
+        self.repository = find_repository(cwd)
         self.worktree = self.repository.worktree if self.repository else self.cwd
         self.harness = sessions.harness(env)
         self.session_id = sessions.session_id(env)
@@ -54,7 +54,7 @@ class Workspace:
         path = os.fspath(path)
         if path.partition("/")[0] == "~":
             path = (self.env.get("HOME") or os.path.expanduser("~")) + path[1:]
-        return os.path.normpath(os.path.join(self.cwd, path))
+        return true_case(os.path.normpath(os.path.join(self.cwd, path)))
 
     def square(self, given: str | None) -> tuple[str, str]:
         """The square's folder, and what chose it."""
@@ -75,8 +75,7 @@ class Workspace:
         if name := self.env.get("AGORA_ID"):
             return self._named(name), "AGORA_ID"
         if self.repository:
-            name = labelled(self.repository.folder_name, self.repository.common)
-            return os.path.join(self.home, name), "repository"
+            return self._own_square(self.repository), "repository"
         raise Refusal(
             "no_square",
             f"{self.cwd} is not in a git repository, so it has no square of its own.",
@@ -113,6 +112,14 @@ class Workspace:
         """For this worktree, and for those of the repository that have none of their own."""
         for place in (self.worktree, self.require_repository().common):
             self.remember("prefix", f"{place}\n{harness}", handle)
+
+    def _own_square(self, repository: Repository) -> str:
+        """Release 0.1.0 named it after the path as typed. That one serves while it is alone."""
+        true, typed = (
+            os.path.join(self.home, labelled(repository.folder_name, path))
+            for path in (repository.common, repository.common_as_typed)
+        )
+        return typed if typed != true and os.path.isdir(typed) and not os.path.isdir(true) else true
 
     def _named(self, square: str) -> str:
         if "/" in square or square.startswith((".", "~")):
