@@ -59,10 +59,15 @@ class Git:
             raise Refusal("no_git", "There is no git on PATH.", "Install git.") from None
 
 
+def can_merge(git: Git) -> bool:
+    """Whether this git is new enough to merge without a worktree."""
+    return tuple(map(int, re.findall(r"\d+", git("version"))[:2])) >= OLDEST
+
+
 def require_merges(git: Git) -> None:
     """Refuse a git that is too old to merge without a worktree."""
-    version = git("version")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+    if not can_merge(git):
+        version = git("version")
         raise Refusal(
             "old_git",
             f"The radar and teams need git 2.38 or later, and this is {one_line(version)}.",

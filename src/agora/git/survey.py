@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple, TypeVar
 
 from agora.git import worktrees
-from agora.git.command import require_merges
+from agora.git.command import can_merge
 from agora.git.trees import Scratch
 from agora.git.trunk import find_trunk
 from agora.git.worktrees import Work, may_collide
@@ -24,12 +24,26 @@ class Trial(NamedTuple):
 
 
 class Survey:
-    def __init__(self, scratch: Scratch, trunk: str, only: Sequence[str] = ()) -> None:
-        require_merges(scratch.git)
+    """With `sample`, large untracked files are not read in full, so no snapshot may be checked out.
+
+    A git that has no trial `merges` finds what each worktree has changed, and no trials.
+    """
+
+    def __init__(
+        self, scratch: Scratch, trunk: str, only: Sequence[str] = (), *, sample: bool = False
+    ) -> None:
+        self.merges = can_merge(scratch.git)
         self.scratch = scratch
         self.base = find_trunk(scratch, trunk)
-        self.works = [Work(scratch, self.base, *found) for found in worktrees.listed(scratch)]
+        self.works = [
+            Work(scratch, self.base, *found, self.merges) for found in worktrees.listed(scratch)
+        ]
         _each(lambda work: work.look(only), self.works)
+        if sample:
+            whole = {work: work.changes.keys() - work.large for work in self.works}
+            for work in self.works:
+                others = (paths for other, paths in whole.items() if other is not work)
+                work.compared = set().union(*others)
 
     def busy(self) -> list[Work]:
         return [work for work in self.works if work.changes]
@@ -41,6 +55,8 @@ class Survey:
         """Snapshots are taken only of worktrees whose paths come near another's."""
         # These come first: a rename on the trunk changes which paths a worktree touches.
         self.weigh(work for work in self.busy() if may_collide(work.changes, work.moved()))
+        if not self.merges:
+            return []
         self.weigh(work for pair in self._near() for work in pair)
         alone = [Trial((work,), work.conflicts, work.overlaps) for work in self.works]
         tried = [*_each(self._together, self._near()), *alone]

@@ -5,16 +5,20 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from agora.git.command import AUTHOR, Git
 from agora.git.repository import Repository
+from agora.system import folders
+from agora.system.files import save
 
 Changes = dict[str, str]  # a path, and the mode and blob that it came to have
 DELETED = "deleted"
 UNREAD = "unread"  # stands for the blob of a file that no snapshot has hashed yet
+LARGE = 1 << 20  # bytes
+_SAMPLES, _SAMPLE = 16, 4096  # how many pieces of a large file stand in for it, and their size
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
@@ -31,6 +35,7 @@ class Pending(NamedTuple):
     changes: Changes
     unstaged: list[str]
     nested: list[str]
+    untracked: list[str]
 
 
 class Merge(NamedTuple):
@@ -73,7 +78,7 @@ class Scratch:
             *("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"),
             *("--ignore-submodules=dirty", "--", *(f":(literal){path}" for path in only)),
         )
-        pending = Pending({}, [], [])
+        pending = Pending({}, [], [], [])
         for line in listing.split("\0")[:-1]:
             if line.endswith("/"):
                 pending.nested.append(line[3:-1])
@@ -81,10 +86,18 @@ class Scratch:
             pending.changes[line[3:]] = DELETED if "D" in line[:2] else UNREAD
             if line[1] != " ":
                 pending.unstaged.append(line[3:])
+            if line[1] == "?":
+                pending.untracked.append(line[3:])
         return pending
 
-    def snapshot(self, worktree: Repository, pending: Pending) -> str:
-        """The tree that `git add -A` and a commit would give."""
+    def snapshot(
+        self, worktree: Repository, pending: Pending, sampled: Collection[str] = ()
+    ) -> str:
+        """The tree that `git add -A` and a commit would give.
+
+        Of the files in `sampled` it holds only a sample, which tells them from others. Such a tree
+        is good for a trial merge, and never for a checkout or a proof.
+        """
         index = os.path.join(tempfile.mkdtemp(dir=self.folder), "index")
         with (
             suppress(FileNotFoundError),
@@ -99,11 +112,14 @@ class Scratch:
         git = self.git_in(worktree.worktree, GIT_INDEX_FILE=index)
         # Naming the files spares a second walk of the worktree. It fails where a link has taken a
         # folder's place, or where somebody at work has changed a file's kind since.
-        named = "".join(f"{path}\0" for path in pending.unstaged)
+        named = "".join(f"{path}\0" for path in pending.unstaged if path not in sampled)
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         if git.run(*update, input=named).returncode:
-            outside = (f":(exclude,literal){folder}" for folder in pending.nested)
+            outside = (f":(exclude,literal){path}" for path in (*pending.nested, *sampled))
             git("add", "--all", "--sparse", "--", ".", *outside)
+        if sampled:
+            entries = self._samples(worktree, sampled)
+            git("update-index", "--add", "--replace", "-z", "--index-info", input=entries)
         return git("write-tree")
 
     def commit(self, tree: str, *parents: str) -> str:
@@ -145,6 +161,18 @@ class Scratch:
             git("checkout", "--quiet", "--detach", self.commit(tree))
             yield folder
 
+    def _samples(self, worktree: Repository, paths: Collection[str]) -> str:
+        """Store a sample of each file, and give their entries for an index."""
+        folder = tempfile.mkdtemp(dir=self.folder)
+        files = {}
+        for number, path in enumerate(paths):
+            with suppress(OSError):  # somebody at work may have removed it since
+                save(f"{folder}/{number}", _sample(os.path.join(worktree.worktree, path)))
+                files[path] = f"{folder}/{number}\n"
+        store = ("hash-object", "-w", "--no-filters", "--stdin-paths")
+        blobs = self.git(*store, input="".join(files.values())).split()
+        return "".join(f"100644 {blob}\t{path}\0" for path, blob in zip(files, blobs, strict=True))
+
     def _differences(self, *arguments: str, input: str = "") -> Iterator[tuple[str, str]]:
         options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
         fields = self.git("diff-tree", *options, *arguments, input=input).split("\0")[:-1]
@@ -157,6 +185,20 @@ class Scratch:
 def scratch(repository: Repository, env: Mapping[str, str]) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="agora-", ignore_cleanup_errors=True) as folder:
         yield Scratch(repository, env, folder)
+
+
+def large_untracked(worktree: Repository, pending: Pending) -> set[str]:
+    """The new files that would take long to hash."""
+    stamps = {path: folders.stamp(f"{worktree.worktree}/{path}") for path in pending.untracked}
+    return {path for path, stamp in stamps.items() if stamp and stamp[1] > LARGE}
+
+
+def _sample(path: str) -> bytes:
+    """A file's size and some pieces of it. The NUL keeps git from merging it as text."""
+    with open(path, "rb", 0) as file:
+        size = os.fstat(file.fileno()).st_size
+        starts = (n * max(0, size - _SAMPLE) // (_SAMPLES - 1) for n in range(_SAMPLES))
+        return b"%d\0" % size + b"".join(os.pread(file.fileno(), _SAMPLE, at) for at in starts)
 
 
 def _borrow(objects: str, lender: str) -> None:

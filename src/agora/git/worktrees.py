@@ -1,10 +1,11 @@
 """A repository's worktrees, and what each worktree would bring to the trunk."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from agora.git.repository import Repository, find_repository, real_path
-from agora.git.trees import DELETED, Changes, Pending, Scratch
+from agora.git.trees import DELETED, Changes, Pending, Scratch, large_untracked
 from agora.git.trunk import Trunk
 from agora.refusal import Refusal
 
@@ -13,17 +14,18 @@ from agora.refusal import Refusal
 PROJECT_LOCK = "git.lock"
 PROJECT_COPIES = ("integration", "check")
 INTEGRATION = PROJECT_COPIES[0]
+# Git before 2.36 has no -z for this listing, and a folder's name may hold a newline.
+_LISTED = re.compile(r"^worktree (.*?)\n(?:HEAD ([0-9a-f]+)|bare)$", re.MULTILINE | re.DOTALL)
 
 
 def listed(scratch: Scratch) -> list[tuple[Repository, str]]:
     """Each worktree that somebody can work in, and its head: empty before its first commit."""
     found = []
     here = scratch.repository
-    records = scratch.git("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
-    for number, record in enumerate(records):
-        facts = dict(line.partition(" ")[::2] for line in record.split("\0"))
-        folder = real_path(facts["worktree"])
-        if number == 0 and "bare" not in facts and folder == here.common:
+    records = _LISTED.findall(scratch.git("worktree", "list", "--porcelain"))
+    for number, (path, head) in enumerate(records):
+        folder = real_path(path)
+        if number == 0 and head and folder == here.common:
             # Of a submodule, git lists the git folder in place of the main checkout.
             moved = scratch.git_in(folder).ask("rev-parse", "--show-toplevel")
             folder = here.worktree if here.git_dir == here.common else moved or folder
@@ -31,7 +33,6 @@ def listed(scratch: Scratch) -> list[tuple[Repository, str]]:
         if name in PROJECT_COPIES and os.path.exists(os.path.join(above, PROJECT_LOCK)):
             continue
         worktree = find_repository(folder)
-        head = facts.get("HEAD")
         if head and worktree and (worktree.worktree, worktree.common) == (folder, here.common):
             found.append((worktree, head if head.strip("0") else ""))
     return found
@@ -41,10 +42,14 @@ class Work:
     """What one worktree has changed since it forked.
 
     `look` finds the paths cheaply, and may find too many. `weigh` takes the snapshot and tries it
-    on the trunk; from then on `changes` is exactly what merging it there would change.
+    on the trunk; from then on `changes` is exactly what merging it there would change. With a git
+    that has no trial `merges`, it is its changes less those that the trunk has had too.
     """
 
-    def __init__(self, scratch: Scratch, base: Trunk, worktree: Repository, head: str) -> None:
+    def __init__(
+        self, scratch: Scratch, base: Trunk, worktree: Repository, head: str, merges: bool
+    ) -> None:
+        self.merges = merges
         self.scratch = scratch
         self.base = base
         self.worktree = worktree
@@ -61,6 +66,9 @@ class Work:
         self.landed = ""  # a commit of that, merged with the trunk
         self.conflicts: set[str] = set()  # with the trunk
         self.overlaps: set[str] = set()
+        self.large: set[str] = set()  # untracked files
+        # The paths of which another worktree has more than a sample. With None, none is sampled.
+        self.compared: set[str] | None = None
         self._pending: Pending | None = None
 
     def look(self, only: Sequence[str] = ()) -> None:
@@ -76,7 +84,10 @@ class Work:
             self.fault = f"It shares no history with {self.base.branch}."
             return
         try:
-            pending = Pending({}, [], []) if self.rebasing else scratch.pending(self.worktree, only)
+            pending = Pending({}, [], [], [])
+            if not self.rebasing:
+                pending = scratch.pending(self.worktree, only)
+            self.large = large_untracked(self.worktree, pending)
             self._pending = None if only else pending
             if self.heads != [self.fork]:
                 self.commits = set(scratch.git("rev-list", *self.heads, f"^{base}").split())
@@ -107,12 +118,17 @@ class Work:
         scratch, base = self.scratch, self.base.commit
         pending = self._pending or scratch.pending(self.worktree)
         if (pending.changes or len(self.heads) > 1) and not self.rebasing:
-            self.snapshot = scratch.commit(scratch.snapshot(self.worktree, pending), *self.heads)
+            tree = scratch.snapshot(self.worktree, pending, self._sampled(pending))
+            self.snapshot = scratch.commit(tree, *self.heads)
         else:
             self.snapshot = self.heads[0]
         own = self.own = scratch.changes(self.fork, self.snapshot)
         if self.fork == base:
             self.landed, self.changes = self.snapshot, own
+            return
+        if not self.merges:
+            self.landed = self.snapshot
+            self.changes = dict(own.items() - scratch.history(self.fork, base))
             return
         merge = scratch.merge(base, self.snapshot)
         # A branch that was squashed in conflicts with whatever was done to its lines since.
@@ -125,6 +141,15 @@ class Work:
         self.changes = {path: own[path] for path in self.conflicts & own.keys()}
         self.changes |= scratch.changes(base, merge.tree)
         self.overlaps = self.changes.keys() & moved
+
+    def _sampled(self, pending: Pending) -> set[str]:
+        """The large untracked files whose content no merge needs."""
+        if self.compared is None or not (large := large_untracked(self.worktree, pending)):
+            return set()
+        compared = self.compared | self.moved().keys()
+        if any(pending.changes.get(path) == DELETED for path in compared):
+            return set()  # one may be that file under a new name, which git tells by its content
+        return large - compared
 
 
 def may_collide(one: Changes, other: Changes) -> bool:

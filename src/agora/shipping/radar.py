@@ -40,7 +40,13 @@ def radar(
     all worktrees, or True for the repository's own. Each run has `time_limit` seconds, and `show`
     receives its output as it comes.
     """
+    _require_merges(client)
     return _sweeper(client, notify, check, time_limit, show)()
+
+
+def notify_seats(client: Client) -> None:
+    """Tell the seats of new collisions. With an old git, those are only changes inside claims."""
+    _sweeper(client, True, None, None, None)()
 
 
 def watch_radar(
@@ -53,6 +59,7 @@ def watch_radar(
 ) -> Iterator[Radar]:
     """What the radar finds now, and then whenever that changes."""
     interval = durations.seconds(interval)
+    _require_merges(client)
     sweep = _sweeper(client, notify, check, time_limit, None)
     last = None
     while True:
@@ -74,8 +81,14 @@ def changed_elsewhere(client: Client, paths: Sequence[str]) -> list[Collision]:
 
     clone = Clone(client)
     with trees.scratch(clone.repository, clone.env) as scratch:
-        seen = survey.Survey(scratch, clone.config.trunk, paths)
+        seen = survey.Survey(scratch, clone.config.trunk, paths, sample=True)
         return Sweep(client, seen).changed_elsewhere(paths)
+
+
+def _require_merges(client: Client) -> None:
+    from agora.git.command import Git, require_merges
+
+    require_merges(Git(client.workspace.require_repository().worktree, client.workspace.env))
 
 
 def _sweeper(
@@ -101,7 +114,7 @@ def _sweeper(
 
     def sweep() -> Radar:
         with trees.scratch(clone.repository, clone.env) as scratch:
-            seen = survey.Survey(scratch, clone.config.trunk)
+            seen = survey.Survey(scratch, clone.config.trunk, sample=not checker)
             clone.compare(scratch, seen.base)
             found = (swept := Sweep(client, seen)).collisions(checker)
         unread = {folder(work): work.fault for work in seen.works if work.fault}

@@ -25,10 +25,7 @@ def keep(orders: int, reports: int, *held: int) -> None:
         os.set_inheritable(descriptor, False)
     with open(orders, "rb", closefd=False) as given:
         words, env = marshal.load(given)
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     signals, ring = os.pipe()
     os.set_blocking(ring, False)
     signal.set_wakeup_fd(ring, warn_on_full_buffer=False)
@@ -52,6 +49,37 @@ def keep(orders: int, reports: int, *held: int) -> None:
             break
     family.end()
     _report(reports, family.code)
+
+
+def adopt_orphans() -> None:
+    """On Linux, become the parent of each descendant whose own parent ends."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+class Member:
+    """A descendant. One that has `ended` has not been reaped yet."""
+
+    def __init__(self, pid: int, parent: int, ended: bool) -> None:
+        self.pid, self.parent, self.ended = pid, parent, ended
+
+
+def descendants() -> list[Member]:
+    """All that are below this process, as Linux's /proc lists them."""
+    children: dict[int, list[Member]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{name}/stat", "rb") as stat:
+                state, parent = stat.read().rpartition(b")")[2].split()[:2]
+        except (OSError, ValueError):
+            continue
+        children.setdefault(int(parent), []).append(Member(int(name), int(parent), state == b"Z"))
+    found = children.pop(os.getpid(), [])
+    for member in found:
+        found += children.pop(member.pid, [])
+    return found
 
 
 class _Family:
@@ -86,18 +114,7 @@ class _Family:
     def _members(self) -> set[int]:
         if sys.platform != "linux":
             return {-self.head}
-        children: dict[int, list[int]] = {}
-        for name in filter(str.isdigit, os.listdir("/proc")):
-            try:
-                with open(f"/proc/{name}/stat", "rb") as stat:
-                    parent = int(stat.read().rpartition(b")")[2].split()[1])
-            except (OSError, IndexError):
-                continue
-            children.setdefault(parent, []).append(int(name))
-        found = [os.getpid()]
-        for pid in found:
-            found += children.pop(pid, [])
-        return set(found[1:])
+        return {member.pid for member in descendants()}
 
 
 def _send(pid: int, number: int) -> bool:

@@ -19,6 +19,7 @@ from agora.workspace.workspace import Workspace
 INTERVAL = 5.0  # seconds between sweeps, at the least
 REST = 10  # times as long as a sweep took, so that a large repository does not keep a core busy
 LINGER = 90.0  # seconds; an open page asks more often than this
+_OLD_GIT = "Conflicts are not shown, since finding them takes git 2.38 or later."
 
 
 class Sighting(NamedTuple):
@@ -98,12 +99,13 @@ class Lookout:
         assert self._workspace
         repo = storable(self._workspace.repo)
         with trees.scratch(self._workspace.require_repository(), self._workspace.env) as scratch:
-            seen = survey.Survey(scratch, config.approved(self._workspace).trunk)
+            seen = survey.Survey(scratch, config.approved(self._workspace).trunk, sample=True)
             swept = Sweep(Seated(Caller(repo=repo), dispatcher, self._workspace), seen)
             found = swept.collisions(None)
         clone = f":{storable(scratch.repository.common)}"
         unread = [folder(work) for work in seen.works if work.fault]
         swept.client.call(forget_collisions, clone, found, unread=unread)
+        left_out = [f"The radar leaves a worktree out. {w.fault}" for w in seen.works if w.fault]
         return Sighting(
             clone,
             tuple(
@@ -114,5 +116,5 @@ class Lookout:
                 for place, branch, paths in swept.reports()
                 for seats in [[seat.handle for seat in swept.roster if seat.worktree == place]]
             ),
-            tuple(f"The radar leaves a worktree out. {w.fault}" for w in seen.works if w.fault),
+            (*left_out, *([] if seen.merges else [_OLD_GIT])),
         )

@@ -4,7 +4,7 @@ import os
 import time
 from _thread import start_new_thread
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 PATIENCE = 5.0  # seconds for a hook's own work
 
@@ -15,6 +15,7 @@ class Watchdog:
     def __init__(self, log: Callable[[str], None]) -> None:
         self.log = log
         self.end = time.monotonic() + PATIENCE
+        self._folder = ""  # holds the temporary files of the extra work that is under way
         start_new_thread(self._watch, ())
 
     def dismiss(self) -> None:
@@ -22,34 +23,90 @@ class Watchdog:
 
     @contextmanager
     def extra(self, what: str, seconds: float) -> Iterator[None]:
-        """Run work that the hook can do without. If it fails or runs over, that is only logged."""
-        import signal
+        """Run work that the hook can do without. If it fails or runs over, that is only logged.
 
-        def ring(*_: object) -> None:
-            raise _TimeUp
-
+        However it ends, it leaves no process and no temporary file. A hook runs git only in here.
+        """
         start = time.monotonic()
         self.end += seconds
-        signal.signal(signal.SIGALRM, ring)
         try:
-            signal.setitimer(signal.ITIMER_REAL, seconds)
-            try:
+            with self._contained(), _interrupted_after(seconds):
                 yield
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
         except _TimeUp:
             self.log(f"{what} was stopped after {seconds:g} s")
         except Exception as fault:
             self.log(f"{what} failed: {fault}")
-        self.end -= max(0, seconds - (time.monotonic() - start))
+        self.end += time.monotonic() - start - seconds
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        import tempfile
+
+        from agora.system import keeper
+
+        keeper.adopt_orphans()
+        usual = tempfile.tempdir
+        with suppress(OSError):  # the commit guard needs none
+            tempfile.tempdir = self._folder = tempfile.mkdtemp(prefix="agora-")
+        try:
+            yield
+        finally:
+            tempfile.tempdir = usual
+            self._remove_folder()
+
+    def _remove_folder(self) -> None:
+        from shutil import rmtree
+
+        rmtree(self._folder, ignore_errors=True)
+        self._folder = ""
 
     def _watch(self) -> None:
         while (left := self.end - time.monotonic()) > 0:
             if left == float("inf"):
                 return
             time.sleep(min(left, 1))
-        self.log(f"gave up after {PATIENCE:g} s: the record is locked, or no payload came")
-        os._exit(0)
+        try:
+            self.log(f"gave up after {PATIENCE:g} s: the record is locked, or no payload came")
+            if self._folder:
+                from agora.system import descendants
+
+                descendants.end()
+                self._remove_folder()
+        finally:
+            os._exit(0)
+
+
+@contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """End the children and raise, when the time is up or the harness ends the hook."""
+    import signal
+
+    from agora.system import descendants
+
+    interrupted = False
+
+    def ring(number: int, _: object) -> None:
+        nonlocal interrupted
+        first, interrupted = not interrupted, True
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        descendants.end()
+        # Again and again, since a thread that is being waited for may start another git.
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        if first:
+            raise _TimeUp if number == signal.SIGALRM else KeyboardInterrupt
+
+    numbers = (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+    usual = {number: signal.signal(number, ring) for number in numbers}
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        for number in numbers[1:]:
+            signal.signal(number, usual[number])
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        if interrupted:
+            descendants.end()
 
 
 class _TimeUp(BaseException):

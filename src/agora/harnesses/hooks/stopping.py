@@ -12,11 +12,11 @@ def stop(hook: Hook) -> None:
     if not client.call(seats.whoami).handle:
         return
     if client.workspace.repository:
-        from agora.shipping.radar import radar
+        from agora.shipping.radar import notify_seats
 
         # First, so that a collision of its own reaches the agent before it stops.
         with hook.watchdog.extra("the radar", RADAR):
-            radar(client, notify=True)
+            notify_seats(client)
     aborted = hook.text("status") in ("aborted", "error")  # Cursor reports those stops too
     if client.call(turns.end_turn, may_go_on=not aborted):
         telling.tell(hook, lambda text: hook.reply(hook.dialect.go_on(text)), remind=True)
