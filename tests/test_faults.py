@@ -14,54 +14,7 @@ import pytest
 
 from agora.record import database, migrations
 
-from support import bodies, refused
-
-
-class Sandbox:
-    """A mount namespace, in which a test can mount what it likes over its own folders."""
-
-    def __init__(self, machine):
-        self.machine = machine
-        rootless = os.geteuid() != 0
-        if not (shutil.which("unshare") and shutil.which("nsenter")):
-            pytest.skip("mounting a disk for one test takes Linux's unshare and nsenter")
-        holder = subprocess.Popen(
-            ["unshare", "-rm" if rootless else "-m", "sh", "-c", "echo ready; exec cat"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        machine.processes.append(holder)
-        if not holder.stdout.readline():
-            pytest.skip(f"this system allows no mount namespace: {holder.stderr.read()}")
-        user = ["--user", "--preserve-credentials"] if rootless else []
-        self.enter = [shutil.which("nsenter"), "--target", str(holder.pid), "--mount", *user]
-
-    def sh(self, script, code=0, **env):
-        """What the script printed, on either stream."""
-        done = subprocess.run(
-            [*self.enter, "sh", "-ec", f"cd {shlex.quote(str(self.machine.repo))}; {script}"],
-            env=self.machine.env | {"AGORA_HANDLE": "ada"} | env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=120,
-        )
-        assert "Traceback" not in done.stdout, done.stdout
-        assert code in (None, done.returncode), done.stdout
-        return done.stdout
-
-    def read_only(self, folder):
-        self.sh(f"mount --bind -o ro {folder} {folder}")
-
-    def small_home(self):
-        self.sh('mount -t tmpfs -o size=24m tmpfs "$HOME"')
-
-    def fill(self, leaving=0):
-        """`leaving` is in KiB."""
-        self.sh(f"cat /dev/zero >> ~/filler || truncate -s -{leaving}K ~/filler")
+from support import Sandbox, bodies, refused
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agora.team.branches import Branches, prepare
+from agora.team.branches import Branches, prepare_integration
 
 from support import bodies, eventually, refused
 from teaming import start_project
@@ -530,7 +530,7 @@ def test_an_interrupted_check_cleans_up(machine, clash):
 @pytest.mark.local
 def test_a_projects_own_checkouts_are_nobodys_work(machine, person, one):
     project = start_project(machine, person)
-    integration = Path(prepare(person, project))
+    integration = Path(prepare_integration(person, project))
     (check := Branches(person, project).worktree("check")).show("main")
     for folder in (integration, Path(check.folder), one, machine.worktree("check")):
         edit(folder, "cart.py", 3, str(folder))

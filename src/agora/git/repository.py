@@ -115,15 +115,14 @@ def true_case(path: str) -> str:
     found = ""
     for name in path.split("/")[1:]:
         # Asking for the opposite case spares other disks the listing.
-        if not name.isascii() or os.access(f"{found}/{name.swapcase()}", os.F_OK):
+        other = name.swapcase()
+        if not name.isascii() or (other != name and os.access(f"{found}/{other}", os.F_OK)):
             name = _as_listed(f"{found}/", name)
         found += f"/{name}"
     return found
 
 
 def _as_listed(folder: str, name: str) -> str:
-    if name.isascii() and name == name.swapcase():
-        return name
     try:
         names = os.listdir(folder)
     except OSError:

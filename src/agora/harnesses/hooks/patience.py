@@ -25,7 +25,7 @@ class Watchdog:
     def extra(self, what: str, seconds: float) -> Iterator[None]:
         """Run work that the hook can do without. If it fails or runs over, that is only logged.
 
-        However it ends, it leaves no process and no temporary file. A hook runs git only in here.
+        Cut short, it leaves no process and no temporary file. A hook runs git only in here.
         """
         start = time.monotonic()
         self.end += seconds
@@ -83,10 +83,12 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
     from agora.system import descendants
 
-    interrupted = False
+    interrupted = over = False
 
     def ring(number: int, _: object) -> None:
         nonlocal interrupted
+        if over:
+            return
         first, interrupted = not interrupted, True
         signal.setitimer(signal.ITIMER_REAL, 0)
         descendants.end()
@@ -95,16 +97,17 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         if first:
             raise _TimeUp if number == signal.SIGALRM else KeyboardInterrupt
 
-    numbers = (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-    usual = {number: signal.signal(number, ring) for number in numbers}
+    endings = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+    heeded = [number for number in endings if signal.getsignal(number) != signal.SIG_IGN]
+    usual = {number: signal.signal(number, ring) for number in (*heeded, signal.SIGALRM)}
     try:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         yield
     finally:
-        signal.signal(signal.SIGALRM, signal.SIG_IGN)
-        for number in numbers[1:]:
-            signal.signal(number, usual[number])
+        over = True
         signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, handler in usual.items():
+            signal.signal(number, handler)
         if interrupted:
             descendants.end()
 
