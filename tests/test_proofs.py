@@ -1,5 +1,4 @@
 import os
-import signal
 import time
 
 import psutil
@@ -191,7 +190,10 @@ def test_the_rate_limit_never_loses_a_run(machine, person):
     person.set_setting("rate_per_minute", 2)
     ada = machine.agent("ada", clock=time.time)
 
-    assert ada.prove("ci", "agora post ci -m 'My last for this minute.'").id == "ci#2"
+    def post(_):
+        ada.post("ci", "My last for this minute.")
+
+    assert ada.prove("ci", "echo running", show=post).id == "ci#2"
     with refused("rate_limited"):
         ada.prove("ci", "touch ran")
     assert not (machine.repo / "ran").exists()
@@ -263,11 +265,10 @@ def test_output_is_live_and_a_reader_that_leaves_loses_no_proof(machine, ada):
     assert bodies(ada.read("ci"))[0].endswith("early\nlate")
 
 
-def test_a_server_that_the_command_leaves_behind_is_not_waited_for(ada):
+def test_a_server_that_the_command_leaves_behind_ends_with_it(ada):
     server = int(ada.prove("ci", "sleep 600 & echo $!").body.split()[-1])
 
-    assert psutil.Process(server).status() != psutil.STATUS_ZOMBIE
-    os.kill(server, signal.SIGKILL)
+    assert not psutil.pid_exists(server)
 
 
 def test_an_interrupted_run_ends_the_command_and_posts_nothing(machine, ada):

@@ -65,11 +65,8 @@ def propose(shell: Shell, args: Args) -> dict[str, Any]:
     files = proposal.proposed(client)
     result: dict[str, Any] = {"proposed": files, "trial": None, "approved": False}
     for name, text in files.items():
-        say(
-            f"\n{'Would propose' if args.dry_run else 'Proposed'} {name}:\n{indent(text, '  ')}"[
-                :-1
-            ]
-        )
+        verb = "Would propose" if args.dry_run else "Proposed"
+        say(f"\n{verb} {name}:\n{indent(text.rstrip(), '  ')}")
     if not args.dry_run:
         proposal.write(client, files)
     if args.dry_run or config.FILE not in files:
@@ -80,7 +77,7 @@ def propose(shell: Shell, args: Args) -> dict[str, Any]:
     shown = config.Version(config.FILE, text, config.parse(text, config.FILE))
     if not args.no_check:
         shell.unwind_when_ended()
-        say("\nTrying it in a fresh checkout. Ctrl-C skips that, and the rest is set up.")
+        say("\nTrying it in a fresh checkout. To skip that, press Ctrl-C and run: agora trust")
         result["trial"] = trial = proposal.try_out(client, shown.config, shell.progress)
         if trial.passed:
             checked = f"The check passed in {spoken(trial.seconds)}."

@@ -1,6 +1,6 @@
 """Running a check on a commit, in a checkout that holds nothing else but what `prepare` made.
 
-The checkouts are kept in the square's folder, one for each check that runs at the same time.
+The checkouts are kept, one for each check that runs at the same time.
 """
 
 import json
@@ -101,6 +101,15 @@ def attempt(
         if refusal.code not in ("prepare_failed", "other_checkout", "git_failed"):
             raise
         return refusal
+
+
+def remove_checkouts(clone: Clone) -> None:
+    """Delete the kept checkouts that no check is using."""
+    for lock_file in Path(clone.place()).glob("*/lock"):
+        with clone.explained(clone.place()), locks.locked_if_free(str(lock_file)) as lock:
+            for kept in lock_file.parent.iterdir() if lock else ():
+                if kept != lock_file:
+                    folders.remove(str(kept))
 
 
 @contextmanager

@@ -7,7 +7,8 @@ kept outside the repository and outside the square's folder.
 import os
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from agora import durations
@@ -18,12 +19,14 @@ from agora.git.trunk import Trunk, find_trunk
 from agora.record.faults import explain
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits
+from agora.system.files import make_folder
 from agora.text import one_line, quoted, storable
 from agora.workspace.workspace import Workspace, labelled
 
 FILE = ".agora.toml"
 LARGEST = 64 * 1024  # bytes
 TIME_LIMIT = 3600.0  # seconds, for a check or a `prepare` that nothing else limits
+CHECKOUTS = "agora-checkouts"  # in HOME
 _APPROVED = "config"  # the subject under which a workspace remembers the text
 
 
@@ -111,9 +114,27 @@ class Clone:
         return found or _in_worktree(self.repository.main) or Version("", "", Config())
 
     def place(self, *names: str) -> str:
-        """A path for this clone's checks. It is in the square's folder, which a sandbox allows."""
-        own = labelled(self.repository.folder_name, self.repository.common)
-        return os.path.join(os.path.realpath(self.client.path()), "checks", own, *names)
+        """A path for this clone's checks."""
+        in_square = os.path.join(os.path.realpath(self.client.path()), "checkouts", self._label)
+        return os.path.join(self.visible_folder or in_square, "checks", *names)
+
+    @cached_property
+    def visible_folder(self) -> str:
+        """Where checkouts go when the square lies in a hidden folder, as `~/.agora` is.
+
+        Static file servers and glob libraries skip every path with a part that begins with a dot,
+        so sound tests fail there. Empty if the square's folder serves, or if HOME is no better.
+        """
+        folder = os.path.realpath(self.workspace.path(f"~/{CHECKOUTS}/{self._label}"))
+        if "/." in os.path.realpath(self.client.path()) and "/." not in folder:
+            with suppress(OSError):  # a sandbox may allow only the square's folder
+                make_folder(folder)
+                return folder if os.access(folder, os.W_OK) else ""
+        return ""
+
+    @property
+    def _label(self) -> str:
+        return labelled(self.repository.folder_name, self.repository.common)
 
     @contextmanager
     def explained(self, folder: str) -> Iterator[None]:

@@ -72,7 +72,8 @@ def prepare_worktree(
     """
     top, command = worktree.worktree, clone.config.prepare
     git = checkouts.git_at(top, clone.env)
-    with clone.explained(top), locks.locked(clone.place(f"{labelled('', top)}.lock")) as lock:
+    lock_file = os.path.join(clone.client.path(), "preparing", labelled("worktree", top))
+    with clone.explained(top), locks.locked(lock_file) as lock:
         if again or ours:
             checkouts.lend_keys(worktree, worktree.git_dir)
         if again and not os.path.exists(os.path.join(worktree.git_dir, "index")):

@@ -12,6 +12,8 @@ from agora.shipping.config import Clone, Config
 from agora.system.commands import Show
 from agora.system.files import save
 
+TRIAL_LIMIT = 600.0  # seconds, so that a test that hangs does not hold up setup for an hour
+
 
 class Trial(NamedTuple):
     """`report` has the end of the output, which holds others' words, and `fix` the next step."""
@@ -27,11 +29,8 @@ def proposed(client: Client) -> dict[str, str]:
     clone = Clone(client)
     if clone.config != Config() or clone.offered().source:
         return {}
-    git = git_at(clone.repository.main, clone.env)
-    texts = {config.FILE: detect.propose_config(git), includes.FILE: detect.propose_includes(git)}
-    return {
-        name: text for name, text in texts.items() if text and not Path(git.folder, name).exists()
-    }
+    main = clone.repository.main
+    return {name: text for name, text in _texts(clone).items() if not Path(main, name).exists()}
 
 
 def write(client: Client, files: dict[str, str]) -> None:
@@ -42,23 +41,24 @@ def write(client: Client, files: dict[str, str]) -> None:
 
 
 def withdraw(client: Client, *, dry_run: bool) -> list[str]:
-    """Delete the proposed files that nobody has edited, committed or approved, and name them."""
+    """Delete the proposed files that nobody has edited, committed or approved, and name them.
+
+    The checkouts that were kept for checks go too.
+    """
     clone = Clone(client)
     git = git_at(clone.repository.main, clone.env)
-    texts = {config.FILE: detect.propose_config(git), includes.FILE: detect.propose_includes(git)}
-    gone = []
-    for name, text in texts.items() if clone.config == Config() else ():
-        file = Path(git.folder, name)
-        if (
-            text
-            and file.is_file()
-            and file.read_bytes() == text.encode()
-            and not git("ls-files", name)
-        ):
-            gone.append(name)
-            if not dry_run:
-                file.unlink()
-    return gone
+    untouched = [
+        name
+        for name, text in (_texts(clone) if clone.config == Config() else {}).items()
+        if (file := Path(git.folder, name)).is_file()
+        and file.read_bytes() == text.encode()
+        and not git("ls-files", name)
+    ]
+    if not dry_run:
+        checks.remove_checkouts(clone)
+        for name in untouched:
+            Path(git.folder, name).unlink()
+    return untouched
 
 
 def try_out(client: Client, settings: Config, show: Show | None = None) -> Trial:
@@ -69,9 +69,16 @@ def try_out(client: Client, settings: Config, show: Show | None = None) -> Trial
     with trees.scratch(clone.repository, clone.env) as scratch:
         tree = scratch.snapshot(clone.repository, scratch.pending(clone.repository))
         commit = scratch.commit(tree, *filter(None, [scratch.resolve("HEAD")]))
-        result = checks.attempt(clone, scratch, commit, settings.check or "true", show=show)
+        command = settings.check or "true"
+        result = checks.attempt(clone, scratch, commit, command, limit=TRIAL_LIMIT, show=show)
     if isinstance(result, Refusal):
         return Trial(False, 0, result.message, str(result.next))
     fix = f"If the tests pass for you, correct {config.FILE}, or list ignored files that they need"
     fix += f" in {includes.FILE}. To try again: agora trust && agora radar --check"
     return Trial(result.passed, result.seconds, result.report(), "" if result.passed else fix)
+
+
+def _texts(clone: Clone) -> dict[str, str]:
+    git = git_at(clone.repository.main, clone.env)
+    texts = {config.FILE: detect.propose_config(git), includes.FILE: detect.propose_includes(git)}
+    return {name: text for name, text in texts.items() if text}
