@@ -53,7 +53,7 @@ def snapshot(machine):
 
 
 def status(machine, cwd=None):
-    return machine.git("status", "--porcelain", cwd=cwd).stdout.splitlines()
+    return machine.git("status", "--porcelain", "-uall", cwd=cwd).stdout.splitlines()
 
 
 def read(machine, name):
@@ -311,7 +311,8 @@ def test_files_and_folders_that_the_user_has_linked_together_are_written_once(ma
 
     out = machine.run("setup", "--harness", "claude,cursor").stdout
 
-    assert "git overlooks .mcp.json from now on" in out
+    assert "git is not told to overlook .mcp.json" in out
+    assert {"?? .mcp.json", "?? .cursor/mcp.json"} <= set(status(machine))
     assert read(machine, ".cursor/mcp.json")["mcpServers"]["agora"]["args"] == ["mcp"]
     assert read(machine, side / ".cursor/hooks.json")["version"] == 1
     machine.run("setup", "--remove")

@@ -76,10 +76,8 @@ def after_invite(shell: Shell) -> None:
 def _name_faults(shell: Shell, outcome: "Outcome") -> None:
     for fault in outcome.faults:
         paste = f", or add this yourself:\n{fault.paste}" if fault.paste else "."
-        shell.note(
-            f"agora: {fault.path} is left as it was: {fault.cause}.\n"
-            f"next: Mend that and run this again{paste}"
-        )
+        fix = fault.fix or f"Mend that and run this again{paste}"
+        shell.note(f"agora: {fault.path} is left as it was: {fault.cause}.\nnext: {fix}")
 
 
 def _account(outcome: "Outcome", args: Args) -> list[str]:

@@ -48,13 +48,15 @@ def set_setting(shell: Shell, args: Args) -> None:
 @command(example="agora doctor")
 def doctor(shell: Shell, args: Args) -> int:
     """Check the square and each harness's wiring. Exit 1 on a fault, with its fix."""
+    from textwrap import indent
+
     from agora.client.doctor import doctor
     from agora.harnesses.setup.report import harness_checks
 
     checks = doctor(shell.client) + harness_checks(shell.client)
     lines = [
         f"{'ok' if check.ok else 'FAULT':<6}{check.name:<10}{check.found}"
-        + (f"\n{'':<6}{'fix':<10}{check.fix}" if check.fix else "")
+        + (f"\n{'':<6}{'fix':<10}{indent(check.fix, ' ' * 16).lstrip()}" if check.fix else "")
         for check in checks
     ]
     shell.done({"checks": checks, "more": 0}, "\n".join(lines))

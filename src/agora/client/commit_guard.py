@@ -6,23 +6,18 @@ import sys
 from pathlib import Path
 
 from agora.client.base import Client
-from agora.client.git_hooks import Hook, hooks_folder
+from agora.client.git_hooks import GUARD, LINKS, Stopgap
 from agora.git.command import Git
 from agora.refusal import Refusal
 from agora.square.work.guard import guard_commit
 from agora.text import storable
+from agora.workspace.workspace import Workspace
 
 ANYWAY = "AGORA_COMMIT_ANYWAY"
-SCRIPT = "agora-guard"  # in the git folder: the only place that names this machine's Python
-# Where the script is missing this does nothing, so a tracked or shared hook can carry it.
-BLOCK = f"""\
-# Agora's guard against committing files that another seat holds; `agora guard uninstall` ends it.
-agora_guard="$(git rev-parse --git-common-dir)/{SCRIPT}"
-if [ -f "$agora_guard" ]; then sh "$agora_guard" || exit 1; fi
-""".encode()
-# Installed guards hold this line, so every later release must keep what it imports.
+# Installed guards hold these lines, so every later release must keep what they import.
 # Python exits with 1 when Agora is gone from it, so a refusal needs a code of its own.
 RUN = 'import sys; from agora.cli.main import main; sys.exit(main(["guard", "--staged"]) and 77)'
+NEW = "from agora.client.commit_guard import guard_new_worktree; guard_new_worktree()"
 
 
 def guard_staged(client: Client) -> None:
@@ -38,43 +33,59 @@ def guard_staged(client: Client) -> None:
 
 
 def guard_script() -> bytes:
+    """What the hook's lines run. It is the only place that names this machine's Python."""
+    python = f"{shlex.quote(sys.executable)} -P -c"
     return os.fsencode(
-        f"{shlex.quote(sys.executable)} -P -c {shlex.quote(RUN)}\n"
+        f'if [ "$1" = new ]; then exec {python} {shlex.quote(NEW)}; fi\n'
+        f"{python} {shlex.quote(RUN)}\n"
         'case $? in 0) ;; 77) exit 1 ;; *) echo "agora: could not check the claims, so this commit'
         ' goes through unchecked. Run: agora guard install" >&2 ;; esac\n'
     )
 
 
-def guard_hook(client: Client) -> Hook:
-    return Hook(hooks_folder(client.workspace) / "pre-commit", BLOCK)
-
-
 def install_guard(client: Client) -> str:
     """Check claims before every commit, beside the hook that is there. Returns the hook's path."""
-    repository, hook = client.workspace.require_repository(), guard_hook(client)
-    path = hook.path
+    from agora.client.hook_managers import Hooks
+
+    hooks = Hooks(client.workspace)
+    path = hooks.place(GUARD).path
     try:
-        Path(repository.common, SCRIPT).write_bytes(guard_script())
-        hook.install()
+        (hooks.common / GUARD.script).write_bytes(guard_script())
+        for hook in hooks.missing(GUARD):
+            hook.install()
+        for hook in hooks.doubled(GUARD):
+            hook.uninstall()
     except OSError as fault:
-        raise _unwritable(path, fault) from None
-    if path.is_relative_to(repository.worktree) and not path.is_relative_to(repository.common):
-        client.warn(
-            f"core.hooksPath is inside this worktree. Commit {path.name} there, or run"
-            " `agora guard install` in each worktree."
-        )
+        raise _unwritable(fault.filename or path, fault) from None
+    if advice := hooks.advice(GUARD):
+        client.warn(advice)
     return str(path)
 
 
 def uninstall_guard(client: Client) -> str:
     """Take the guard out, and leave the hook as it was before. Returns the hook's path."""
-    hook = guard_hook(client)
+    from agora.client.hook_managers import Hooks
+
+    hooks = Hooks(client.workspace)
+    path = hooks.place(GUARD).path
     try:
-        Path(client.workspace.require_repository().common, SCRIPT).unlink(missing_ok=True)
-        hook.uninstall()
+        (hooks.common / GUARD.script).unlink(missing_ok=True)
+        for hook in hooks.installed(GUARD):
+            hook.uninstall()
     except OSError as fault:
-        raise _unwritable(hook.path, fault) from None
-    return str(hook.path)
+        raise _unwritable(fault.filename or path, fault) from None
+    return str(path)
+
+
+def guard_new_worktree() -> None:
+    """Give the worktree that git has just made Agora's hooks, until husky runs there."""
+    from agora.client.hook_managers import Hooks
+
+    hooks = Hooks(Workspace(os.getcwd(), os.environ))
+    for snippet in (GUARD, LINKS):
+        for hook in hooks.missing(snippet) if (hooks.common / snippet.script).exists() else []:
+            if isinstance(hook, Stopgap) and hook.path.parent == hooks.folder:
+                hook.install()
 
 
 def _unwritable(hook: Path, fault: OSError) -> Refusal:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from agora.client import mirror
 from agora.client.base import Client
+from agora.client.git_hooks import GUARD, LINKS
+from agora.git.command import Git, require_merges
 from agora.record import migrations
 from agora.record.database import ADDRESS, FILE, LOCK, Database, files
 from agora.record.drives import network_drive
@@ -36,7 +38,11 @@ class Check(NamedTuple):
 
 
 def doctor(client: Client) -> list[Check]:
-    """Check the square's path, rights, drive, record, chains and Markdown copy."""
+    """Check the square's path, rights, drive, record, chains and Markdown copy, and git."""
+    return [*_square(client), *_git(client)]
+
+
+def _square(client: Client) -> list[Check]:
     checks: list[Check] = []
     try:
         folder, scope = client.location
@@ -57,6 +63,43 @@ def doctor(client: Client) -> list[Check]:
 
 def _check(name: str, good: str, fault: str, fix: str) -> Check:
     return Check(name, False, fault, fix) if fault else Check(name, True, good, None)
+
+
+def _git(client: Client) -> Iterator[Check]:
+    if not (repository := client.workspace.repository):
+        return
+    try:
+        require_merges(Git(repository.worktree, client.workspace.env))
+        yield Check("git", True, "new enough for the radar and teams", None)
+    except Refusal as refusal:
+        yield Check("git", False, refusal.message, str(refusal.next))
+        if refusal.code != "old_git":
+            return
+    try:
+        yield from _git_hooks(client, repository.common)
+    except Refusal as refusal:
+        yield Check("git", False, refusal.message, str(refusal.next))
+    except OSError as fault:
+        yield Check("git", False, f"cannot read {fault.filename}", "Check its rights.")
+
+
+def _git_hooks(client: Client, common: str) -> Iterator[Check]:
+    """A hook whose script is there was installed, and should run in every worktree."""
+    from agora.client.hook_managers import Hooks
+
+    for snippet, again in ((GUARD, "agora guard install"), (LINKS, "agora setup")):
+        if not os.path.exists(os.path.join(common, snippet.script)):
+            continue
+        hooks = Hooks(client.workspace)
+        advice, gaps = hooks.advice(snippet), hooks.gaps(snippet)
+        if not gaps:
+            yield Check("git", True, f"{snippet.title} runs in every worktree", advice or None)
+            continue
+        here = f"{hooks.here}/"
+        files = listed(sorted({str(hook.path).removeprefix(here) for hook in gaps.values()}))
+        found = f"missing or out of date: {files}, so {snippet.title} does not run"
+        fix = again if hooks.missing(snippet) else ""
+        yield Check("git", False, found, "\n".join(filter(None, [fix, advice])) or again)
 
 
 def _hub(client: Client) -> list[Check]:

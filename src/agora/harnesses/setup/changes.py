@@ -32,12 +32,16 @@ class Change(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """A file that stays as it is. `paste` is what it would have been given."""
+    """A file that stays as it is. `paste` is what it would have been given.
+
+    `fix` is the next step, if that is not to mend the file.
+    """
 
     path: Path
     cause: str
     paste: str = ""
     owners: tuple[str, ...] = ()
+    fix: str = ""
 
 
 def read(path: Path) -> bytes | None:

@@ -6,18 +6,36 @@ import shlex
 from pathlib import Path
 
 from agora.git.command import Git
+from agora.git.layout import Layout
 from agora.harnesses.setup.changes import Change, prune, real
 from agora.harnesses.setup.wiring import File, Own
 from agora.workspace.workspace import Workspace
 
 JOURNAL = "agora-setup.json"
-SCRIPT = "agora-links"  # in the git folder: the only place that names the main checkout
-# `git worktree add` gives zeros as the former head. As in the guard, no script means no work.
-BLOCK = f"""\
-# Links the harnesses' Agora settings into a new worktree; `agora setup --remove` ends it.
-agora_links="$(git rev-parse --git-common-dir)/{SCRIPT}"
-case "$1" in *[!0]*) ;; *) if [ -f "$agora_links" ]; then sh "$agora_links" || :; fi ;; esac
-""".encode()
+# A file in a submodule's empty folder would keep git from checking the submodule out.
+LINKING = """\
+in_submodule() {
+  folder=$1
+  until [ -d "$folder" ]; do folder=$(dirname "$folder"); done
+  top=$(pwd -P) folder=$(cd -P "$folder" && pwd -P)
+  git config -f .gitmodules --get-regexp '^submodule[.].*[.]path$' | {
+    while read -r line; do
+      for path in "$top/$1" "$folder/"; do
+        case $path in "$top/${line#*.path }"/*) exit 0 ;; esac
+      done
+    done
+    exit 1
+  }
+}
+for name; do
+  if [ ! -e "$main/$name" ] || [ -e "$name" ] || [ -L "$name" ]; then continue; fi
+  if [ -f .gitmodules ] && in_submodule "$name"; then
+    echo "agora: $name lies in a submodule, so it is not linked. Run: agora setup" >&2
+  else
+    mkdir -p "$(dirname "$name")" && ln -s "$main/$name" "$name"
+  fi
+done
+"""
 
 
 class Checkouts:
@@ -28,13 +46,14 @@ class Checkouts:
         self.env, self.common = workspace.env, Path(repository.common)
         self.git = Git(repository.worktree, self.env)
         self.here = Path(self.git("rev-parse", "--show-toplevel"))
-        records = self.git("worktree", "list", "--porcelain", "-z").split("\0\0")[:-1]
-        folders = [Path(r.split("\0")[0].removeprefix("worktree ")).resolve() for r in records]
-        if repository.git_dir == repository.common:
-            folders[0] = self.here  # of a submodule, git lists the git folder instead
-        self.alone = not (folders[0] / ".git").exists()
-        self.all = [self.here] if self.alone else [f for f in folders if (f / ".git").exists()]
+        self.layout = Layout(repository, self.env)
+        first = repository.git_dir == repository.common
+        self.alone = not first and self.common.name != ".git"
+        main = self.here if first or self.alone else self.common.parent
+        others = [] if self.alone else sorted(set(self.layout.worktrees) - {main})
+        self.all = [main, *others]
         self.main, *self.linked = self.all
+        self.exclude = real(self.common / "info/exclude")
         self.journal = Path(repository.git_dir if self.alone else self.common, JOURNAL)
 
     def tracked(self, path: Path) -> bool:
@@ -42,6 +61,16 @@ class Checkouts:
         path = real(path)
         git = Git(str(path.parent), self.env)
         return git.ask("--literal-pathspecs", "ls-files", "--error-unmatch", path.name) is not None
+
+    def committed(self, path: Path) -> bool:
+        """Whether a repository tracks the file just as it is."""
+        git = Git(str(path.parent), self.env)
+        same = git.ask("--literal-pathspecs", "diff", "--quiet", "HEAD", "--", path.name)
+        return same is not None and self.tracked(path)
+
+    def in_submodule(self, worktree: Path, name: str) -> bool:
+        """Whether a link of that name would be a submodule's folder, or lie in one."""
+        return bool(self.layout.submodule(worktree / name / "_"))
 
     def is_link(self, worktree: Path, name: str) -> bool:
         """Whether setup made this link, even if the main checkout has been moved since."""
@@ -68,25 +97,21 @@ class Checkouts:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.symlink_to(target)
             else:
-                prune(path, lambda folder: folder != worktree)
+                prune(path, lambda folder: folder not in {worktree, *self.layout.submodules})
 
         return Change(path, old, new, make)
 
     def script(self, names: list[str]) -> str:
-        return (
-            f"main={shlex.quote(str(self.main))}\n"
-            f"for name in {shlex.join(names)}; do\n"
-            '  if [ -e "$main/$name" ] && [ ! -e "$name" ] && [ ! -L "$name" ]; then\n'
-            '    mkdir -p "$(dirname "$name")" && ln -s "$main/$name" "$name"\n'
-            "  fi\n"
-            "done\n"
-        )
+        """What the post-checkout hook runs. It is the only place that names the main checkout."""
+        return f"main={shlex.quote(str(self.main))}\nset -- {shlex.join(names)}\n{LINKING}"
 
-    def shares_hooks(self, folder: Path) -> bool:
-        """Whether git's hooks are user-level, or lie among a worktree's files."""
+    def shares_hooks(self, folder: Path, *, husky: bool) -> bool:
+        """Whether git's hooks are user-level, or lie among a worktree's files without husky."""
         scope = self.git.ask("config", "--show-scope", "core.hooksPath") or "local"
         inside = folder.is_relative_to(self.here) and not folder.is_relative_to(self.common)
-        return inside or not re.match("local|worktree", scope) or self.tracked(folder)
+        return not re.match("local|worktree", scope) or (
+            not husky and (inside or self.tracked(folder))
+        )
 
 
 def linked_name(file: File) -> str:

@@ -45,6 +45,18 @@ class Journal:
     def wanted(self, path: Path) -> Wanted:
         return dict(self.records[path].wanted) if path in self.records else {}
 
+    def is_ours(self, path: Path) -> bool:
+        """Whether the file is missing, or holds nothing but what setup put in."""
+        try:
+            return _undone(read(path), self.records.get(path)) is None
+        except (OSError, ValueError):
+            return False
+
+    def adopt(self, path: Path) -> None:
+        """Count a file that setup made as unchanged, whoever has written it since."""
+        if path in self.records:
+            self.records[path] = self.records[path]._replace(after=_hash(read(path)))
+
     def change(self, path: Path, wanted: Wanted, format: str) -> Change:
         """Take out what was put in before, and put in what is wanted now."""
         old, record = read(path), self.records.get(path)

@@ -1,27 +1,25 @@
 """Working out every change before any is made."""
 
-import os
 import shutil
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agora.client import commit_guard
 from agora.client.base import Client
-from agora.client.git_hooks import Hook
-from agora.git.command import Git
-from agora.harnesses.setup import checkouts, documents, merging
-from agora.harnesses.setup.changes import Change, Fault, read, real
+from agora.harnesses.setup import documents, exclusions, merging
+from agora.harnesses.setup.changes import Change, Fault, real
 from agora.harnesses.setup.checkouts import Checkouts, linked_name
+from agora.harnesses.setup.hook_plan import HookPlan
 from agora.harnesses.setup.journal import Journal, Wanted, all_entries
 from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.merging import Entry
 from agora.harnesses.setup.wiring import PROGRAM, File, Harness, Own, Settings, Site
+from agora.text import listed
 
 GIT = "git"  # the owner of what serves every harness
+SKIPPED = "agora-skipped"  # in the git folder: what would have gone into a submodule
 
 
 class Plan:
@@ -38,6 +36,9 @@ class Plan:
         self.changes: list[Change] = []
         self.faults: list[Fault] = []
         self.steps: list[str] = []
+        self.theirs: dict[str, Path] = {}  # untracked, with something of the person's in them
+        self.skipped: dict[Path, set[str]] = {}  # the skills that each submodule lacks
+        self.hook_changes: list[Change] = []  # those of `changes` that are to git's hooks
         self.site = Site(self.checkouts.main, self.checkouts.all, self.env, self._planned)
 
     def wire(self, harness: Harness, program: str, flags: Collection[str] = ()) -> None:
@@ -45,7 +46,10 @@ class Plan:
         self._forget(self.project, harness.name)
         for file in harness.files:
             for path in self._places(harness, file):
-                self._want(self.project, path, harness.name, file, program)
+                if submodule := self.checkouts.layout.submodule(path):
+                    self._skip(harness, file, path, submodule)
+                else:
+                    self._want(self.project, path, harness.name, file, program)
         if harness.extra and harness.extra.flag in flags:
             self._forget(self.user, owner := self._user_owner(harness))
             for file in harness.extra.files(self.site):
@@ -62,19 +66,17 @@ class Plan:
     def has_extra(self, harness: Harness) -> bool:
         """Whether the user-level files hold what they need, from setup or from their owner."""
         for file in harness.extra.files(self.site) if harness.extra else []:
-            try:
-                content = Path(file.path).read_bytes()
-                if isinstance(file, Settings):
-                    data = documents.parse(file.format, content).data
-                    if not all(merging.holds(data, entry) for entry in file.entries(PROGRAM)):
-                        return False
-            except (OSError, ValueError):
-                return False
+            with suppress(OSError):
+                if _serves(file, Path(file.path).read_bytes()):
+                    continue
+            return False
         return True
 
     def finish(self) -> None:
         """Add what the harnesses share, and turn all that is wanted into changes."""
+        main, submodule = self.checkouts.main, self.checkouts.layout.submodule
         files = [file for name in self.wired for file in HARNESSES[name].files]
+        files = [file for file in files if not submodule(main / file.path)]
         alone = self.checkouts.alone
         links = sorted({linked_name(file) for file in files if file.link and not alone})
         self._forget(self.project, GIT)
@@ -85,16 +87,27 @@ class Plan:
         for harness in HARNESSES.values():
             for name in (linked_name(file) for file in harness.files if file.link):
                 for worktree in self.checkouts.linked:
-                    change = self.checkouts.link(worktree, name, wanted=name in links)
+                    wanted = name in links and not self.checkouts.in_submodule(worktree, name)
+                    change = self.checkouts.link(worktree, name, wanted=wanted)
                     if change and all(change.path != other.path for other in self.changes):
                         self.changes.append(change._replace(owners=(harness.name,)))
+        for folder, names in self.skipped.items():
+            self.steps.append(
+                f"{folder} is a submodule, so setup skipped {listed(sorted(names))}."
+                f" Take them from {self.checkouts.common / SKIPPED}, and commit them there."
+            )
 
     def _places(self, harness: Harness, file: File) -> list[Path]:
         """The file in the main checkout, and in each worktree that has one of its own."""
         places, checkouts = [self.checkouts.main / file.path], self.checkouts
-        for worktree in checkouts.linked if file.link and isinstance(file, Settings) else []:
+        if checkouts.layout.submodule(places[0]):
+            return places
+        for worktree in checkouts.linked if file.link else []:
             path = worktree / file.path
-            if not path.exists() or real(path) == real(places[0]):
+            if checkouts.layout.submodule(path):
+                places.append(path)
+                continue
+            if isinstance(file, Own) or not path.exists() or real(path) == real(places[0]):
                 continue
             served = worktree == checkouts.here or real(path) in self.project.records
             if served or not checkouts.tracked(path):
@@ -105,6 +118,26 @@ class Plan:
                     " it there, or run `agora setup` in that worktree."
                 )
         return places
+
+    def _skip(self, harness: Harness, file: File, path: Path, submodule: Path) -> None:
+        """Put the file where the person can take it from. Only a skill can be done without."""
+        given, path, journal = path, real(path), self.project
+        if path in journal.records and self.checkouts.committed(path):
+            del journal.records[path]  # an earlier release wrote it, and it is theirs by now
+            self.wanted.pop((journal, path), None)
+        with suppress(OSError, ValueError):
+            format = file.format if isinstance(file, Settings) else ""
+            left = journal.change(path, {}, format).new
+            if left is not None and path.is_relative_to(submodule) and _serves(file, left):
+                return
+        copy = self.checkouts.common / SKIPPED / file.path
+        self._want(journal, copy, harness.name, file, PROGRAM)
+        if isinstance(file, Own) and file.folder:
+            self.skipped.setdefault(submodule, set()).add(linked_name(file))
+            return
+        fix = f"Add what is in {copy} to it yourself, and commit it in the submodule."
+        cause = f"it lies in the submodule {submodule}"
+        self.faults.append(Fault(given, cause, owners=(harness.name,), fix=fix))
 
     def _want(self, journal: Journal, path: Path, owner: str, file: File, program: str) -> None:
         path = real(path)  # two harnesses may reach one file through a link
@@ -141,53 +174,43 @@ class Plan:
 
     def _planned(self, name: str) -> tuple[Any, list[Entry]]:
         path = real(self.checkouts.main / name)
-        wanted, format = self.wanted[self.project, path]
+        wanted, format = self.wanted.get((self.project, path), ({}, ""))
+        if not wanted:
+            return {}, []
         with suppress(OSError, ValueError):
             content = self.project.change(path, wanted, format).new
             return documents.parse(format, content or b"").data, all_entries(wanted)
         return {}, []
 
     def _exclude(self, files: list[File]) -> None:
-        main = self.checkouts.main
-        paths = {main / linked_name(f) for f in files if not self.checkouts.tracked(main / f.path)}
-        paths |= {real(path) for path in paths}
-        names = {str(path.relative_to(main)) for path in paths if path.is_relative_to(main)}
-        git = Git(str(main), self.env)
-        for name in sorted(names):
-            if (main / name).is_file() and git.ask("check-ignore", name) is None:
-                self.steps.append(f"git overlooks {name} from now on. To commit it: git add -f")
-        if entries := [merging.item("lines", value=f"/{name}") for name in sorted(names)]:
-            exclude = Settings(self.checkouts.common / "info/exclude", lambda _: entries)
-            self._want(self.project, Path(exclude.path), GIT, exclude, PROGRAM)
+        ours, self.theirs = exclusions.sort(self.checkouts, self.project, files)
+        for name, path in self.theirs.items():
+            self.steps.append(
+                f"{path} holds something of your own, so git is not told to overlook {name} in any"
+                " worktree. Commit it, or ignore it yourself."
+            )
+        if entries := [merging.item("lines", value=f"/{name}") for name in ours]:
+            exclude = Settings(self.checkouts.exclude, lambda _: entries)
+            self._want(self.project, self.checkouts.exclude, GIT, exclude, PROGRAM)
 
     def _git_hooks(self, links: list[str]) -> None:
-        guard = commit_guard.guard_hook(self.client)
-        linker = Hook(guard.path.with_name("post-checkout"), checkouts.BLOCK)
-        scripts = {
-            guard: (commit_guard.SCRIPT, self.wired and os.fsdecode(commit_guard.guard_script())),
-            linker: (checkouts.SCRIPT, links and self.checkouts.script(links)),
-        }
-        for hook, (name, script) in scripts.items():
-            path, ours = self.checkouts.common / name, self.project.notes.get("hooks", [])
-            if script and not (hook.present and path.exists() and path not in self.project.records):
-                self.wanted[self.project, path] = {GIT: script}, ""
-            if script and not hook.present and self.checkouts.shares_hooks(hook.path.parent):
-                self.steps.append(
-                    f"git: core.hooksPath leads to hooks that are not this clone's alone, so"
-                    f" add these lines to {hook.path} yourself:\n{hook.block.decode().rstrip()}"
-                )
-            elif script and not hook.present:
-                make = partial(self._set_hook, hook, wanted=True)
-                self.changes.append(Change(hook.path, read(hook.path), hook.with_block(), make))
-            elif not script and hook.path.name in ours:
-                make = partial(self._set_hook, hook, wanted=False)
-                new = hook.without_block() or None
-                self.changes.append(Change(hook.path, read(hook.path), new, make))
+        hooks = HookPlan(self.client.workspace, self.checkouts, self.project)
+        hooks.plan(guard=bool(self.wired), links=links)
+        for path, script in hooks.scripts.items():
+            self.wanted[self.project, path] = {GIT: script}, ""
+        self.hook_changes = list(hooks.changes.values())
+        self.changes += self.hook_changes
+        self.steps += hooks.steps
 
-    def _set_hook(self, hook: Hook, *, wanted: bool) -> None:
-        hook.install() if wanted else hook.uninstall()
-        ours = set(self.project.notes.get("hooks", [])) - {hook.path.name}
-        self.project.notes["hooks"] = sorted(ours | ({hook.path.name} if wanted else set()))
+
+def _serves(file: File, content: bytes) -> bool:
+    """Whether a file with this content has what Agora needs from it."""
+    with suppress(ValueError):
+        if isinstance(file, Own):
+            return True
+        data = documents.parse(file.format, content).data
+        return all(merging.holds(data, entry) for entry in file.entries(PROGRAM))
+    return False
 
 
 def cause(fault: Exception) -> str:

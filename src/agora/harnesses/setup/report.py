@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from agora.client import commit_guard
 from agora.client.base import Client
 from agora.client.doctor import Check
+from agora.client.git_hooks import GUARD
 from agora.harnesses.hooks.faults import recent_faults
+from agora.harnesses.setup import exclusions
 from agora.harnesses.setup.changes import real
 from agora.harnesses.setup.checkouts import JOURNAL
 from agora.harnesses.setup.known import HARNESSES
@@ -44,8 +45,9 @@ def _not_set_up(client: Client, wired: Collection[str]) -> Iterator[Check]:
 
 def _checks(plan: Plan, harness: Harness) -> Iterator[Check]:
     name, again = harness.name, f"agora setup --harness {harness.name}"
+    mend = f"Mend it, then: {again}"
     faults = [
-        Check(name, False, f"{shown(plan, fault.path)}: {fault.cause}", f"Mend it, then: {again}")
+        Check(name, False, f"{shown(plan, fault.path)}: {fault.cause}", fault.fix or mend)
         for fault in plan.faults
         if name in fault.owners
     ]
@@ -73,17 +75,15 @@ def _hook_faults(client: Client) -> Iterator[Check]:
 
 
 def _git_checks(plan: Plan) -> Iterator[Check]:
-    changes, script = plan.changes, real(plan.checkouts.common / commit_guard.SCRIPT)
+    """Whether git's hooks run is for the square's doctor to say."""
+    changes = [change for change in plan.changes if change not in plan.hook_changes]
+    script = real(plan.checkouts.common / GUARD.script)
     if plan.wired and not script.exists():  # as `agora guard uninstall` leaves it
         yield Check("git", True, "the commit guard is off", "agora guard install")
-        guard = (script, commit_guard.guard_hook(plan.client).path)
-        changes = [change for change in changes if change.path not in guard]
+        changes = [change for change in changes if change.path != script]
     for change in changes:
         if change.old != change.new and not set(change.owners) & set(plan.wired):
             found = f"missing or out of date: {shown(plan, change.path)}"
+            if hidden := [name for name in plan.theirs if exclusions.lifts(change, name)]:
+                found = f"git overlooks {listed(hidden)}, so a pull could overwrite what you added"
             yield Check("git", False, found, "agora setup")
-    for step in plan.steps:
-        if step.startswith("git: "):
-            found = "core.hooksPath keeps one of Agora's git hooks from running"
-            yield Check("git", True, found, "`agora setup` prints the lines to add.")
-            break

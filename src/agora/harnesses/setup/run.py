@@ -29,6 +29,7 @@ class Untouched(NamedTuple):
     path: str
     cause: str
     paste: str
+    fix: str
 
 
 class Outcome(NamedTuple):
@@ -73,7 +74,7 @@ def setup(
     return Outcome(
         [harness.name for harness in chosen],
         [_changed(plan, change) for change in changes],
-        [Untouched(shown(plan, fault.path), fault.cause, fault.paste) for fault in plan.faults],
+        [Untouched(shown(plan, f.path), f.cause, f.paste, f.fix) for f in plan.faults],
         plan.steps + ([] if remove else _further_steps(plan, changes)),
         [] if remove else [f"{h.name}: {limit}" for h in chosen for limit in h.limits],
         advice,
