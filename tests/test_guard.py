@@ -164,3 +164,16 @@ def test_uninstall_leaves_nothing_behind(machine, guarded):
 
     assert not (machine.repo / ".git/hooks/pre-commit").exists()
     assert not list((machine.repo / ".git").glob("agora*"))
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda hook: hook.chmod(0o644)])
+@pytest.mark.sqlite
+def test_doctor_fails_when_the_guard_has_gone_and_its_fix_brings_it_back(machine, guarded, spoil):
+    spoil(machine.repo / ".git/hooks/pre-commit")
+
+    [fault] = [check for check in machine.client().doctor() if not check.ok]
+
+    assert fault.found.endswith(".git/hooks/pre-commit, so the commit guard does not run")
+    machine.run(*fault.fix.split()[1:])
+    machine.write({"a.py": "mine\n"}, guarded)
+    assert "ada holds a.py" in commit(machine, guarded, "-a").stderr

@@ -502,6 +502,34 @@ def test_doctor_tells_faults_from_limits(machine):
     assert "False gemini .gemini/settings.json: line 1 is not JSON" in found
 
 
+def test_doctor_fails_when_the_post_checkout_hook_has_gone(machine):
+    machine.run("setup", "--harness", "claude")
+    (machine.repo / ".git/hooks/post-checkout").unlink()
+
+    [fault] = [c for c in machine.run("doctor", "--json", code=1).json["checks"] if not c["ok"]]
+
+    assert "the post-checkout hook does not run" in fault["found"]
+    assert fault["fix"] == "agora setup"
+
+
+@pytest.mark.slow
+def test_with_an_old_git_all_is_set_up_and_doctor_names_only_its_age(machine, ada, bo, old_git):
+    machine.env["PATH"] = f"{old_git}:{machine.env['PATH']}"
+    earlier = machine.worktree("earlier")
+    machine.run("setup", "--harness", "claude", cwd=earlier)
+    machine.run("guard", "install")
+    ada.claim("README.md")
+
+    for worktree in (earlier, machine.worktree("later")):
+        assert (worktree / ".mcp.json").samefile(machine.repo / ".mcp.json")
+        machine.write({"README.md": "Mine.\n"}, worktree)
+        done = machine.git("commit", "-am", "Mine", cwd=worktree, check=False, AGORA_SESSION="bo")
+        assert "ada holds" in done.stderr
+    [fault] = [c for c in machine.run("doctor", "--json", code=1).json["checks"] if not c["ok"]]
+    assert "need git 2.38 or later, and this is git version 2.34" in fault["found"]
+    assert "Upgrade git" in fault["fix"]
+
+
 def test_a_guard_that_was_uninstalled_is_no_fault(machine):
     machine.run("setup", "--harness", "claude")
 
