@@ -173,7 +173,7 @@ def test_doctor_fails_when_the_guard_has_gone_and_its_fix_brings_it_back(machine
 
     [fault] = [check for check in machine.client().doctor() if not check.ok]
 
-    assert fault.found.endswith(".git/hooks/pre-commit, so the commit guard does not run")
+    assert ".git/hooks/pre-commit, so the commit guard does not run" in fault.found
     machine.run(*fault.fix.split()[1:])
     machine.write({"a.py": "mine\n"}, guarded)
     assert "ada holds a.py" in commit(machine, guarded, "-a").stderr

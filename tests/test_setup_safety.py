@@ -62,10 +62,24 @@ def test_a_file_that_cannot_be_merged_or_lies_beside_a_skill_is_not_hidden(machi
     assert set(files) <= set(untracked(machine))
 
 
-def test_nothing_is_said_of_a_file_that_the_person_ignores(machine):
-    machine.commit({".gitignore": ".mcp.json\n", ".mcp.json": MINE})
+@pytest.mark.slow
+def test_worktrees_get_a_link_to_the_persons_file_only_once_they_ignore_it(machine):
+    machine.write({".mcp.json": MINE})
+    earlier = machine.worktree("earlier")
 
+    assert "other worktrees get no link" in machine.run("setup", "--harness", "claude").stdout
+
+    later = machine.worktree("later")
+    assert untracked(machine, earlier) == untracked(machine, later) == []
+    assert "conflict |" not in machine.run("radar").stdout
+    assert "other worktrees lack .mcp.json" in machine.run("doctor", code=1).stdout
+
+    with (machine.repo / ".git/info/exclude").open("a") as exclude:
+        exclude.write("/.mcp.json\n")
     assert "overlook" not in machine.run("setup", "--harness", "claude").stdout
+    for worktree in (earlier, later, machine.worktree("last")):
+        assert (worktree / ".mcp.json").samefile(machine.repo / ".mcp.json")
+    machine.run("doctor")
 
 
 def test_what_the_first_release_hid_is_shown_again(machine, monkeypatch):

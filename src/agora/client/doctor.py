@@ -97,7 +97,9 @@ def _git_hooks(client: Client, common: str) -> Iterator[Check]:
             continue
         here = f"{hooks.here}/"
         files = listed(sorted({str(hook.path).removeprefix(here) for hook in gaps.values()}))
-        found = f"missing or out of date: {files}, so {snippet.title} does not run"
+        found = (
+            f"missing or out of date: {files}, so {snippet.title} does not run in every worktree"
+        )
         fix = again if hooks.missing(snippet) else ""
         yield Check("git", False, found, "\n".join(filter(None, [fix, advice])) or again)
 

@@ -19,6 +19,7 @@ from agora.harnesses.setup.wiring import PROGRAM, File, Harness, Own, Settings, 
 from agora.text import listed
 
 GIT = "git"  # the owner of what serves every harness
+OWN_FILE = "Commit it, or ignore it yourself, then run `agora setup` again."
 SKIPPED = "agora-skipped"  # in the git folder: what would have gone into a submodule
 
 
@@ -77,10 +78,11 @@ class Plan:
         main, submodule = self.checkouts.main, self.checkouts.layout.submodule
         files = [file for name in self.wired for file in HARNESSES[name].files]
         files = [file for file in files if not submodule(main / file.path)]
-        alone = self.checkouts.alone
-        links = sorted({linked_name(file) for file in files if file.link and not alone})
         self._forget(self.project, GIT)
         self._exclude(files)
+        # A link that git does not overlook would be committed with an agent's work.
+        names = {linked_name(file) for file in files if file.link} - self.theirs.keys()
+        links = [] if self.checkouts.alone else sorted(names)
         self._git_hooks(links)
         for journal, path in self.wanted:
             self._change(journal, path)
@@ -121,23 +123,27 @@ class Plan:
 
     def _skip(self, harness: Harness, file: File, path: Path, submodule: Path) -> None:
         """Put the file where the person can take it from. Only a skill can be done without."""
-        given, path, journal = path, real(path), self.project
-        if path in journal.records and self.checkouts.committed(path):
-            del journal.records[path]  # an earlier release wrote it, and it is theirs by now
-            self.wanted.pop((journal, path), None)
-        with suppress(OSError, ValueError):
-            format = file.format if isinstance(file, Settings) else ""
-            left = journal.change(path, {}, format).new
-            if left is not None and path.is_relative_to(submodule) and _serves(file, left):
-                return
+        if real(path).is_relative_to(submodule) and self._has_already(real(path), file):
+            return
         copy = self.checkouts.common / SKIPPED / file.path
-        self._want(journal, copy, harness.name, file, PROGRAM)
+        self._want(self.project, copy, harness.name, file, PROGRAM)
         if isinstance(file, Own) and file.folder:
             self.skipped.setdefault(submodule, set()).add(linked_name(file))
             return
         fix = f"Add what is in {copy} to it yourself, and commit it in the submodule."
         cause = f"it lies in the submodule {submodule}"
-        self.faults.append(Fault(given, cause, owners=(harness.name,), fix=fix))
+        self.faults.append(Fault(path, cause, owners=(harness.name,), fix=fix))
+
+    def _has_already(self, path: Path, file: File) -> bool:
+        """Whether a submodule's file serves, once what an earlier release left in it is out."""
+        journal = self.project
+        if path in journal.records and self.checkouts.committed(path):  # it is theirs by now
+            del journal.records[path]
+            self.wanted.pop((journal, path), None)
+        with suppress(OSError, ValueError):
+            left = journal.change(path, {}, file.format if isinstance(file, Settings) else "").new
+            return left is not None and _serves(file, left)
+        return False
 
     def _want(self, journal: Journal, path: Path, owner: str, file: File, program: str) -> None:
         path = real(path)  # two harnesses may reach one file through a link
@@ -184,10 +190,12 @@ class Plan:
 
     def _exclude(self, files: list[File]) -> None:
         ours, self.theirs = exclusions.sort(self.checkouts, self.project, files)
+        linked = {linked_name(file) for file in files if file.link and not self.checkouts.alone}
         for name, path in self.theirs.items():
             self.steps.append(
-                f"{path} holds something of your own, so git is not told to overlook {name} in any"
-                " worktree. Commit it, or ignore it yourself."
+                f"{path} holds something of your own, so git is not told to overlook {name}"
+                + (", and other worktrees get no link to it" if name in linked else "")
+                + f". {OWN_FILE}"
             )
         if entries := [merging.item("lines", value=f"/{name}") for name in ours]:
             exclude = Settings(self.checkouts.exclude, lambda _: entries)

@@ -9,9 +9,9 @@ from agora.client.git_hooks import GUARD
 from agora.harnesses.hooks.faults import recent_faults
 from agora.harnesses.setup import exclusions
 from agora.harnesses.setup.changes import real
-from agora.harnesses.setup.checkouts import JOURNAL
+from agora.harnesses.setup.checkouts import JOURNAL, linked_name
 from agora.harnesses.setup.known import HARNESSES
-from agora.harnesses.setup.plan import Plan, on_path
+from agora.harnesses.setup.plan import OWN_FILE, Plan, on_path
 from agora.harnesses.setup.run import installed, shown
 from agora.harnesses.setup.wiring import Harness
 from agora.refusal import Refusal
@@ -53,6 +53,10 @@ def _checks(plan: Plan, harness: Harness) -> Iterator[Check]:
     ]
     if stale := [shown(plan, c.path) for c in plan.changes if c.old != c.new and name in c.owners]:
         faults.append(Check(name, False, f"missing or out of date: {listed(stale)}", again))
+    for own in sorted({linked_name(f) for f in harness.files if f.link} & plan.theirs.keys()):
+        if any(not (worktree / own).exists() for worktree in plan.checkouts.linked):
+            found = f"other worktrees lack {own}, since it holds something of your own"
+            faults.append(Check(name, False, found, OWN_FILE))
     if not on_path(program := plan.wired[name], plan.client):
         fix = f"Put `agora` on PATH, or: {again}"
         faults.append(Check(name, False, f"its hooks and tools call {program}: not found", fix))
