@@ -9,6 +9,7 @@ import pytest
 
 from agora.square.teams import attempts, schedule, verdicts
 from agora.team import checking, context_block, merging, souls, working
+from agora.team.branches import Branches
 
 from support import eventually, refused
 from tasking import APPROVE, NO_REVIEWER, Team, done
@@ -327,9 +328,7 @@ def test_a_merge_that_is_cut_short_happens_once(team, machine, monkeypatch, dyin
     team.start("A", roles=NO_REVIEWER)
     team.step()
     (merge,) = team.due()
-    owner = {"advance": merging.Branches, "record_merge": verdicts}.get(
-        dying_in, merging.TaskBranch
-    )
+    owner = {"advance": Branches, "record_merge": verdicts}.get(dying_in, merging.TaskBranch)
     with monkeypatch.context() as patch:
         patch.delattr(owner, dying_in)
         with pytest.raises(AttributeError, match=dying_in):

@@ -155,7 +155,7 @@ def test_the_persons_stash_is_out_of_a_workers_reach(team, machine):
     assert machine.git("stash", "list", cwd=machine.root / "other").stdout
 
 
-def test_a_commit_in_a_submodule_is_not_deleted_with_the_worktree(team, machine):
+def test_a_commit_in_a_submodule_goes_back_and_is_not_deleted(team, machine):
     local = "-c protocol.file.allow=always"
     machine.git(*local.split(), "submodule", "add", machine.new_repo("lib"), "lib")
     machine.commit({})
@@ -163,7 +163,8 @@ def test_a_commit_in_a_submodule_is_not_deleted_with_the_worktree(team, machine)
     team.on("work", done(run=edit))
     team.start("A", roles=NO_REVIEWER)
 
-    team.settle()
+    team.step()
 
-    assert team.standing() == ("done", 0)
+    assert team.standing() == ("open", 1)
+    assert "A submodule is another repository" in team.said("task-1")
     assert Path(team.script.runs()[0]["cwd"], "lib/b.py").exists()

@@ -64,7 +64,8 @@ def test_killed_at_each_stage_it_finishes_and_runs_nothing_twice(machine, sam):
         f"gate={gates}/${{AGORA_JOB:-merge}};"
         " mkdir $gate 2>/dev/null && until test -e $gate/open; do sleep 0.2; done; "
     )
-    words = ("--speaker", SPEAKER.replace("cmd:", f"cmd:{hold}"), "--check", hold + CHECK)
+    check = f"if test -d {gates}/lead; then {hold} fi; {CHECK}"  # its trial on the base goes by
+    words = ("--speaker", SPEAKER.replace("cmd:", f"cmd:{hold}"), "--check", check)
     machine.run("project", "start", "shop", *GOAL, *words, "--allow-unattended")
 
     for stage in ("lead", "motion", "work", "review", "merge", "finish"):
