@@ -217,7 +217,8 @@ class PrivateCopy:
         shared = ("refs/heads", "refs/tags", "refs/remotes")
         files = {
             "HEAD": commit,
-            "objects/info/alternates": self._objects,
+            # Both, because git-lfs does not follow an alternate's own alternates.
+            "objects/info/alternates": f"{self._objects}\n{common / 'objects'}",
             "packed-refs": self._source(
                 "for-each-ref", "--format=%(objectname) %(refname)", *shared
             ),
