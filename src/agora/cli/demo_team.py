@@ -42,8 +42,9 @@ def story(stage: Stage) -> None:
     stage.say("Task 2 conflicted and task 3 failed the check. Both went back with the facts.")
     stage.run("you", "search 'check failed merged' --thread task-3")
     stage.say("Your checkout was not touched. Take the work, and run its tests yourself.")
-    stage.shell.out("you$ git merge agora/shop")
-    for line in Git(str(stage.root / "shop"), stage.env)("merge", "agora/shop").splitlines():
+    merge = ("merge", "agora/shop", "--ff-only", "--no-overwrite-ignore")
+    stage.shell.out(f"you$ git {' '.join(merge)}")
+    for line in Git(str(stage.root / "shop"), stage.env)(*merge).splitlines():
         stage.shell.out(f"    {line}")
     stage.run("you", f"prove project-shop -- {CHECK}")
 

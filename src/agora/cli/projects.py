@@ -63,6 +63,9 @@ def start_project(shell: Shell, args: Args) -> int:
             shell.client, args.name, **place, **_given(args), follow=follow, show=shell.progress
         )
     except KeyboardInterrupt:
+        if not projects.is_active(shell.client, args.name):  # its check was still being tried
+            shell.note(f"{args.name} was not started.")
+            raise
         again, stop = (shell.spell(Step(f"{v}_project", name=args.name)) for v in ("start", "stop"))
         shell.note(f"Running jobs go on, and no more start. Resume: {again}\nOr end them: {stop}")
         raise

@@ -30,9 +30,21 @@ def stray_links(git: Git, base: str, tree: str) -> list[str]:
     ]
 
 
-def overwritten(checkout: Git, base: str, commit: str) -> list[str]:
-    """A checkout's ignored files that a merge of what `commit` adds to `base` would replace."""
-    fields = checkout("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=AT", base, commit)
+def overwritten(checkout: Git, commit: str) -> list[str]:
+    """A checkout's ignored files that `git merge` of this commit would replace.
+
+    Git heeds --no-overwrite-ignore only in a fast-forward. The merge is made from objects first,
+    since a rename or a conflict can write a file that neither side has added.
+    """
+    if head := checkout.ask("rev-parse", "--verify", "--quiet", "HEAD"):
+        done = checkout.run(
+            "merge-tree", "--write-tree", "--allow-unrelated-histories", head, commit
+        )
+        if not done.stdout:
+            raise checkout.failure("merge-tree", done)
+        commit = done.stdout.split()[0].decode()
+    before = head or checkout("mktree")
+    fields = checkout("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=AT", before, commit)
     entries = fields.split("\0")[:-1]
     in_the_way = {}
     for facts, path in zip(entries[::2], entries[1::2], strict=True):

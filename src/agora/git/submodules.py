@@ -82,7 +82,7 @@ def holding_work(git: Git, main: str, *excludes: str, anywhere: bool = False) ->
 
     `anywhere` also counts the commits on their other branches and in their stash.
     """
-    found = set(edited(git))
+    found = {*edited(git), *_filled(git)}
     tips = ("HEAD", "--branches", "--glob=refs/stash*") if anywhere else ("HEAD",)
     for path, inner in present(git):
         theirs = _at(git, main, path)
@@ -94,6 +94,16 @@ def holding_work(git: Git, main: str, *excludes: str, anywhere: bool = False) ->
         ):
             found.add(path)
     return sorted(found)
+
+
+def _filled(git: Git) -> Iterator[str]:
+    """Those that are not checked out and yet hold files, which git shows nowhere."""
+    for prefix, outer in (("", git), *present(git)):
+        for submodule in listed(outer):
+            folder = os.path.join(outer.folder, submodule.path)
+            has_files = os.path.isdir(folder) and os.listdir(folder)
+            if has_files and not _at(outer, outer.folder, submodule.path):
+                yield os.path.join(prefix, submodule.path)
 
 
 def _clone(git: Git, submodule: Submodule, lender: Git | None) -> None:

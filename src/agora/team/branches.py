@@ -62,13 +62,18 @@ class Branches:
         self.integration = self.worktree(INTEGRATION)
 
     def worktree(self, name: str) -> Worktree:
-        return Worktree(os.path.join(self.home, name), self.git)
+        return Worktree(os.path.join(self.home, name), self.git, self.clone)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Jobs take turns at git. The lock ends with a process that is killed."""
         with locks.locked(os.path.join(self.home, PROJECT_LOCK)):
             yield
+
+    def is_free(self, timeout: float) -> bool:
+        """Whether the lock can be had. The supervisor asks first, since a job may hang with it."""
+        with locks.locked_if_free(os.path.join(self.home, PROJECT_LOCK), timeout) as lock:
+            return bool(lock)
 
     def commit_of(self, branch: str) -> str:
         return self.git.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}") or ""
@@ -156,12 +161,9 @@ class Branches:
     def in_the_way(self, commit: str) -> list[str]:
         """The ignored files in the person's checkout that a merge of this commit would replace."""
         repository = self.clone.repository
-        found = set()
-        for folder in {repository.worktree, repository.main} - {repository.common}:
-            git = git_at(folder, self.git.env)
-            base = git.ask("merge-base", "HEAD", commit) or git("mktree")
-            found.update(hazards.overwritten(git, base, commit))
-        return sorted(found)
+        tops = {repository.worktree, repository.main} - {repository.common}
+        found = (hazards.overwritten(git_at(top, self.git.env), commit) for top in tops)
+        return sorted(set().union(*found))
 
     def _head(self) -> str:
         """Where a project starts: the trunk if the repository names one, else the person's HEAD."""

@@ -5,6 +5,7 @@ Such a file is given the side that is already merged, so that no finished work c
 
 import json
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -13,18 +14,27 @@ from agora.git.trees import Quiet
 from agora.system.files import save
 
 
+# Where a file meets a folder or a link of its name, git sets it aside under its branch's name.
+_SET_ASIDE = re.compile(r"~refs_heads_agora_[^/]*\Z")
+
+
+def real_paths(paths: list[str]) -> list[str]:
+    """The conflicts, each under the name that the two sides have for it."""
+    return sorted({_SET_ASIDE.sub("", path) for path in paths})
+
+
 def keep_merged_side(git: Git, tree: str, paths: list[str], own: str, merged: str) -> str:
-    """The tree with these paths as the commit `merged` has them, where either side has them."""
-    known = [path for path in paths if entry(git, own, path) or entry(git, merged, path)]
+    """The tree with these conflicts as the commit `merged` has them, where either side has them."""
+    known = [p for p in real_paths(paths) if entry(git, own, p) or entry(git, merged, p)]
     if not known:
         return tree
     with tempfile.TemporaryDirectory(prefix="agora-") as folder:
         index = Quiet(git.folder, git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
         index("-c", "core.sparseCheckout=false", "read-tree", tree)
-        nothing = f"0 {'0' * len(tree)}"
-        entries = ((entry(git, merged, path) or nothing, path) for path in known)
-        listing = "".join(f"{facts}\t{path}\0" for facts, path in entries if facts[:3] != "040")
-        index("update-index", "-z", "--index-info", input=listing)
+        dropped = index("ls-files", "-z", "--", *known, *filter(_SET_ASIDE.search, paths))
+        gone = "".join(f"0 {'0' * len(tree)}\t{path}\0" for path in dropped.split("\0")[:-1])
+        kept = git("ls-tree", "-r", "-z", "--full-tree", merged, "--", *known)
+        index("update-index", "-z", "--index-info", input=gone + kept)
         return index("write-tree")
 
 

@@ -25,8 +25,15 @@ _KINDS = {
     jobs.MOTION: "chairing",
     jobs.FINISH: "finishing",
 }
-# Faults of the set-up. Their next step is for the person, who reads the setback.
-_OF_THE_SET_UP = ("prepare_failed", "check_cannot_run", "other_checkout", "no_ports", "no_trunk")
+# Faults of the set-up, which cost no attempt. Their next step is for the person.
+_OF_THE_SET_UP = (
+    "prepare_failed",
+    "check_cannot_run",
+    "other_checkout",
+    "no_ports",
+    "no_trunk",
+    "git_failed",
+)
 
 
 def perform(client: Client, job: Job) -> None:
@@ -46,7 +53,7 @@ def perform(client: Client, job: Job) -> None:
             full = is_full_disk(fault) or folders.is_full(own.path())
             why = "The disk was full." if full else _why(fault)
             log(f"{jobs.spoken(job)} has failed. {one_line(why, 1000)}")
-            give_up(context, why, blameless=full)
+            give_up(context, why, blameless=full or getattr(fault, "code", "") in _OF_THE_SET_UP)
         else:
             own.call(schedule.end_job, job.number)
         runs = [str(run.number) for run in own.call(worker_runs.worker_runs_of_job, job.number)]

@@ -15,10 +15,11 @@ from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
 from agora.system import commands, locks, processes
 from agora.system.files import make_folder
-from agora.team import branches, worker_processes
+from agora.team import branches, merge_advice, worker_processes
 from agora.team.job import marks
 from agora.team.task_branch import TaskBranch
-from agora.text import listed, one_line, storable
+
+LOCK_TIMEOUT = 10.0  # seconds for which the supervisor waits for its turn at git
 
 
 def place(client: Client, project: str, name: str) -> str:
@@ -79,37 +80,26 @@ def end_job(client: Client, job: Job) -> None:
     if job.kind == jobs.WORK:
         with suppress(Refusal):  # what git cannot commit stays in the task's worktree
             project = client.call(projects.show_project, job.project)
-            TaskBranch(client, project, int(job.subject)).collect(job.worker)
+            if branches.Branches(client, project).is_free(LOCK_TIMEOUT):
+                TaskBranch(client, project, int(job.subject)).collect(job.worker)
     client.call(jobs.forget_job_process, job.number)
 
 
 def wind_up(client: Client, project: Project) -> None:
     """What the record's transaction could not do for an ended project. Twice does no harm."""
-    for job in client.call(jobs.unsettled_jobs, project.name):
-        if job.ended_at is not None:
-            end_job(client, job)
+    found = client.call(jobs.unsettled_jobs, project.name)
+    ended = [job for job in found if job.ended_at is not None]
+    for job in ended:  # all of them first, since any may hold the lock on git
+        end_processes(client, job)
+    for job in ended:
+        end_job(client, job)
     client.call(ending.free_projects_claims, project.name)  # any taken in their last moment
     try:
         branches.retire(client, project)
     except Refusal as refusal:
         client.warn(f"Its worktrees were left as they are. {refusal.message}")
-    if warning := merge_warning(client, project):
+    if warning := merge_advice.warning(client, project):
         client.call(alarms.warn_of_merge, project.name, warning)
-
-
-def merge_warning(client: Client, project: Project) -> str:
-    """Why the person must not merge the project's work yet, if there is a reason."""
-    with suppress(Refusal):  # the repository may be gone by now
-        git = branches.Branches(client, project)
-        tip = git.commit_of(git.ahead) or git.commit_of(git.branch)
-        if paths := tip and git.in_the_way(tip):
-            names = listed([one_line(storable(path)) for path in paths], 20)
-            return (
-                f"Do not merge {git.branch} yet. Git would overwrite these ignored files of yours"
-                f" without a word: {names}. Move them away, then:"
-                f" agora project status {project.name}"
-            )
-    return ""
 
 
 def _open(client: Client, file: str) -> IO[bytes]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 from agora.client.base import Client
@@ -15,7 +14,15 @@ from agora.square.teams.projects import ACTIVE, Project
 from agora.square.teams.starting import Requests
 from agora.system import folders, processes
 from agora.system.commands import Show
-from agora.team import branches, checking, context_block, project_processes, souls, worker_processes
+from agora.team import (
+    branches,
+    checking,
+    context_block,
+    merge_advice,
+    project_processes,
+    souls,
+    worker_processes,
+)
 from agora.team.job import own_client
 from agora.text import printable, storable
 
@@ -92,7 +99,8 @@ def start(
             place = _repository(client, workdir)
             settings["speaker"] = _speaker(client, speaker, team or name, named=bool(team))
             checking.require_git(client, place)
-            trusted = Clone(client, place).require_approved("check") if check is None else ""
+            clone = Clone(client, place)  # its check holds until the admin allows another
+            trusted = clone.require_approved("check") if check is None else clone.config.check
             given: dict[str, Any] = {
                 "goal": goal,
                 "stop_condition": stop_condition,
@@ -100,10 +108,8 @@ def start(
             }
             given |= {"team": team or "", "leader": leader or "", "settings": settings}
             _rehearse(client, name, given)
-            own = (check or "").strip() if checking.is_admin(client) else ""
-            failure = checking.try_on_base(
-                client, _Place(name, place), own or trusted, time_limit, show
-            )
+            holds = check.strip() if check is not None and checking.is_admin(client) else trusted
+            failure = checking.try_on_base(client, _Place(name, place), holds, time_limit, show)
             project = client.call(starting.start_project, name, **given, trusted_check=trusted)
             try:
                 branches.start(client, project)
@@ -208,14 +214,21 @@ def approve(client: Client, name: str, fingerprint: str) -> Requests:
 def status(client: Client, name: str) -> ProjectStatus:
     """A project's goal, board, open motions and spend, and whatever holds it up."""
     found = client.call(overview.project_status, name)
+    if found.outcome and _is_local(client):
+        return found._replace(outcome=merge_advice.outcome(client, found.project, found.outcome))
     if not (state := supervisor(client, found.project)):
-        return found._replace(outcome=_outcome(client, found))
+        return found
     name = found.project.name
     dead = f"Its supervisor is dead, so no job starts. Resume it: agora project start {name}"
     holdups = found.holdups if state == "running" else [dead, *found.holdups]
     if folders.is_full(client.path()):
         holdups = [f"The disk that holds {client.path()} is full, so no job starts.", *holdups]
     return found._replace(supervisor=state, holdups=holdups)
+
+
+def is_active(client: Client, name: str) -> bool:
+    name = starting.project_name(name)
+    return any(p.name == name and p.state == ACTIVE for p in client.call(projects.projects))
 
 
 def supervisor(client: Client, project: Project) -> str:
@@ -257,19 +270,6 @@ def _supervise(
 
     project_processes.note(client, project, os.getpid())
     Supervisor(client, project.name, follow).run()
-
-
-def _outcome(client: Client, found: ProjectStatus) -> str:
-    """Only git knows whether a merge is safe, and whether the work collected on another branch."""
-    if not (found.outcome and _is_local(client)):
-        return found.outcome
-    if warning := project_processes.merge_warning(client, found.project):
-        return ending.without_merge(found.outcome, found.project) + f"\n{warning}"
-    with suppress(Refusal):  # the repository may be gone by now
-        if (git := branches.Branches(client, found.project)).commit_of(git.ahead):
-            said = f"{git.branch} was checked out, and so not moved. Merge {git.ahead} instead."
-            return f"{found.outcome}\n{said}"
-    return found.outcome
 
 
 def _rehearse(client: Client, name: str, given: dict[str, Any]) -> None:

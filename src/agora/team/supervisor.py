@@ -21,6 +21,7 @@ from agora.square.teams.projects import Project
 from agora.square.teams.schedule import Tick
 from agora.system import folders, processes
 from agora.team import context_block, job_runner, project_processes
+from agora.team.branches import Branches
 from agora.team.job import Context, job_client, log, own_client, seat, stamped
 
 _POLL_INTERVAL = 0.25  # seconds between looks at whether the jobs' processes live
@@ -78,7 +79,7 @@ class Supervisor:
                 self._bury(job, "has died", "Its process died.")
             elif limit := self._overrun(job):
                 why = f"It made no progress for {spoken(limit)}, and was ended."
-                self._bury(job, "has passed its time limit", why)
+                self._bury(job, "has passed its time limit", why, blameless=True)
         if self.project.state == projects.ACTIVE and self.client.clock() >= self._beat_at:
             self._beat_at = self.client.clock() + self.project.heartbeat
             self._refresh()
@@ -141,7 +142,8 @@ class Supervisor:
 
     def _refresh(self) -> None:
         try:
-            context_block.write(self.client, self.project)
+            if Branches(self.client, self.project).is_free(project_processes.LOCK_TIMEOUT):
+                context_block.write(self.client, self.project)
         except Refusal as refusal:  # the jobs that need git will say so where the person looks
             self.log(f"The context block was not written. {refusal.message}")
 
@@ -183,7 +185,7 @@ class Supervisor:
         # One that cannot run is tried on the base, and then once more.
         return 3 * (prepare + (clone.config.time_limit or self.project.time_limit))
 
-    def _bury(self, job: Job, fate: str, why: str) -> None:
+    def _bury(self, job: Job, fate: str, why: str, *, blameless: bool = False) -> None:
         """Its worker is ended first, so that no two ever work on one task."""
         project_processes.end_processes(self.client, job)
         try:
@@ -193,7 +195,7 @@ class Supervisor:
                 return
             raise
         self.log(f"{jobs.spoken(job)} {fate}.")
-        blameless = job.started_at < self._full_until
+        blameless |= job.started_at < self._full_until
         job_runner.give_up(Context(self.client, project, job), why, blameless=blameless)
 
 

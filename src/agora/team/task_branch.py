@@ -76,7 +76,7 @@ class TaskBranch:
                 self.all.dress(self.worktree)
 
     def collect(self, author: str) -> list[str]:
-        """Commit what was left uncommitted. Gives the links that no commit may hold."""
+        """Commit what was left uncommitted. Gives the paths that no commit may hold."""
         with self.all.locked():
             self.all.put_back()
             return self._collect(author)
@@ -166,7 +166,7 @@ class TaskBranch:
         unmarked = [path for path in paths if path not in marked and path != "."]
         tree = conflicts.keep_merged_side(self.git, self._tree(commit), unmarked, own, tip)
         commit = self.all.commit(tree, _CONFLICTED, own, tip)
-        self._unmarked.add(unmarked, own, commit)
+        self._unmarked.add(conflicts.real_paths(unmarked), own, commit)
         return commit, marked
 
     def _collect(self, author: str) -> list[str]:
@@ -174,7 +174,7 @@ class TaskBranch:
         if not (worktree.whole and (place := worktree.place)):
             return []
         head = worktree.git.ask("rev-parse", "--verify", "--quiet", "HEAD")
-        tree, links = worktree.tree(self.all.fork(head or self.commit))
+        tree, withheld = worktree.tree(self.all.fork(head or self.commit))
         # A worker may have left the branch or begun a merge. No commit of either side is dropped.
         heads, own = list(filter(None, (head, *place.merging))), self.commit
         if strayed := bool(own) and own != head and not any(self.all.holds(h, own) for h in heads):
@@ -184,7 +184,7 @@ class TaskBranch:
             heads.append(own)
         parents = self.git("merge-base", "--independent", *heads).split() if heads else []
         tip, message = f"refs/heads/{self.all.current()}", self.subject
-        if parents and (self._block_in(tip, parents) or self._links_in(tip, parents, links)):
+        if parents and (self._block_in(tip, parents) or self._any_in(tip, parents, withheld)):
             parents = self.git("merge-base", tip, *parents).split()
         elif len(parents) == 1 and tree != self._tree(parents[0]):
             facts = self.git("rev-list", "-1", "--format=%P%n%s", parents[0]).split("\n")
@@ -202,12 +202,15 @@ class TaskBranch:
             worktree.point(commit, self.name)
             worktree.git("read-tree", "--reset", commit)
             self.all.dress(worktree)
-        return links
+        return withheld
 
-    def _links_in(self, tip: str, commits: list[str], links: list[str]) -> bool:
-        """A rebase or a bisect would check such a commit out, and replace the person's folder."""
-        return bool(
-            links and self.git("rev-list", "--full-history", *commits, f"^{tip}", "--", *links)
+    def _any_in(self, tip: str, commits: list[str], paths: list[str]) -> bool:
+        """A rebase or a bisect would check such a commit out, and replace the person's files."""
+        if not paths:
+            return False
+        options = ("--format=", "--name-only", "-z", "-m", "--no-renames", "--no-show-signature")
+        return not set(self.git("log", *options, *commits, f"^{tip}", "--").split("\0")).isdisjoint(
+            paths
         )
 
     def _block_in(self, tip: str, commits: list[str]) -> bool:

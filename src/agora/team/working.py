@@ -32,7 +32,10 @@ _IN_THE_WAY = (
     "A merge would overwrite files of the person's that git ignores."
     " Leave them out, or ask the person to move"
 )
-_LINKS = "Links that leave the worktree, or stand for an ignored folder, were not committed"
+_WITHHELD = (
+    "Not committed, as links that leave the worktree or stand for an ignored folder,"
+    " or as copies of the person's ignored files"
+)
 
 
 def run(context: Context) -> None:
@@ -43,7 +46,7 @@ def run(context: Context) -> None:
     report = _turn(context, brief, branch)
     if isinstance(report, Failure) and folders.is_full(branch.folder):
         raise disk_full(client.path())
-    links = branch.collect(job.worker)
+    withheld = branch.collect(job.worker)
     if not (task := client.call(attempts.task_in_hand, job.number)):
         return
     if task.state == "review" and (isinstance(report, Failure) or report.outcome != "done"):
@@ -51,7 +54,7 @@ def run(context: Context) -> None:
     if isinstance(report, Failure):
         _failed(context, report)
     elif report.outcome == "done":
-        _hand_in(context, task, branch, report, links)
+        _hand_in(context, task, branch, report, withheld)
     else:
         said = fit(report.question), fit(report.summary)
         client.call(attempts.refer_attempt, job.number, *said, to_team=report.outcome != "ask")
@@ -107,31 +110,23 @@ def _failed(context: Context, failure: Failure) -> None:
 
 
 def _hand_in(
-    context: Context, task: Task, branch: TaskBranch, report: Report, links: list[str]
+    context: Context, task: Task, branch: TaskBranch, report: Report, withheld: list[str]
 ) -> None:
     client, project, job = context
     # Nothing is merged in a project that may not work unattended, whatever a command wrote.
     changed = project.allow_unattended and bool(branch.changed())
     result = fit(report.summary).strip() or (task.result if task.state == "review" else "")
-    named = set(map(os.path.normpath, report.files))
-    left_out = f"{_LINKS}: {listed([one_line(path) for path in links], 20)}." if links else ""
+    named, unmarked = set(map(os.path.normpath, report.files)), branch.unmarked()
+    expected = [f for f in report.files if os.path.normpath(f) not in (*withheld, *unmarked)]
+    left_out = _about(_WITHHELD, withheld) if withheld else ""
     faults = [
-        f"{fact}: {listed([one_line(path) for path in paths], 20)}."
+        _about(fact, paths)
         for fact, paths in (
-            (
-                "It names files that are missing, or that git ignores",
-                branch.lacks(
-                    [
-                        f
-                        for f in report.files
-                        if os.path.normpath(f) not in (*links, *branch.unmarked())
-                    ]
-                ),
-            ),
+            ("It names files that are missing, or that git ignores", branch.lacks(expected)),
             ("Markers of a conflict, or of Agora's block, are left in", branch.marked()),
             ("A repository inside the worktree cannot be merged", branch.nested()),
             (_IN_SUBMODULE, branch.worktree.submodules_with_work()),
-            (_UNMARKED, [path for path in branch.unmarked() if path not in named]),
+            (_UNMARKED, [path for path in unmarked if path not in named]),
             (_IN_THE_WAY, branch.in_the_way() if changed else []),
         )
         if paths
@@ -141,9 +136,8 @@ def _hand_in(
     elif not (changed or result):
         faults.append("It gives no findings.")
     if faults:
-        facts = "\n".join(
-            [f"{job.worker} said that it is done, but it is not.", *faults, left_out]
-        ).strip()
+        lines = [f"{job.worker} said that it is done, but it is not.", *faults, left_out]
+        facts = "\n".join(lines).strip()
         client.call(attempts.fail_attempt, job.number, fit(facts))
         return
     if changed:
@@ -153,3 +147,7 @@ def _hand_in(
         branch.remove_branch()
     result = "\n".join(filter(None, (result, fit(left_out))))
     client.call(attempts.hand_in_attempt, job.number, result, changed=changed)
+
+
+def _about(fact: str, paths: list[str]) -> str:
+    return f"{fact}: {listed([one_line(path) for path in paths], 20)}."

@@ -9,11 +9,16 @@ from pathlib import Path
 from agora.git import checkouts, hazards
 from agora.git.command import Git
 from agora.git.trees import Quiet
-from agora.shipping import prepare
+from agora.shipping import includes, prepare
+from agora.shipping.config import Clone
 from agora.team import rule_files
 
 
 class Worktree(checkouts.Worktree):
+    def __init__(self, folder: str, repository: Git, clone: Clone) -> None:
+        super().__init__(folder, repository)
+        self._clone = clone
+
     def point(self, commit: str, branch: str = "") -> None:
         super().point(commit, branch)
         if self._inner("index").exists():
@@ -26,7 +31,10 @@ class Worktree(checkouts.Worktree):
         return sorted(set(found) - prepare.litter(self._require()))
 
     def tree(self, base: str) -> tuple[str, list[str]]:
-        """The files as they are, without the block. And the links that it leaves as in `base`."""
+        """The files as they are, without the block, and the paths that it withholds.
+
+        Those stay as in `base`: stray links, and the copies of the person's ignored files.
+        """
         with tempfile.TemporaryDirectory(prefix="agora-") as folder:
             git = Quiet(self.folder, self.git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
             with suppress(FileNotFoundError):
@@ -39,10 +47,14 @@ class Worktree(checkouts.Worktree):
                 git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=new)
             for path in rule_files.paths(self.folder):
                 self._stage_own_text(git, path)
-            if not (links := hazards.stray_links(git, base, tree := git("write-tree"))):
+            tree = git("write-tree")
+            withheld = {*hazards.stray_links(git, base, tree), *self._included(base, tree)}
+            if not withheld:
                 return tree, []
-            git("reset", "--quiet", base, "--", *links)
-            return git("write-tree"), links
+            paths = "".join(f"{path}\0" for path in withheld)
+            from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            git("reset", "--quiet", *from_input, base, input=paths)
+            return git("write-tree"), sorted(withheld)
 
     def put(self, block: str) -> None:
         """Git is told to overlook the files first, so that no `git add` ever finds the block."""
@@ -57,6 +69,14 @@ class Worktree(checkouts.Worktree):
             self.git.run("update-index", "--skip-worktree", "--", *visible)
         for path in paths:
             rule_files.put(self.folder, path, block)
+
+    def _included(self, base: str, tree: str) -> set[str]:
+        """A worker that rewrites .gitignore would otherwise have the person's keys committed."""
+        added = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, tree)
+        main = self._clone.repository.main
+        new = self.git(*added).split("\0")[:-1]
+        shared = {path for path in new if os.path.lexists(os.path.join(main, path))}
+        return shared and shared & includes.listed(self._clone).keys()
 
     def _unlink_repositories(self, git: Git) -> None:
         """`git add` takes a repository inside for a submodule, and none of its files."""

@@ -10,6 +10,8 @@ from agora.square.teams.projects import ACTIVE, STOPPED, Project
 from agora.square.work import claims, tasks
 from agora.text import counted, listed
 
+_SAFELY = "--ff-only --no-overwrite-ignore"
+
 
 @writes
 @unmetered
@@ -68,14 +70,25 @@ def outcome(call: Call, project: Project) -> str:
     return messages.at(call, project.thread, seq).body
 
 
-def without_merge(outcome: str, project: Project) -> str:
-    """An outcome less its advice to merge."""
-    return outcome.replace(_merge_step(project), "")
+def with_advice(outcome: str, project: Project, advice: str) -> str:
+    """An outcome with other advice on merging, in the place of its own if it has any."""
+    stored = _advice(project)
+    for own in (stored, stored.partition(f" {_SAFELY}")[0]):  # release 0.1.0 ended there
+        if own in outcome:
+            return outcome.replace(own, f" {advice}")
+    return outcome
 
 
-def _merge_step(project: Project) -> str:
-    merge = f"git merge agora/{project.name} --no-overwrite-ignore"
-    return f" To take the work:\n  cd {quote(project.workdir)} && {merge}"
+def merge_step(project: Project, branch: str, *, fast_forward: bool = True) -> str:
+    """The command that takes the work. Git spares ignored files only in a fast-forward."""
+    options = f" {_SAFELY}" if fast_forward else ""
+    return f"To take the work:\n  cd {quote(project.workdir)} && git merge {branch}{options}"
+
+
+def _advice(project: Project) -> str:
+    """For the record, where it is read at any later time, and so must always be safe."""
+    otherwise = f"If git cannot fast-forward, this says how: agora project status {project.name}"
+    return f" {merge_step(project, f'agora/{project.name}')}\n{otherwise}"
 
 
 def _legacy(call: Call, project: Project) -> str:
@@ -85,7 +98,7 @@ def _legacy(call: Call, project: Project) -> str:
     branch = f"agora/{project.name}"
     if call.db.row(f"{sql} {begun} AND state = 'done'", *[project.name] * 2):
         merged = counted(sum(state == "done" for _, state in rows), "merged task")
-        lines = [f"{branch} has gained {merged}.{_merge_step(project)}"]
+        lines = [f"{branch} has gained {merged}.{_advice(project)}"]
     else:
         lines = [f"Nothing was merged into {branch}."]
     if left := [str(number) for number, state in rows if state != "done"]:

@@ -26,7 +26,12 @@ from agora.text import one_line
 
 # The state that a task is in while a job of that kind has it.
 STATES = {WORK: "running", REVIEW: "review", MERGE: "merging"}
-_NEWS = {"review": "goes to its review", "merging": "is in the merge queue", "open": "goes back"}
+_NEWS = {
+    "review": "goes to its review",
+    "merging": "is in the merge queue",
+    "open": "goes back",
+    "blocked": "is blocked",
+}
 
 
 class Tick(NamedTuple):
