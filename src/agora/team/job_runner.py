@@ -12,6 +12,7 @@ from agora.refusal import Refusal
 from agora.square.teams import alarms, attempts, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.system import folders, processes
+from agora.team import worker_processes
 from agora.team.job import Context, job_client, log, seat
 from agora.team.task_prompts import fit
 from agora.text import one_line, storable
@@ -53,6 +54,7 @@ def perform(client: Client, job: Job) -> None:
             full = is_full_disk(fault) or folders.is_full(own.path())
             why = "The disk was full." if full else _why(fault)
             log(f"{jobs.spoken(job)} has failed. {one_line(why, 1000)}")
+            worker_processes.end_runs(own, job.number)
             give_up(context, why, blameless=full or getattr(fault, "code", "") in _OF_THE_SET_UP)
         else:
             own.call(schedule.end_job, job.number)

@@ -6,12 +6,14 @@ from typing import IO
 
 from agora.client.views.fence import fence
 from agora.harnesses.headless import HEADLESS, Access
+from agora.record.faults import disk_full
 from agora.refusal import Refusal
 from agora.speakers import answers, causes, processes, turns
 from agora.speakers.answers import Shape
 from agora.speakers.budget import NOTHING, Budget, estimate
 from agora.speakers.speaker import Failure, Reply, Schema, whole
 from agora.square.teams import specs, worker_runs
+from agora.system import folders
 from agora.system.files import make_folder
 from agora.team import souls, worker_processes
 from agora.team.job import Context
@@ -82,6 +84,9 @@ class WorkerSpeaker:
                 raise Failure("rate_limited", notice, reply.usage)
         except Failure as failure:
             failure = self._named(failure)
+            if folders.is_full(self.client.path()):  # now, since the record waits for room
+                self._end(number, failure, None, cause="ended")
+                raise disk_full(self.client.path()) from None
             # A harness drops a session that it could not resume. A limit is no reason to.
             dropped = self._voice and not self._voice.session and failure.cause == "crashed"
             self._end(number, failure, "" if dropped else None)
@@ -143,13 +148,15 @@ class WorkerSpeaker:
         found = map(causes.limit_notice, (said, voice.last.stderr, voice.last.stdout))
         return voice.safe(next(filter(None, found), ""))
 
-    def _end(self, number: int, said: Reply | Failure, session: str | None) -> None:
+    def _end(
+        self, number: int, said: Reply | Failure, session: str | None, cause: str = ""
+    ) -> None:
         last = self._voice.last if self._voice else None
         self.client.call(
             worker_runs.end_worker_run,
             number,
             exit_code=last.code if last else None,
-            cause=said.cause if isinstance(said, Failure) else "",
+            cause=cause or (said.cause if isinstance(said, Failure) else ""),
             error=said.detail if isinstance(said, Failure) else "",
             input_tokens=said.usage.input_tokens,
             output_tokens=said.usage.output_tokens,

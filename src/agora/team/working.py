@@ -3,13 +3,12 @@
 import os
 
 from agora.durations import spoken
-from agora.record.faults import disk_full
 from agora.speakers import causes
 from agora.speakers.speaker import Failure
 from agora.square.teams import attempts, outlines, worker_runs
 from agora.square.teams.briefs import Brief
 from agora.square.work.tasks import Task
-from agora.system import commands, folders
+from agora.system import commands
 from agora.team import context_block, souls, task_prompts
 from agora.team.job import Context
 from agora.team.task_branch import TaskBranch
@@ -44,8 +43,6 @@ def run(context: Context) -> None:
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
     report = _turn(context, brief, branch)
-    if isinstance(report, Failure) and folders.is_full(branch.folder):
-        raise disk_full(client.path())
     withheld = branch.collect(job.worker)
     if not (task := client.call(attempts.task_in_hand, job.number)):
         return
