@@ -144,6 +144,7 @@ def test_the_trial_sees_the_base_and_not_the_persons_edits(team, machine, person
     assert team.merged() == [".agora.toml", "README.md"]
 
 
+@pytest.mark.slow
 def test_a_repository_without_a_commit_is_tried_and_checked(team, machine, person):
     (empty := machine.root / "empty").mkdir()
     machine.git("init", "-q", cwd=empty)
@@ -292,7 +293,8 @@ def test_a_task_that_breaks_the_set_up_itself_goes_back(team, machine, slip, tol
 
 SERVER = """
 import os, socket, sys
-reply, server = open("reply.txt", "rb").read(), socket.create_server(("127.0.0.1", int(sys.argv[1])))
+reply = open("reply.txt", "rb").read()
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
 if pid := os.fork():
     sys.exit(print(pid) or 0)
 os.setsid()
@@ -335,3 +337,12 @@ def test_the_approved_time_limit_ends_a_check(team):
 
     assert team.standing() == ("open", 1)
     assert "ended at its time limit of 1 s" in team.said("task-1")
+
+
+@pytest.mark.slow
+def test_the_teams_thread_says_that_a_task_is_blocked(team):
+    team.on("work", done())
+
+    supervised(team, "A").settle()
+
+    assert "Task 1 is blocked." in team.said("project-shop")

@@ -6,6 +6,7 @@ import time
 
 import psutil
 import pytest
+from test_faults import Sandbox
 
 from agora.square.teams.jobs import unsettled_jobs
 from agora.team import project_processes, projects, supervisor
@@ -15,7 +16,6 @@ from supervising import APPROVE, NOTHING, adds, is_gone, plan, stop_all
 from support import eventually
 from tasking import NO_REVIEWER, Team, done
 from teaming import Script
-from test_faults import Sandbox
 
 pytestmark = pytest.mark.slow
 LONG = 120  # seconds; it only stops a hang

@@ -130,7 +130,8 @@ def test_no_merge_is_advised_that_overwrites_an_ignored_file(
 
     assert ("Do not merge agora/shop yet" in outcome, advised(outcome)) == (True, "")
     stored, warning = bodies(person.read("project-shop"))[-2:]
-    assert warning in outcome and warning in bodies(person.inbox())
+    assert warning in outcome
+    assert warning in bodies(person.inbox())
     assert sh(machine, advised(stored)).returncode
     assert (machine.repo / mine).read_text() == "mine"
     sh(machine, "rm -rf .env data out")
@@ -151,9 +152,9 @@ def test_a_file_that_the_person_has_stopped_tracking_is_not_overwritten(team, ma
 
 def test_the_advice_that_an_earlier_release_stored_is_replaced_too(team, machine):
     team.start()
-    old = f"It has gained 1 merged task. To take the work:\n  cd {machine.repo} && git merge agora/shop"
+    old = f"Merged. To take the work:\n  cd {machine.repo} && git merge agora/shop"
 
-    assert ending.with_advice(old, team.project, "Wait.") == "It has gained 1 merged task. Wait."
+    assert ending.with_advice(old, team.project, "Wait.") == "Merged. Wait."
 
 
 def test_the_advice_names_the_branch_that_has_the_work(team, machine, person):
@@ -212,6 +213,7 @@ def test_a_submodule_can_move_to_a_commit_of_its_remote(team, machine, lib):
     assert [team.standing(1), team.standing(2)] == [("done", 0)] * 2
     assert machine.git("show", "agora/shop:seen").stdout == "new"
     assert not (machine.repo / "lib/new.py").exists()
+    assert not Path(team.script.runs()[0]["cwd"]).exists()
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from agora.mcp import sets
 from agora.team import projects
 
 from support import AGORA, eventually
+from tasking import Team
 from teaming import Script, start_project
 from tooling import connect, fenced, serving
 
@@ -82,6 +83,17 @@ async def test_the_teams_tools_set_up_talk_and_deliberate(machine, ada, person):
 
     assert set(listed) - set(sets.chosen()) == set(TWENTY.split())
     assert {name for name, *_ in story} == set(TWENTY.split()) - {"start_project"}
+
+
+async def test_the_tool_tries_the_approved_check_before_it_starts(machine, ada, person):
+    Team(machine, person).trust(check="no-such-tool")
+    goal = {"goal": "Sell things.", "stop_condition": "They sell.", "speaker": "cmd:true"}
+
+    async with serving(machine, "team") as tools:
+        said = await tools.refused("start_project", name="shop", **goal)
+
+    assert "no-such-tool" in fenced(said)
+    assert person.projects() == []
 
 
 async def test_a_long_chat_and_a_full_board_stay_near_8_kb(machine, ada, person):

@@ -138,6 +138,8 @@ def test_a_project_is_started_watched_and_stopped(machine, person):
     form = {"name": "shop", "goal": "Sell.", "stop_condition": "It sells.", "heartbeat": "1h"}
     form |= {"speaker": script.speaker, "check": "test -f till.py", "permission": "unattended"}
     assert sam.send("start-project", **form, workdir="/").refusal == (400, "no_repository")
+    missing = form | {"check": "no-such-tool"}
+    assert sam.send("start-project", **missing).refusal == (400, "check_cannot_run")
 
     try:
         assert sam.do("start-project", **form, workdir="", team="")["go"] == "/projects/shop"

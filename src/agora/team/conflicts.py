@@ -13,7 +13,6 @@ from agora.git.command import Git
 from agora.git.trees import Quiet
 from agora.system.files import save
 
-
 # Where a file meets a folder or a link of its name, git sets it aside under its branch's name.
 _SET_ASIDE = re.compile(r"~refs_heads_agora_[^/]*\Z")
 

@@ -11,7 +11,10 @@ from agora.team.branches import Branches, Placed
 from agora.text import one_line
 
 _TEMPLATE = Path(__file__).with_name("data") / "context.md"
-_PREPARED = "This has been run in it. After you change a manifest, run `agora prepare`.\n{}"
+_PREPARED = (
+    "This command has prepared your worktree. After you change a manifest, run `agora prepare`.\n{}"
+)
+_UNPREPARED = "Nothing has been installed in your worktree."
 _CHECKED = (
     "A change is merged only if this passes, by `sh -c` at the top of a fresh checkout that is\n"
     "  prepared like yours. It sees no other file that git ignores, and none of your servers.\n{}"
@@ -33,7 +36,7 @@ def text(client: Client, project: Placed) -> str:
         members="\n".join(f"- {handle}: {role}" for handle, role in members.items()),
         motions="\n".join(questions) or "None.",
         branch=f"`agora/{now.name}`",
-        prepared=_PREPARED.format(_quoted(prepare)) if prepare else "Nothing is installed in it.",
+        prepared=_PREPARED.format(_quoted(prepare)) if prepare else _UNPREPARED,
         check=_CHECKED.format(_quoted(now.check)) if now.check else "The project has no check.",
     )
 
