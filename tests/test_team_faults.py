@@ -6,14 +6,13 @@ import time
 
 import psutil
 import pytest
-from test_faults import Sandbox
 
 from agora.square.teams.jobs import unsettled_jobs
 from agora.team import project_processes, projects, supervisor
 from agora.team.supervisor import Supervisor
 
 from supervising import APPROVE, NOTHING, adds, is_gone, plan, stop_all
-from support import eventually
+from support import Sandbox, eventually
 from tasking import NO_REVIEWER, Team, done
 from teaming import Script
 
