@@ -74,6 +74,8 @@ def fetch_large_files(git: Git, warn: Callable[[str], object]) -> None:
     git.run("lfs", "checkout")  # from this machine's store, if that has them
     if pointers():
         git("lfs", "pull")
+    if pointers():
+        warn("Some files of Git LFS are still only pointers. See: git lfs pull; git lfs fsck")
 
 
 class Worktree:

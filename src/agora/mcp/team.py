@@ -22,8 +22,9 @@ close_task = board.close_task
 @tool(projects.start, f"name goal stop_condition workdir team {SETTINGS}", Effect.ADDS)
 def start_project(turn: Turn, given: Given) -> str:
     """It spends the person's model budget. With no `team` it makes one. `check` is a command that
-    must pass on each merge. That, a cmd: `speaker` and `allow_unattended` (without which nothing is
-    built) wait for the person's approval. Times are in seconds.
+    must pass on each merge; leave it out to use the repository's own. Another, a cmd: `speaker` and
+    `allow_unattended` (without which nothing is built) wait for the person's approval. Times are in
+    seconds.
     """
     status = projects.start(turn.client, **given)
     return f"{views.heading(status)}\nIts work collects on the branch agora/{status.project.name}."

@@ -63,7 +63,15 @@ def run(
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (hook, env.get("PYTHONPATH"))))
         outcome = commands.run(words, folder, env, limit=limit, show=show, stdin=stdin, hold=hold)
         if (faults := Path(hook, "faults")).exists():
-            raise _foreign(os.fsdecode(faults.read_bytes()).partition("\n")[0], _OWN_PYTHON)
+            raise _foreign(_first_line(faults), _OWN_PYTHON)
+        if outcome.exit_code and (lacking := Path(hook, "lacking")).exists():
+            hint = (
+                f"This checkout lacks the ignored file {one_line(storable(_first_line(lacking)))}."
+                " Have `prepare` make it, or list it in .worktreeinclude and run `agora prepare`."
+            )
+            if show:
+                show(f"{hint}\n".encode())
+            return outcome._replace(output=f"{outcome.output}\n{hint}")
     return outcome
 
 
@@ -96,6 +104,10 @@ def named_files(words: Sequence[str], tracked: Collection[str]) -> list[str]:
     named |= {"Makefile", "makefile", "GNUmakefile"} if "make" in named else set()
     named |= {"justfile", "Justfile"} if "just" in named else set()
     return sorted(path for path in named if path in tracked)
+
+
+def _first_line(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()).partition("\n")[0]
 
 
 def _script(top: str, words: Sequence[str], tracked: Collection[str]) -> str:

@@ -1,7 +1,8 @@
 """Keeps a check's Python from importing the project from another checkout.
 
 A check gets this file as `sitecustomize`, so it runs in the project's own Python, from 3.8 on, and
-can import nothing of Agora's. Beside it lie `settings`, and `faults` for what it has to refuse.
+can import nothing of Agora's. Beside it lie `settings`, `faults` for what it has to refuse, and
+`lacking` for ignored modules that only another checkout has.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from typing import Any
 
@@ -43,9 +45,9 @@ class Checkouts:
             return ""
         if _INSTALLED.intersection(mine[len(self.here) :].split("/")):
             return ""
-        return mine if os.path.lexists(mine) or not self._is_ignored(path) else ""
+        return mine if os.path.lexists(mine) or not self.is_ignored(path) else ""
 
-    def _is_ignored(self, path: str) -> bool:
+    def is_ignored(self, path: str) -> bool:
         """It may be called in the middle of an import, so it imports nothing."""
         real = os.path.realpath(path)
         words = ["git", "-C", self.owner(real), "check-ignore", "--quiet", "--", real]
@@ -70,11 +72,25 @@ class _Hook:
         for finder in sys.meta_path:
             if "editable" in getattr(finder, "__module__", ""):
                 self._redirect(finder)
+        sys.meta_path.append(self)
         if self.shared and self._installs_the_project():
             self._refuse(
                 f"pip was to install this checkout into {sys.prefix}, which others use too."
             )
             os._exit(1)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        """Note a module of the project that only another checkout has, such as a generated one.
+
+        Python asks this last, when it has found the module nowhere.
+        """
+        here, stem = self.checkouts.here, name.rpartition(".")[2]
+        for folder in (entry for entry in path or () if _within(entry, here)):
+            for other in self.checkouts.all:
+                file = os.path.join(other + folder[len(here) :], f"{stem}.py")
+                if os.path.exists(file) and self.checkouts.is_ignored(file):
+                    return self._note("lacking", file[len(other) + 1 :])
+        return None
 
     def _mine(self, path: str) -> str:
         """Python itself may be installed inside a checkout."""
@@ -176,8 +192,11 @@ class _Hook:
 
     def _refuse(self, fault: str) -> None:
         print(fault, file=sys.stderr, flush=True)
-        with open(os.path.join(self.folder, "faults"), "ab") as file:
-            file.write(os.fsencode(fault) + b"\n")
+        self._note("faults", fault)
+
+    def _note(self, name: str, line: str) -> None:
+        with open(os.path.join(self.folder, name), "ab") as file:
+            file.write(os.fsencode(line) + b"\n")
 
 
 def copied_from(note: str) -> str:

@@ -5,7 +5,7 @@ Merges are made from objects alone, so none is ever half done in a worktree.
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -22,7 +22,7 @@ from agora.refusal import Refusal
 from agora.shipping import prepare
 from agora.shipping.config import Clone
 from agora.system import locks
-from agora.system.files import save
+from agora.system.files import make_folder, save
 from agora.team import trespasses
 from agora.team.worktree import Worktree
 
@@ -52,7 +52,7 @@ class Branches:
             raise Refusal("no_repository", said, "Start the project in one, or give --workdir.")
         self.common = found.common
         self.clone = Clone(client, found.worktree)
-        self.home = os.path.join(os.path.realpath(client.path()), "projects", project.name)
+        self.home = home(client, project.name)
         self.branch = f"agora/{project.name}"
         self.ahead = f"{self.branch}+ahead"
         env = {k: v for k, v in client.workspace.env.items() if not k.endswith("_PATHSPECS")}
@@ -219,6 +219,25 @@ class Branches:
         """The commit that merged a task's branch."""
         search = ("-1", "--first-parent", "--fixed-strings", f"--grep={TRAILER}: {branch};")
         return self.git("rev-list", *search, f"refs/heads/{self.current()}", "--")
+
+
+def home(client: Client, project: str) -> str:
+    """The real path of the folder with a project's worktrees and logs."""
+    return os.path.realpath(os.path.join(client.path(), "projects", project))
+
+
+def make_home(clone: Clone, project: str) -> None:
+    """Make a new project's folder a link, if its worktrees should not lie in the square's."""
+    link = Path(clone.client.path(), "projects", project)
+    if os.path.lexists(link) or not clone.visible_folder:
+        return
+    # A square that was deleted may have left work under that name.
+    names = (f"{project}.{number}" if number > 1 else project for number in count(1))
+    folders = (Path(clone.visible_folder, "projects", name) for name in names)
+    with clone.explained(str(link)), suppress(FileExistsError):  # another start was faster
+        make_folder(str(link.parent))
+        link.symlink_to(next(folder for folder in folders if not folder.exists()))
+        make_folder(os.readlink(link))
 
 
 def start(client: Client, project: Placed) -> str:

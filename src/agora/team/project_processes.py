@@ -23,7 +23,7 @@ LOCK_TIMEOUT = 10.0  # seconds for which the supervisor waits for its turn at gi
 
 
 def place(client: Client, project: str, name: str) -> str:
-    return os.path.join(client.path(), "projects", project, name)
+    return os.path.join(branches.home(client, project), name)
 
 
 def log_file(client: Client, project: str) -> str:

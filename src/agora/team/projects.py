@@ -78,6 +78,12 @@ def start(
     settings |= {"check": check, "allow_unattended": allow_unattended}
     known = next((found for found in client.call(projects.projects) if found.name == name), None)
     resuming = known is not None and known.state == ACTIVE
+    if not resuming and (goal is None or stop_condition is None):
+        step = Step("start_project", name=name, goal="GOAL", stop_condition="CONDITION")
+        step = Step("update_project", name=name, reactivate=True) if known else step
+        raise Refusal("no_goal", "A new start needs a goal and a stop condition.", step)
+    if not known:
+        branches.make_home(Clone(client, _repository(client, workdir)), name)
     with project_processes.locked(client, name, 0 if resuming else _LEAVING) as lock:
         if not lock:
             raise Refusal(
@@ -89,10 +95,6 @@ def start(
             checking.require_git(client, known.workdir)
             failure = checking.try_new_check(client, known, check, show)
             project = client.call(starting.update_project, name, **settings)
-        elif goal is None or stop_condition is None:
-            step = Step("start_project", name=name, goal="GOAL", stop_condition="CONDITION")
-            step = Step("update_project", name=name, reactivate=True) if known else step
-            raise Refusal("no_goal", "A new start needs a goal and a stop condition.", step)
         else:
             if known:
                 _wind_up(client, known)

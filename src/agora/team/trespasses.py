@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from agora.git.command import Git
+from agora.git.worktrees import PROJECT_LOCK
 from agora.system.files import save
 
 _ADDRESS = "worker@agora.localhost"
@@ -18,10 +19,10 @@ _TASK_BRANCH = re.compile(r"agora/.+-task-[\d.]+")
 # `git stash; ...; git stash pop` takes the person's own entry whenever the first saves nothing.
 _GIT = """#!/bin/sh
 if [ "$1" = stash ] && [ "$2" != list ] && [ "$2" != show ]; then
-    case $({git} rev-parse --show-toplevel) in {projects}/*)
+    if [ -f "$({git} rev-parse --show-toplevel)/../{lock}" ]; then
         echo "The stash is the person's. To see a file as it was: git show HEAD:FILE" >&2
         exit 1
-    esac
+    fi
 fi
 exec {git} "$@"
 """
@@ -35,12 +36,11 @@ class Trespass(NamedTuple):
 
 def variables(env: Mapping[str, str], handle: str, square: str) -> dict[str, str]:
     """For a worker. Git notes the committer in a branch's log, by whatever command it is moved."""
-    folder = os.path.join(square := os.path.realpath(square), "bin")
+    folder = os.path.join(os.path.realpath(square), "bin")
     # A worker may have started this supervisor, and the script must not call itself.
     path = os.pathsep.join(entry for entry in os.get_exec_path(env) if entry != folder)
     if git := shutil.which("git", path=path):
-        projects = shlex.quote(os.path.join(square, "projects"))
-        script = _GIT.format(git=shlex.quote(os.path.abspath(git)), projects=projects)
+        script = _GIT.format(git=shlex.quote(os.path.abspath(git)), lock=PROJECT_LOCK)
         save(os.path.join(folder, "git"), os.fsencode(script), 0o700)
         path = os.pathsep.join([folder, path])
     return {"PATH": path, "GIT_COMMITTER_NAME": handle, "GIT_COMMITTER_EMAIL": _ADDRESS}

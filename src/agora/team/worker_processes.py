@@ -9,7 +9,7 @@ from agora.shipping.config import Clone
 from agora.square.teams import worker_runs
 from agora.square.teams.jobs import Job
 from agora.system import processes
-from agora.team import trespasses
+from agora.team import branches, trespasses
 from agora.team.job import seat
 
 
@@ -35,7 +35,7 @@ def marks(client: Client, run: int) -> dict[str, str]:
 
 
 def log_file(client: Client, project: str, run: int) -> str:
-    return os.path.join(client.path(), "projects", project, "runs", f"{run}.log")
+    return os.path.join(branches.home(client, project), "runs", f"{run}.log")
 
 
 def end_runs(client: Client, job: int, why: str = "Its job ended before it did.") -> None:
