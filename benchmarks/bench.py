@@ -81,6 +81,14 @@ class Bench:
                 client.join(handle)
         return repo
 
+    def git(self, worktree: Path, *words: str) -> None:
+        Command(["git", *words], worktree, self.env).run()
+
+    def commit(self, worktree: Path) -> None:
+        self.git(worktree, "add", "-A")
+        author = ("-c", "user.name=Bench", "-c", "user.email=bench@example.org")
+        self.git(worktree, *author, "commit", "-q", "-m", "A change")
+
     def client(self, repo: Path, handle: str) -> Agora:
         return Agora(cwd=repo, env=self._session(handle), terminal=False)
 

@@ -111,6 +111,11 @@ class Machine:
         self.git("add", "-A", cwd=cwd)
         self.git("commit", "-q", "-m", "A change", cwd=cwd)
 
+    def trust(self, **keys):
+        """Commit an `.agora.toml` with these keys, and approve it as the person."""
+        self.commit({".agora.toml": "".join(f"{k} = {json.dumps(v)}\n" for k, v in keys.items())})
+        self.client().trust()
+
     def worktree(self, branch):
         folder = self.root / branch.replace("/", "-")
         self.git("worktree", "add", "-q", "-b", branch, folder)

@@ -1,10 +1,7 @@
 """A team whose work, review and merge jobs run in the test's process. Its leader never wakes."""
 
-import json
-
 import pytest
 
-from agora.shipping import config
 from agora.square.teams import schedule
 from agora.team import context_block, merging, reviewing, working
 from agora.team.job import Context, own_client
@@ -34,12 +31,6 @@ class Team:
         context_block.write(self.client, self.project)
         for title in titles:
             self.add(title)
-
-    def trust(self, **keys):
-        """Commit and approve an `.agora.toml` with these keys."""
-        lines = (f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
-        self.machine.commit({".agora.toml": "".join(lines)})
-        config.trust(self.person)
 
     def add(self, title, **options):
         return self.person.create_task(title, project="shop", **options)

@@ -54,7 +54,7 @@ def supervised(team, *titles, **settings):
 def test_the_approved_check_holds_unless_the_person_names_another(
     team, machine, request, by, given, holds, asked
 ):
-    team.trust(check="echo trusted")
+    team.machine.trust(check="echo trusted")
     machine.commit({".agora.toml": 'check = "echo edited"\n'})
     shown = []
 
@@ -90,7 +90,7 @@ def test_a_set_up_that_cannot_work_refuses_the_start_and_leaves_nothing(
 ):
     machine.commit({".gitignore": "ignored.sh\n", "ignored.sh": "#!/bin/sh\n"})
     (machine.repo / "ignored.sh").chmod(0o755)
-    team.trust(**keys)
+    team.machine.trust(**keys)
     threads = person.threads()
 
     with refused(code, said):
@@ -133,7 +133,7 @@ def test_the_person_and_the_leader_hear_that_the_base_fails(team, machine, perso
 
 
 def test_the_trial_sees_the_base_and_not_the_persons_edits(team, machine, person):
-    team.trust(trunk="main")
+    team.machine.trust(trunk="main")
     machine.git("switch", "-c", "experiment")
     machine.commit({"half.py": ""})
     machine.write({"README.md": "An edit.\n"})
@@ -196,7 +196,7 @@ def test_an_old_git_refuses_the_start(team, machine, old_git):
 @pytest.mark.slow
 def test_workers_get_prepared_worktrees_with_ports_of_their_own(team, machine):
     machine.commit({".gitignore": ".env\ndeps/\n", ".worktreeinclude": ".env\n", ".env": "KEY\n"})
-    team.trust(prepare="mkdir -p deps loose && cp .env deps/lib && touch loose/x stamp")
+    team.machine.trust(prepare="mkdir -p deps loose && cp .env deps/lib && touch loose/x stamp")
     team.on("work", done(run="cat deps/lib .env > seen-$AGORA_TASK"))
     team.start("A", "B", roles=NO_REVIEWER, check="test -s deps/lib")
 
@@ -220,7 +220,7 @@ def test_neither_the_check_nor_prepare_gets_a_key_or_a_seat(machine):
     person = machine.client(terminal=True, env={"AGORA_KEY": "made-up", "AGORA_HANDLE": "sam"})
     team, seen = Team(machine, person), machine.root / "seen"
     probe = f"env >> {seen}; agora post leak -m Hello; echo posted $? >> {seen}"
-    team.trust(prepare=probe, check=probe)
+    team.machine.trust(prepare=probe, check=probe)
     team.on("lead", NOTHING).on("work", done({"a.py": "a"}))
     start(team, allow_unattended=True)
     team.add("A")
@@ -251,7 +251,7 @@ def test_a_fault_of_the_set_up_costs_no_attempt(team, machine, person, clock, br
     machine.git("config", "filter.tool.clean", tools["filter"])
     machine.git("config", "filter.tool.smudge", "cat")
     machine.git("config", "filter.tool.required", "true")
-    team.trust(prepare=str(tools["prepare"]))
+    team.machine.trust(prepare=str(tools["prepare"]))
     team.on("work", done({"a.py": "a"}))
     supervisor = supervised(team, "A", check=str(tools["check"]))
     tools[broken].unlink()
@@ -282,7 +282,7 @@ def test_a_fault_of_the_set_up_costs_no_attempt(team, machine, person, clock, br
 def test_a_task_that_breaks_the_set_up_itself_goes_back(team, machine, slip, told):
     machine.write({"test.sh": "#!/bin/sh\n", "requirements.txt": "true\n"})
     (machine.repo / "test.sh").chmod(0o755)
-    team.trust(prepare="sh requirements.txt")
+    team.machine.trust(prepare="sh requirements.txt")
     team.on("work", done({"a.py": "a"}, slip), done(run="git checkout main -- ."))
 
     supervised(team, "A", check="./test.sh").settle()
@@ -328,7 +328,7 @@ def test_no_server_of_a_worker_or_a_check_answers_the_next_check(team, machine):
 
 @pytest.mark.slow
 def test_the_approved_time_limit_ends_a_check(team):
-    team.trust(time_limit="1s")
+    team.machine.trust(time_limit="1s")
     team.on("work", done({"a.py": "a"}))
     team.start("A", roles=NO_REVIEWER, check="sleep 120")
 

@@ -90,7 +90,7 @@ def test_a_stop_does_not_wait_for_a_job_that_hangs_in_git(team, machine, stuck):
 
 def test_a_job_is_a_new_program_and_has_time_for_a_long_check(team, machine, monkeypatch):
     began, go = machine.root / "began", machine.root / "go"
-    team.trust(time_limit="2h")
+    team.machine.trust(time_limit="2h")
     team.on("work", done({"a.py": "a"}))
     team.begin("A", check=f"touch {began}; until test -e {go}; do sleep 0.05; done")
     team.until(lambda: began.exists() and list(team.jobs()) == ["merge"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
 
-from benchmarks.bench import Bench, Command
+from benchmarks.bench import Bench
 from benchmarks.rows import Row, ratio
 
 WORKTREES = 8
@@ -18,23 +18,23 @@ def measure(bench: Bench) -> Iterator[Row]:
     for number in range(files):
         _file(repo, number).parent.mkdir(parents=True, exist_ok=True)
         _file(repo, number).write_text(f"# {number}\n{LINES}")
-    _commit(bench, repo)
+    bench.commit(repo)
     worktrees = [repo.with_name(f"{repo.name}-{number}") for number in range(WORKTREES)]
     for index, worktree in enumerate(worktrees):
-        _git(bench, repo, "worktree", "add", "-q", "-b", f"work-{index}", str(worktree))
+        bench.git(repo, "worktree", "add", "-q", "-b", f"work-{index}", str(worktree))
         for number in range(10):
             _edit(worktree, 10 * index + number)
             if number == 4:
-                _commit(bench, worktree)
+                bench.commit(worktree)
         (worktree / f"new{index}.py").write_text(LINES)
 
     def timed(case: str, conflicts: int) -> Row:
         def statuses() -> None:
             for worktree in worktrees:
-                _git(bench, worktree, "status", "--porcelain")
+                bench.git(worktree, "status", "--porcelain")
 
         time.sleep(1.1)  # git reads again each file that is as new as its index
-        _git(bench, repo, "status")
+        bench.git(repo, "status")
         statuses()
         with bench.client(repo, "ada") as ada:
             assert [found.kind for found in ada.radar().collisions] == ["conflict"] * conflicts
@@ -57,13 +57,3 @@ def _file(worktree: Path, number: int) -> Path:
 def _edit(worktree: Path, number: int) -> None:
     file = _file(worktree, number)
     file.write_text(file.read_text().replace("line 1\n", f"{worktree.name}\n"))
-
-
-def _commit(bench: Bench, worktree: Path) -> None:
-    _git(bench, worktree, "add", "-A")
-    author = ("-c", "user.name=Bench", "-c", "user.email=bench@example.org")
-    _git(bench, worktree, *author, "commit", "-q", "-m", "A change")
-
-
-def _git(bench: Bench, worktree: Path, *words: str) -> None:
-    Command(["git", *words], worktree, bench.env).run()
