@@ -14,7 +14,6 @@ from agora.mcp import sets
 from agora.team import projects
 
 from support import AGORA, eventually
-from tasking import Team
 from teaming import Script, start_project
 from tooling import connect, fenced, serving
 
@@ -86,7 +85,7 @@ async def test_the_teams_tools_set_up_talk_and_deliberate(machine, ada, person):
 
 
 async def test_the_tool_tries_the_approved_check_before_it_starts(machine, ada, person):
-    Team(machine, person).trust(check="no-such-tool")
+    machine.trust(check="no-such-tool")
     goal = {"goal": "Sell things.", "stop_condition": "They sell.", "speaker": "cmd:true"}
 
     async with serving(machine, "team") as tools:
