@@ -42,11 +42,12 @@ def test_the_file_is_read_however_it_was_saved(machine, person, content):
         (b'check = ["a", "b"]', "bad_config", "check is not one text"),
         (b"check = pytest", "bad_config", "not valid TOML.*line 1"),
         (b'time_limit = "soon"', "bad_config", 'time_limit is "soon"'),
+        ('# a\xa0b\ncheck = "npm\xa0test"'.encode(), "bad_config", "Line 2 .* no-break space"),
         (b"time_limit = 0", "bad_config", "from 1s to 365d"),
         ('check = "x"'.encode("utf-16"), "not_text", "UTF-8"),
         (b"#" * (config.LARGEST + 1), "too_large", "64 KiB"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_fault_in_the_file_is_named_and_the_approved_one_stays(
     machine, person, content, code, said
@@ -91,6 +92,16 @@ def test_the_approved_text_holds_over_a_branchs_and_the_trunks(machine):
     machine.git("merge", "-q", "one")
     assert output(ada.prove("ci")) == "approved"
     assert "on main differs from the approved one" in ada.warned[0]
+
+
+def test_a_worktree_that_lags_offers_the_trunks_file_unless_it_has_its_own(machine):
+    machine.trust(check="old")
+    person = machine.client(cwd=(one := machine.worktree("one")))
+    machine.commit({".agora.toml": 'check = "new"\n'})
+
+    assert person.trust().check == "new"
+    machine.write({".agora.toml": 'check = "own"\n'}, cwd=one)
+    assert person.trust().check == "own"
 
 
 def test_an_approval_is_for_what_was_shown(machine, person):

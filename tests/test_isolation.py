@@ -182,3 +182,25 @@ def test_an_included_workspace_link_leads_into_its_new_checkout(machine, workspa
     (found,) = machine.client().radar(check="grep exports node_modules/@shop/price/*").collisions
 
     assert found.branches == ["one"]
+
+
+@pytest.mark.parametrize(
+    ("start", "outcome"),
+    [
+        ("[sys.executable, 'check.py']", "wrong price"),
+        ("[sys.executable, 'check.py'], env={'PYTHONPATH': 'src'}", "wrong price"),
+        ("['git', '--version'], env={}", "git version"),
+        ("[sys.executable, 'check.py'], env={}", None),
+        ("[sys.executable, '-I', 'check.py']", None),
+        ("'python check.py', shell=True, env={'PATH': os.environ['PATH']}", None),
+    ],
+)
+def test_a_python_that_a_test_starts_keeps_to_the_checkout_too(machine, editable, start, outcome):
+    machine.commit({"outer.py": f"import os, subprocess, sys; subprocess.run({start})"})
+    client = machine.client(cwd=broken(machine), env=active(machine))
+
+    if outcome:
+        assert outcome in client.prove("ci", "python outer.py").body
+    else:
+        with refused("other_checkout", "cannot correct"):
+            client.prove("ci", "python outer.py")

@@ -46,10 +46,13 @@ def test_listed_ignored_files_are_copied_and_none_is_overwritten(machine, ada, o
     assert ada.prepare().copied == []
 
 
-def test_a_list_that_is_not_text_is_refused(machine, ada):
-    (machine.repo / ".worktreeinclude").write_bytes(".env\n".encode("utf-16"))
+@pytest.mark.parametrize(
+    ("content", "code"), [(".env\n".encode("utf-16"), "not_text"), (b"a\r.env\r", "bad_config")]
+)
+def test_a_list_that_git_would_misread_is_refused(machine, ada, content, code):
+    (machine.repo / ".worktreeinclude").write_bytes(content)
 
-    with refused("not_text", "worktreeinclude"):
+    with refused(code, "worktreeinclude"):
         ada.prepare()
 
 

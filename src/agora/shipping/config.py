@@ -5,6 +5,7 @@ kept outside the repository and outside the square's folder.
 """
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -27,6 +28,7 @@ FILE = ".agora.toml"
 LARGEST = 64 * 1024  # bytes
 TIME_LIMIT = 3600.0  # seconds, for a check or a `prepare` that nothing else limits
 CHECKOUTS = "agora-checkouts"  # in HOME
+_HOW = '`agora setup` proposes the file, or you can write one: check = "COMMAND"'
 _APPROVED = "config"  # the subject under which a workspace remembers the text
 
 
@@ -97,21 +99,23 @@ class Clone:
             raise Refusal(
                 "no_check",
                 f"No command was given, and no {FILE} names a check.",
-                f"Name a command (agora {command} --help), or have `agora setup` propose the file.",
+                f"Name a command (agora {command} --help). {_HOW}",
             )
         return check
 
     def offered(self) -> Version:
-        """The file in this worktree, or else on the trunk, or else in the main checkout."""
-        if found := _in_worktree(self.repository.worktree):
-            return found
+        """This worktree's own version of the file, or else the trunk's or the main checkout's."""
+        here = _in_worktree(self.repository.worktree)
         with trees.scratch(self.repository, self.env) as scratch:
             try:
-                found = _on_trunk(scratch, find_trunk(scratch, self.config.trunk))
+                trunk = find_trunk(scratch, self.config.trunk)
             except Refusal as refusal:  # a trunk that has gone must not bar the approval of another
                 if refusal.code != "no_trunk":
                     raise
-        return found or _in_worktree(self.repository.main) or Version("", "", Config())
+            else:
+                if not here or _is_behind(scratch, trunk):
+                    here = _on_trunk(scratch, trunk) or here
+        return here or _in_worktree(self.repository.main) or Version("", "", Config())
 
     def place(self, *names: str) -> str:
         """A path for this clone's checks."""
@@ -157,11 +161,11 @@ def approved(workspace: Workspace) -> Config:
 
 
 def offered(client: Client) -> Version:
-    """What `trust` would approve: the file in this worktree, or else on the trunk."""
+    """What `trust` would approve."""
     client.require_admin()
     clone = Clone(client)
     if not (found := clone.offered()).source and clone.config == Config():
-        raise Refusal("no_config", f"This repository has no {FILE}.", Step("setup"))
+        raise Refusal("no_config", f"This repository has no {FILE}.", _HOW)
     return found
 
 
@@ -190,6 +194,10 @@ def trust(client: Client) -> Config:
 
 
 def parse(text: str, source: str) -> Config:
+    if pasted := re.search(r"(?m)^[^#\n]*\xa0", text):
+        line = text.count("\n", 0, pasted.end()) + 1
+        said = f"Line {line} of {source} has a no-break space, as text from a web page may."
+        raise Refusal("bad_config", said, "Type its spaces again.")
     try:
         given = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as fault:
@@ -228,6 +236,14 @@ def _in_worktree(folder: str) -> Version | None:
     except OSError as fault:
         said = f"Cannot read {storable(file)}: {fault.strerror}."
         raise Refusal("bad_config", said, "Check its rights.") from None
+
+
+def _is_behind(scratch: Scratch, trunk: Trunk) -> bool:
+    """Whether the trunk has changed the file since this worktree forked, and the worktree not."""
+    fork = scratch.git.ask("merge-base", "HEAD", trunk.commit)
+    before = fork and scratch.resolve(f"{fork}:{FILE}")
+    mine = scratch.git.ask("hash-object", os.path.join(scratch.repository.worktree, FILE))
+    return mine == before != scratch.resolve(f"{trunk.commit}:{FILE}")
 
 
 def _on_trunk(scratch: Scratch, trunk: Trunk) -> Version | None:

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agora.git.checkouts import git_at
+from agora.refusal import Refusal
 from agora.shipping.config import Clone
 from agora.square import limits
 from agora.system import folders
 from agora.system.folders import Stamp
+from agora.text import storable
 
 FILE = ".worktreeinclude"
 # The files of a virtual environment that name its own folder or an editable install's.
@@ -21,8 +23,12 @@ def listed(clone: Clone) -> dict[str, Stamp]:
     main = clone.repository.main
     if not (rules := Path(main, FILE)).is_file():
         return {}
-    if b"\0" in rules.read_bytes():  # as in UTF-16, where git would silently match nothing
+    # In both cases git would silently match nothing.
+    if b"\0" in (content := rules.read_bytes()):
         raise limits.not_text(str(rules))
+    if re.search(rb"\r[^\r\n]", content):
+        said = f"The lines of {storable(str(rules))} end in a bare carriage return."
+        raise Refusal("bad_config", said, "Save it with LF or CRLF line endings.")
     git = git_at(main, clone.env)
     named = git("ls-files", "-z", "--others", "--ignored", f"--exclude-from={rules}")
     asked = "".join(f"./{path}\0" for path in named.split("\0")[:-1])

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _INSTALLED = {"site-packages", "dist-packages", "node_modules"}
+_STARTS = {"subprocess.Popen", "os.exec", "os.posix_spawn"}  # audit events: (_, words, ..., env)
 
 
 def _within(path: str, folder: str) -> bool:
@@ -63,9 +64,13 @@ class _Hook:
         with open(os.path.join(folder, "settings"), "rb") as file:
             here, self.shared, *others = os.fsdecode(file.read()).split("\0")
         self.checkouts = Checkouts(here, others)
+        self._watching = False
 
     def install(self) -> None:
-        sys.path[:] = [self._mine(entry) or entry for entry in sys.path if entry != self.folder]
+        before = [entry for entry in sys.path if entry != self.folder]
+        sys.path[:] = [self._mine(entry) or entry for entry in before]
+        if sys.path != before:
+            self._watch_children()
         self._usual = list(sys.path_hooks)
         sys.path_hooks.insert(0, self._finder_for)
         sys.path_importer_cache.clear()
@@ -125,9 +130,46 @@ class _Hook:
             spec: ModuleSpec | None = usual(name, *rest, **more)
             if not (spec and spec.has_location and (mine := self._mine(spec.origin or ""))):
                 return spec
+            self._watch_children()
             return spec_from_file_location(name, mine) if os.path.exists(mine) else None
 
         finder.find_spec = find_spec
+
+    def _watch_children(self) -> None:
+        """This Python leads to another checkout, so it must not be started without this hook."""
+
+        def audit(event: str, facts: tuple[Any, ...]) -> None:
+            if event in _STARTS and self._is_unwatched(facts[1], facts[-1]):
+                self._refuse(
+                    f"It started {sys.executable}, which imports from another checkout, in a way"
+                    " that Agora cannot correct: with -I or -E, or with another PYTHONPATH."
+                )
+
+        if not self._watching:
+            self._watching = True
+            sys.addaudithook(audit)
+
+    def _is_unwatched(self, command: Any, env: Any) -> bool:
+        import re
+        import shutil
+
+        def text(value: Any) -> str:
+            return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else str(value)
+
+        env = os.environ if env is None else {text(k): text(v) for k, v in env.items()}
+        line = " ".join(map(text, command if isinstance(command, (list, tuple)) else [command]))
+        given = env.get("PYTHONPATH", "").split(os.pathsep)
+        if not re.search(r"python[\d.]* (-\w+ )*-[A-Za-z]*[IE]", line) and any(
+            entry == self.folder or _within(os.path.abspath(entry), self.checkouts.here)
+            for entry in filter(None, given)
+        ):
+            return False
+        own = os.path.dirname(sys.executable)
+        paths = (shutil.which(word, path=env.get("PATH", os.defpath)) for word in line.split()[:4])
+        return any(
+            path and os.path.dirname(os.path.abspath(path)) == own and _is_python(path)
+            for path in paths
+        )
 
     def _watch_copies(self, finder: Any, site: str) -> None:
         """An install that is not editable is a copy, which may be older than the checkout."""
@@ -208,6 +250,11 @@ def copied_from(note: str) -> str:
     from urllib.parse import unquote
 
     return os.path.realpath(unquote(json.loads(_read(note) or "")["url"][len("file://") :]))
+
+
+def _is_python(program: str) -> bool:
+    with open(program, "rb") as file:
+        return "python" in os.path.basename(program) or b"python" in file.read(300)
 
 
 def _read(file: str) -> bytes | None:

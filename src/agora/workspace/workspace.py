@@ -63,7 +63,10 @@ class Workspace:
         if not given:
             if hub := self.hub_in_env():
                 return hub, "AGORA_URL"
-            if folder := self.env.get("AGORA_DIR"):
+            if (folder := self.env.get("AGORA_DIR")) == sessions.NOWHERE:
+                said = "This runs inside a check or a speaker's turn, which has no square."
+                raise Refusal("no_square", said, "Run `agora` before or after that command.")
+            if folder:
                 return self.path(folder), "AGORA_DIR"
             # What the person chose for a worktree holds for the agents that start in it.
             clone = self.repository.common if self.repository else ""
