@@ -65,7 +65,11 @@ def start_project(machine, person, script=None, *, name="shop", roles=ROLES, **s
     settings = {"allow_unattended": True, "speaker": script and script.speaker} | settings
     return person.call(
         starting.start_project,
-        *(name, "Sell things.", "The tests pass.", str(machine.repo), name),
+        name,
+        "Sell things.",
+        "The tests pass.",
+        str(machine.repo),
+        name,
         settings=settings,
     )
 

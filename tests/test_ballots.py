@@ -70,8 +70,19 @@ def test_only_spellings_that_work_are_offered():
 @pytest.mark.parametrize(
     "option",
     [
-        *("Abstain", "TIE.", "no-quorum", "ｔｉｅ", "t\u0456e", "t\u200bie"),
-        *(" REDIS ", "r\u0435dis", "red\u200bis", "", "\u200b", "two\nlines", "\x1b[2J"),
+        "Abstain",
+        "TIE.",
+        "no-quorum",
+        "ｔｉｅ",
+        "t\u0456e",
+        "t\u200bie",
+        " REDIS ",
+        "r\u0435dis",
+        "red\u200bis",
+        "",
+        "\u200b",
+        "two\nlines",
+        "\x1b[2J",
     ],
 )
 def test_an_option_that_could_be_mistaken_is_refused(option):

@@ -129,7 +129,10 @@ def test_slashes_and_several_lines_can_be_posted(chat, ada):
     sam.sees("design#5")
 
     assert bodies(ada.read()) == [
-        *("/usr/bin/x fails", "/tmp is full", "// a comment", "one\ntwo"),
+        "/usr/bin/x fails",
+        "/tmp is full",
+        "// a comment",
+        "one\ntwo",
         "def f():\n\treturn '雪'\n/quit",
     ]
 

@@ -39,7 +39,10 @@ def test_without_a_terminal_it_proceeds_and_json_is_one_object(machine, models):
     assert (done.json["status"], done.json["title"]) == ("decided", "PostgreSQL")
     assert done.json["usage"]["calls"] == len(models.requests) == 6
     assert [Path(file).name for file in done.json["files"] if Path(file).is_file()] == [
-        *("debate-frame.json", "committee-positions.md", "da-challenges.md", "decision.md")
+        "debate-frame.json",
+        "committee-positions.md",
+        "da-challenges.md",
+        "decision.md",
     ]
     assert Path(done.json["files"][0]).parents[1] == machine.repo / "adr"
     assert all("40 logins" in request.prompt for request in models.requests)

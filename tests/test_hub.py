@@ -343,8 +343,20 @@ def test_tls_with_a_certificate_of_ones_own(machine):
     cert, key = machine.root / "hub.crt", machine.root / "hub.key"
     subprocess.run(
         [
-            *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=hub"],
-            *("-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key),
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=hub",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-out",
+            cert,
+            "-keyout",
+            key,
         ],
         env=machine.env,
         check=True,

@@ -108,7 +108,8 @@ class Square(RuleBasedStateMachine):
             self.seat[by].read(ask.id)
             return
         self.seat[by].post(
-            *(ask.id.partition("#")[0], "So."),
+            ask.id.partition("#")[0],
+            "So.",
             reply_to=ask.id,
             type="note" if how == "note" else "reply",
             decline=how == "decline",

@@ -30,8 +30,13 @@ def lived_in(ada, bo):
     ada.decide("plans", "Ship on Friday.", scope="checkout")
     return lambda: [
         *(ada.ledger(thread.name) for thread in ada.threads()),
-        *(bo.inbox(unread=True, mark=False), bo.owed(), bo.claims(), bo.votes(), bo.decisions()),
-        *(bo.values("design"), bo.get_file("design", "logo.png")),
+        bo.inbox(unread=True, mark=False),
+        bo.owed(),
+        bo.claims(),
+        bo.votes(),
+        bo.decisions(),
+        bo.values("design"),
+        bo.get_file("design", "logo.png"),
         *(bo.search(words) for words in ("数据", "checkout", "swordfish")),
     ]
 

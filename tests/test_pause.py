@@ -90,8 +90,13 @@ def test_every_deadline_keeps_the_time_that_it_had(person, ada, bo, cy, clock, b
 
     clock.advance(2)
     assert sorted(happened(ada)[len(before) + 1 :]) == [
-        *("defaulted", "delegation_expired", "escalated", "expired"),
-        *("landed", "unblocked", "vote_result"),
+        "defaulted",
+        "delegation_expired",
+        "escalated",
+        "expired",
+        "landed",
+        "unblocked",
+        "vote_result",
     ]
 
 

@@ -92,7 +92,9 @@ def test_search_has_the_same_answers_as_sqlite(machine, url):
     assert (found("y" * 150 + "e"), found("y" * 151), found("away.far")) == ([7], [], [])
     piece = st.builds(
         lambda text, start, length: text[start:][:length],
-        *(st.sampled_from(texts[:4]), st.integers(0, 70), st.integers(1, 12)),
+        st.sampled_from(texts[:4]),
+        st.integers(0, 70),
+        st.integers(1, 12),
     )
     any_text = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"))
 

@@ -108,8 +108,10 @@ def test_the_list_says_what_the_supervisor_waits_for(machine, person, ada):
     assert whys(person)[0] == "ready, for the supervisor to start"
     tick(person)
     assert whys(person) == [
-        *("", "no free worker: dev is busy"),
-        *("shop runs 1 at a time", "the team has no writer"),
+        "",
+        "no free worker: dev is busy",
+        "shop runs 1 at a time",
+        "the team has no writer",
     ]
 
     person.call(rest, "dex", (120,))

@@ -73,7 +73,9 @@ def test_of_racing_processes_one_wins(machine, ada, subject):
         machine.start(
             *(("store", "set", "design", "x", n) if subject == "store" else ()),
             *(("file", "put", "design", f"{n}.txt", "--name", "x") if subject == "file" else ()),
-            *("--expect-version", 1, "--json"),
+            "--expect-version",
+            1,
+            "--json",
             AGORA_HANDLE=f"racer{n}",
         )
         for n in range(6)

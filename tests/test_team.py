@@ -122,7 +122,9 @@ def test_a_killed_job_loses_its_worker_before_another_starts(machine, sam, at_wo
     eventually(lambda: all(map(is_gone, at_work.family)))
     eventually(lambda: sam.show_task(1).state == "done", LONG)
     assert machine.git("ls-tree", "--name-only", "agora/shop").stdout.split() == [
-        *("README.md", "cart.py", "more.py")
+        "README.md",
+        "cart.py",
+        "more.py",
     ]
     assert "(work 1, by shop-dev1) has died" in projects.logs(sam, "shop").text
     assert "It is there." in machine.run("project", "logs", "shop", "--run", "3").stdout

@@ -205,7 +205,12 @@ def test_workers_get_prepared_worktrees_with_ports_of_their_own(team, machine):
     team.settle()
 
     assert team.merged() == [
-        *(".agora.toml", ".gitignore", ".worktreeinclude", "README.md", "seen-1", "seen-2")
+        ".agora.toml",
+        ".gitignore",
+        ".worktreeinclude",
+        "README.md",
+        "seen-1",
+        "seen-2",
     ]
     assert machine.git("show", "agora/shop:seen-2").stdout == "KEY\nKEY\n"
     one, two = (int(run["env"]["AGORA_PORT"]) for run in team.script.runs(job="work"))

@@ -67,7 +67,11 @@ def test_a_direct_thread_is_the_same_from_both_ends(ada, bo):
 
 def test_the_owner_invites_and_ownership_passes_on(ada, bo, cy):
     assert ada.create_thread("plans", private=True, purpose="2.0")[:5] == (
-        *("plans", "private", "ada", False, "2.0"),
+        "plans",
+        "private",
+        "ada",
+        False,
+        "2.0",
     )
     with refused("last_member"):
         ada.leave_thread("plans")

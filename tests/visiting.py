@@ -23,7 +23,9 @@ class Site:
     def __init__(self, machine):
         admin = machine.client()
         self.server = Server(
-            *(admin.path(), "127.0.0.1", 0),
+            admin.path(),
+            "127.0.0.1",
+            0,
             clock=machine.clock,
             in_shell=spell,
             workspace=admin.workspace,

@@ -133,9 +133,21 @@ def test_a_goal_becomes_a_motion_tasks_and_a_branch_whose_tests_pass(machine, in
     machine.run("team", "create", "crew", *WORKERS)
 
     supervisor = machine.start(
-        *("project", "start", "shop", "--team", "crew", "--allow-unattended", "--foreground"),
-        *("--goal", "Bill a cart.", "--stop-condition", "A bill has the tax.", "--check", CHECK),
-        *("--max-runs", 50),
+        "project",
+        "start",
+        "shop",
+        "--team",
+        "crew",
+        "--allow-unattended",
+        "--foreground",
+        "--goal",
+        "Bill a cart.",
+        "--stop-condition",
+        "A bill has the tax.",
+        "--check",
+        CHECK,
+        "--max-runs",
+        50,
         **env,
     )
     eventually(lambda: supervisor.poll() is not None or cast.stuck(), 600)

@@ -19,7 +19,10 @@ def test_a_checked_turn_is_sent_back_once_and_paid_for_twice(machine, real_model
     budget, faults = Budget(3, 5000), [[], ["Give another reason."]]
 
     answer = take(
-        *(speaker, "planner", "Should a small shop keep its orders in postgres or sqlite?", Ballot),
+        speaker,
+        "planner",
+        "Should a small shop keep its orders in postgres or sqlite?",
+        Ballot,
         check=lambda ballot: faults.pop(),
         budget=budget,
     )

@@ -92,7 +92,10 @@ def _start(shell: Shell, args: Args, means: "Means") -> str | None:
     if asks and not confirmed(shell, frame, fixed=bool(bake_off)):
         return None
     thread = leader.start(
-        *(client, frame, roles, means),
+        client,
+        frame,
+        roles,
+        means,
         hell=args.hell,
         seed=args.seed,
         drafting=drafting,

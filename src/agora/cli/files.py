@@ -29,7 +29,9 @@ def put_file(shell: Shell, args: Args) -> None:
     name = rules.name_for(args.path) if args.name is None else args.name
     file = shell.client.call(
         rules.put_file,
-        *(args.thread, name, _content(shell, args.path)),
+        args.thread,
+        name,
+        _content(shell, args.path),
         expect_version=args.expect_version,
     )
     said = f"{file.name} is at version {file.version}, {counted(file.size, 'byte')} ({file.event})."

@@ -31,7 +31,9 @@ def up(shell: Shell, args: Args) -> None:
 
     tls = (args.tls_cert, args.tls_key) if args.tls_cert else None
     server = Server(
-        *(client.path(), args.host, args.port),
+        client.path(),
+        args.host,
+        args.port,
         tls=tls,
         hosts=args.hosts,
         in_shell=spell,

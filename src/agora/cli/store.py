@@ -27,7 +27,9 @@ def set_value(shell: Shell, args: Args) -> None:
     """
     stored = shell.client.call(
         store.set_value,
-        *(args.thread, args.key, json_values.parsed(_typed(shell, args))),
+        args.thread,
+        args.key,
+        json_values.parsed(_typed(shell, args)),
         expect_version=args.expect_version,
     )
     shell.done(stored, receipts.stored(stored))

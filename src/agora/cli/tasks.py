@@ -45,7 +45,8 @@ def create_task(shell: Shell, args: Args) -> None:
     """Put a task on the board. It gets a thread, and is ready when its parents are done."""
     task = shell.client.call(
         board.create_task,
-        *(args.title, shell.text("description", required=False)),
+        args.title,
+        shell.text("description", required=False),
         role=args.role,
         assignee=args.assignee,
         parents=args.parents,

@@ -44,7 +44,10 @@ def draft(frame: Frame, role: str, speaker: Speaker, means: Means) -> tuple[list
     """Options for the person to look at before any thread exists."""
     wanted = request(frame, role)
     said = turns.take(
-        *(speaker, role, wanted.prompt, shapes.Draft),
+        speaker,
+        role,
+        wanted.prompt,
+        shapes.Draft,
         check=wanted.check,
         budget=Budget(means.max_calls, means.max_tokens),
         patience=means.patience,

@@ -148,11 +148,9 @@ def _conduct(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None)
     status = REFUSED if refusal else DECIDED if winner else UNDECIDED if message else NO_QUORUM
     headline = outcome.headline(minutes)
     found = Outcome(
-        *(
-            thread,
-            status,
-            f"Not recorded: the square refused it. {headline}" if refusal else headline,
-        ),
+        thread,
+        status,
+        f"Not recorded: the square refused it. {headline}" if refusal else headline,
         option=winner,
         title=next((option.title for option in minutes.frame.options if option.id == winner), None),
         consensus=minutes.consensus.level,

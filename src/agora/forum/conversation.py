@@ -77,7 +77,12 @@ class Conversation:
         with suppress(Refusal):  # the thread file stands without its notice
             talk.note("closed", f"Stances: {mix(thread.stances)}. File: {storable(str(file))}")
         return Outcome(
-            *(thread.id, thread.title, str(file), self.run.thread, thread.live, plan.seed),
+            thread.id,
+            thread.title,
+            str(file),
+            self.run.thread,
+            thread.live,
+            plan.seed,
             turns=len(thread.turns),
             stances=thread.stances,
             models=list(dict.fromkeys(turn.model for turn in thread.turns if turn.model)),
@@ -118,7 +123,9 @@ class Conversation:
             return self._turn(cue, Speech.model_validate(answer.model_dump()))
 
         return Request(
-            *(relaying.key(cue.n), cue.speaker, prompts.prompt(self.draft, cue)),
+            relaying.key(cue.n),
+            cue.speaker,
+            prompts.prompt(self.draft, cue),
             shape=prompts.shape(self.draft, cue),
             keep=lambda answer: (answer, relaying.body(turn(answer))),
             check=lambda answer: _faults(turn(answer)),

@@ -75,8 +75,14 @@ class Scratch:
 
     def pending(self, worktree: Repository, only: Sequence[str] = ()) -> Pending:
         listing = self.git_in(worktree.worktree)(
-            *("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"),
-            *("--ignore-submodules=dirty", "--", *(f":(literal){path}" for path in only)),
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=dirty",
+            "--",
+            *(f":(literal){path}" for path in only),
         )
         pending = Pending({}, [], [], [])
         for line in listing.split("\0")[:-1]:

@@ -78,7 +78,9 @@ def document() -> Schema:
     }
     for name, operation in operations().items():
         post = described(
-            *(name, operation, operation.__annotations__["return"]),
+            name,
+            operation,
+            operation.__annotations__["return"],
             tags=[
                 "admin" if marked(operation, "for_admin") else operation.__module__.split(".")[2]
             ],

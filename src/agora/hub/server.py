@@ -40,7 +40,8 @@ class Server(uvicorn.Server):
         self.url = f"http{'s' if tls else ''}://{f'[{name}]' if ':' in name else name}:{port}"
         hosts = [*hosts, *([] if ":" in name else [name]), *(_own_names() if self.exposed else [])]
         app = build(
-            *(folder, clock),
+            folder,
+            clock,
             hosts=hosts,
             any_address=self.exposed,
             in_shell=in_shell,

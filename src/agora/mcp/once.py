@@ -24,7 +24,9 @@ def answer(
 
     def call() -> tuple[str, bool]:
         return calls.answer(
-            *(tools, name.removeprefix(PREFIX), arguments),
+            tools,
+            name.removeprefix(PREFIX),
+            arguments,
             lambda session: calls.agent(started, session, harness),
             spell,
         )

@@ -16,8 +16,20 @@ else:
 Turn = dict[str, Any]
 
 HASHED = (
-    *("id", "seq", "sender", "kind", "status", "urgency", "critical", "downgraded"),
-    *("to", "title", "body", "data", "reply_to", "created_at"),
+    "id",
+    "seq",
+    "sender",
+    "kind",
+    "status",
+    "urgency",
+    "critical",
+    "downgraded",
+    "to",
+    "title",
+    "body",
+    "data",
+    "reply_to",
+    "created_at",
 )
 
 

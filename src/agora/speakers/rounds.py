@@ -196,7 +196,10 @@ class Rounds:
     def _take(self, request: Request, speaker: Speaker) -> None:
         key, role = request.key, request.role
         said = turns.take(
-            *(speaker, role, request.prompt, request.shape),
+            speaker,
+            role,
+            request.prompt,
+            request.shape,
             check=lambda answer: _unstorable(answer) or request.check(answer),
             budget=self.budget,
             patience=self.patience,

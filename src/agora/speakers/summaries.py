@@ -64,7 +64,10 @@ def summarize(client: Client, thread: str | None, cast: Cast, budget: Budget) ->
     prompt = Path(__file__).with_name("summary.md").read_text() + f"\n{fence(transcript)}"
     speaker = cast.speaker(ROLE)
     answer = take(
-        *(speaker, ROLE, prompt, _shape(shown)),
+        speaker,
+        ROLE,
+        prompt,
+        _shape(shown),
         check=lambda summary: _faults(summary, shown, transcript),
         budget=budget,
     )

@@ -23,7 +23,8 @@ def expect(call: Call, kind: str, due_at: float) -> None:
     call.db.write(
         "INSERT INTO deadlines VALUES (?, ?) ON CONFLICT (kind) DO UPDATE"
         " SET due_at = excluded.due_at WHERE excluded.due_at < deadlines.due_at",
-        *(kind, due_at),
+        kind,
+        due_at,
     )
 
 

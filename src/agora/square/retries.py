@@ -26,12 +26,10 @@ def once(
         last = call.db.value("SELECT COALESCE(MAX(position), 0) FROM retries")
         call.db.write(
             "INSERT INTO retries VALUES (?, ?, ?, ?)",
-            *(
-                last + 1,
-                digest,
-                call.now,
-                None if marked(operation, "gives_key") else json.dumps(outcome),
-            ),
+            last + 1,
+            digest,
+            call.now,
+            None if marked(operation, "gives_key") else json.dumps(outcome),
         )
         if last % 100 == 0:  # more go than come, so the table keeps to the last hour
             call.db.write(

@@ -149,7 +149,10 @@ class Chair:
             asked += "\n" + prompt("waiting", task=task)
         for member in (self.chair, *(m for m in self.others if m not in self.failed)):
             request = self.floor.request(
-                *(f"conclusion {member}", member, asked, Conclusion),
+                f"conclusion {member}",
+                member,
+                asked,
+                Conclusion,
                 check=lambda conclusion: conclusion.faults(self.members),
             )
             if (turn := self.floor.hear(request)).answer is not None:

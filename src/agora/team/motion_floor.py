@@ -77,7 +77,10 @@ class Floor(Rounds):
         where = {"motion": self.run.thread, "project": self.context.project.name}
         setting = prompt("setting", members=members, history=self._so_far(), **where)
         return Request(
-            *(key, worker, f"{setting}\n\n{asked}", shape),
+            key,
+            worker,
+            f"{setting}\n\n{asked}",
+            shape,
             keep=lambda answer: (answer, str(answer)),
             check=lambda answer: check(answer) or _too_long(answer),
         )

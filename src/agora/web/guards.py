@@ -42,7 +42,8 @@ def cookie(request: HTTPConnection) -> str:
 def keep(request: Request, response: Response, cookie: str) -> None:
     """Have the browser keep this cookie, or forget its own for an empty one."""
     response.set_cookie(
-        *(_name(request), cookie),
+        _name(request),
+        cookie,
         max_age=logins.LASTS["cookie"] if cookie else 0,
         # Behind a proxy that ends TLS. A false header only makes its sender's cookie stricter.
         secure="https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto")),

@@ -51,8 +51,13 @@ def threads(found: list[Thread], now: float) -> Table:
         ("thread", "kind", "owner", "messages", "unread", "latest", "purpose"),
         (
             (
-                *(t.name, f"{t.kind}, archived" if t.archived else t.kind, t.owner),
-                *(t.messages, t.unread, ago(now - t.updated_at), t.purpose),
+                t.name,
+                f"{t.kind}, archived" if t.archived else t.kind,
+                t.owner,
+                t.messages,
+                t.unread,
+                ago(now - t.updated_at),
+                t.purpose,
             )
             for t in found
         ),

@@ -25,7 +25,11 @@ def table(seats: list[Presence], now: float) -> Table:
                 s.handle,
                 "offline, OWES ANSWERS" if s.stranded else s.state,
                 "STALE" if s.listener == "stale" else s.listener,
-                *(s.unread, s.owed, s.harness, s.branch, last_here(s.seen_at, now)),
+                s.unread,
+                s.owed,
+                s.harness,
+                s.branch,
+                last_here(s.seen_at, now),
             )
             for s in seats
         ),

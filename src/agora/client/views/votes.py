@@ -15,8 +15,12 @@ def table(votes: list[Vote], now: float) -> Table:
         ("vote", "chair", "closes in", "voted", "you voted", "question"),
         (
             (
-                *(v.id, v.chair, spoken(v.closes_at - now)),
-                *(f"{v.ballots_counted} of {len(v.voters)}", "yes" if v.voted else "", v.question),
+                v.id,
+                v.chair,
+                spoken(v.closes_at - now),
+                f"{v.ballots_counted} of {len(v.voters)}",
+                "yes" if v.voted else "",
+                v.question,
             )
             for v in votes
         ),

@@ -73,7 +73,8 @@ def settle(call: Call) -> float | None:
         "SELECT thread, seq, asked_at, default_at, MIN(escalations) FROM obligations"
         " WHERE state = 'open' AND (default_at IS NOT NULL OR (debtor <> ? AND escalations < ?))"
         " GROUP BY thread, seq, asked_at, default_at ORDER BY asked_at, thread, seq",
-        *(ANYONE, LAST_ESCALATION),
+        ANYONE,
+        LAST_ESCALATION,
     ):
         end, allowed = default_at or float("inf"), sla(call, thread)
         for step in range(level + 1, LAST_ESCALATION + 1):
@@ -93,7 +94,8 @@ def shift(call: Call, seconds: float) -> None:
     call.db.write(
         "UPDATE obligations SET asked_at = asked_at + ?, default_at = default_at + ?"
         " WHERE state = 'open'",
-        *(seconds, seconds),
+        seconds,
+        seconds,
     )
 
 

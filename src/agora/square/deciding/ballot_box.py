@@ -51,7 +51,10 @@ def select(call: Call, where: str, *values: object) -> list[Box]:
     )
     return [
         Box(
-            *(f"{thread}#{seq}", thread, seq, chair),
+            f"{thread}#{seq}",
+            thread,
+            seq,
+            chair,
             question=opening.get("question", ""),
             options=opening.get("options", []),
             voters=voters.split(),
@@ -75,7 +78,8 @@ def ballots(call: Call, box: Box) -> list[Ballot]:
     rows = call.db.rows(
         f"SELECT {', '.join(Ballot._fields)} FROM ballots WHERE thread = ? AND vote_seq = ?"
         " ORDER BY seq",
-        *(box.thread, box.seq),
+        box.thread,
+        box.seq,
     )
     return [
         Ballot(seq, voter, text, salt, None if r is None else tuple(map(int, r.split())), key)

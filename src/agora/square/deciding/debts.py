@@ -35,7 +35,11 @@ def answer(draft: "Draft", parts: Sequence[int] = (), *, decline: bool = False) 
     for part in settled:
         call.db.write(
             f"UPDATE obligations SET state = ? {where} AND part = ?",
-            *("declined" if decline else "answered", ask.thread, ask.seq, *mine, part),
+            "declined" if decline else "answered",
+            ask.thread,
+            ask.seq,
+            *mine,
+            part,
         )
     if settled:
         draft.data |= {"declines" if decline else "answers": settled}
@@ -74,7 +78,10 @@ def excuse(call: Call, ask: "Message", debtor: str) -> None:
         call.db.write(
             f"UPDATE obligations SET debtor = ?, state = ? {where} AND debtor = ? AND part = ?",
             *((debtor, "withdrawn") if part in others else (ANYONE, "open")),
-            *(ask.thread, ask.seq, debtor, part),
+            ask.thread,
+            ask.seq,
+            debtor,
+            part,
         )
     _stir_tasks(call, ask)
 

@@ -92,7 +92,9 @@ def decide(
     call.db.write(
         "INSERT INTO decisions (number, thread, seq, state, lands_at)"
         " SELECT COALESCE(MAX(number), 0) + 1, ?, ?, 'pending', ? FROM decisions",
-        *(message.thread, message.seq, lands_at - call.lag if within else lands_at),
+        message.thread,
+        message.seq,
+        lands_at - call.lag if within else lands_at,
     )
     if within:
         deadlines.expect(call, "decisions", lands_at)
@@ -156,7 +158,8 @@ def select(call: Call, where: str, *values: object) -> list[Decision]:
     rows = call.db.rows(
         "SELECT thread, seq, number, state, lands_at, superseded_by FROM decisions"
         f" WHERE {where} AND thread NOT IN {threads.HIDDEN} ORDER BY number",
-        *(*values, *threads.reader(call)),
+        *values,
+        *threads.reader(call),
     )
     return [_describe(call, messages.at(call, *row[:2]), *row[2:]) for row in rows]
 

@@ -74,7 +74,8 @@ def open_ones(call: Call, where: str, *values: object) -> list[Obligation]:
     for thread, seq, debtor, part, level, default_at in call.db.rows(
         "SELECT thread, seq, debtor, part, escalations, default_at FROM obligations"
         f" WHERE state = 'open' AND {where} AND thread NOT IN {HIDDEN}",
-        *(*values, *reader(call)),
+        *values,
+        *reader(call),
     ):
         parts.setdefault((thread, seq, debtor), []).append(part)
         timing[thread, seq, debtor] = level, default_at and default_at + call.lag

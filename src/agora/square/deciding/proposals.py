@@ -45,7 +45,10 @@ def propose(
     call.db.write(
         "INSERT INTO proposals VALUES (?, ?, ?, ?) ON CONFLICT (thread, label)"
         " DO UPDATE SET revision = excluded.revision, seq = excluded.seq",
-        *(message.thread, label, revision, message.seq),
+        message.thread,
+        label,
+        revision,
+        message.seq,
     )
     return message
 
@@ -70,7 +73,11 @@ def agree(call: Call, thread: str, label: str, *, condition: str | None = None) 
     call.db.write(
         "INSERT INTO agreements VALUES (?, ?, ?, ?, ?) ON CONFLICT (thread, label, seat)"
         " DO UPDATE SET revision = excluded.revision, seq = excluded.seq",
-        *(message.thread, proposal.label, call.seat, proposal.revision, message.seq),
+        message.thread,
+        proposal.label,
+        call.seat,
+        proposal.revision,
+        message.seq,
     )
     return message
 

@@ -21,7 +21,10 @@ def publish(call: Call, box: Box, *, forced_by: str | None = None) -> str:
     facts["by_delegate"] = bool(forced_by and forced_by != box.chair and delegated(call, forced_by))
     everyone = dict.fromkeys([box.chair, *box.voters])
     result = messages.event(
-        *(call, box.thread, "vote_result", _summary(box, facts)),
+        call,
+        box.thread,
+        "vote_result",
+        _summary(box, facts),
         to=[seat for seat in everyone if threads.may_read(call, box.thread, seat)],
         reply_to=box.id,
         author=SQUARE,

@@ -117,7 +117,10 @@ def _describe(
         return Block(seat, "thread", None, until, "", imposed_as, "")
     event = messages.at(call, thread or LOG, seq)
     return Block(
-        *(seat, "thread" if thread else "square", thread or None, until),
+        seat,
+        "thread" if thread else "square",
+        thread or None,
+        until,
         by=event.author,
         imposed_as=imposed_as,
         reason=event.data.get("reason", ""),

@@ -53,7 +53,9 @@ def publish(call: Call, name: str, text: str, thread: str = "") -> Edition:
     version = call.db.value(sql, name, thread)
     by, flag = (call.seat, f" --thread {thread}") if thread else ("The admin", "")
     event = messages.event(
-        *(call, thread or threads.for_writing(call, LOG), "published"),
+        call,
+        thread or threads.for_writing(call, LOG),
+        "published",
         f"{by} published version {version} of the {name}: agora {name}{flag}",
         author=call.seat if thread else SQUARE,
         name=name,

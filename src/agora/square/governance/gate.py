@@ -14,7 +14,8 @@ def admit(call: Call, operation: Callable[..., object]) -> None:
     for seat, thread, since in call.db.rows(
         "SELECT seat, thread, NULL FROM blocks WHERE seat = ? OR session = ?"
         " UNION ALL SELECT NULL, NULL, since FROM pause",
-        *(call.seat, None if apart else call.caller.session),
+        call.seat,
+        None if apart else call.caller.session,
     ):
         if seat is None:
             call.paused, call.lag = True, max(0.0, call.now - since)

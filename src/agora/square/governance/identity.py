@@ -61,7 +61,8 @@ def bad_key() -> Refusal:
 def key_holder(call: Call, operation: Callable[..., object]) -> str:
     kind, handle = call.db.row(
         "SELECT kind, handle FROM keys WHERE digest = ? AND (expires_at IS NULL OR expires_at > ?)",
-        *(call.caller.key, call.now),
+        call.caller.key,
+        call.now,
     ) or ("", "")
     if not kind or (kind == "invite") != marked(operation, "for_invites"):
         raise bad_key()
@@ -137,7 +138,10 @@ def sit(call: Call, handle: str, scope: str, *, operator: bool = False) -> None:
             " seen_at = excluded.seen_at, harness = excluded.harness, repo = excluded.repo,"
             " branch = excluded.branch, worktree = excluded.worktree,"
             " machine = excluded.machine, session = excluded.session",
-            *(handle, kind, call.now, *here),
+            handle,
+            kind,
+            call.now,
+            *here,
         )
 
 

@@ -79,7 +79,11 @@ def _block(call: Call, handle: str, reason: str, thread: str | None, length: flo
     call.db.write(
         "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT (seat, thread)"
         " DO UPDATE SET until = excluded.until, imposed_as = excluded.imposed_as",
-        *(seat, where, until and until - call.lag, _session(call, seat), rank),
+        seat,
+        where,
+        until and until - call.lag,
+        _session(call, seat),
+        rank,
     )
     deed, how_long = ("kicked", f" for {spoken(length)}") if length else ("banned", "")
     said = f"{call.seat or 'The admin'} {deed} {seat} from {{}}{how_long}."

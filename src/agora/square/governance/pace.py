@@ -37,7 +37,9 @@ def stem(call: Call, author: str) -> None:
     recent = call.db.value(
         "SELECT COUNT(*) FROM messages WHERE position > (SELECT MAX(position) FROM messages) - ?"
         " AND author || '' = ? AND created_at > ?",  # the `||` keeps it off the author's index
-        *(LOOKED_AT, author, call.now - 60),
+        LOOKED_AT,
+        author,
+        call.now - 60,
     )
     if recent >= 2 * (rate + BURST):
         said = f"{author} has said {recent:,} things in the last minute. Nothing was stored."

@@ -56,7 +56,10 @@ def resume(call: Call) -> Message:
     sql = "SELECT handle FROM seats WHERE seen_at >= ? AND run IS NULL ORDER BY handle"
     here = call.db.column(sql, ended.since - ACTIVE)
     event = messages.event(
-        *(call, LOG, "resumed", f"The admin resumed the square after {spoken(call.lag)}."),
+        call,
+        LOG,
+        "resumed",
+        f"The admin resumed the square after {spoken(call.lag)}.",
         to=[seat for seat in here if seat != call.seat],
         author=SQUARE,
         seconds=call.lag,

@@ -79,7 +79,8 @@ def report(call: Call, **columns: object) -> None:
     session = call.caller.session
     call.db.write(
         "INSERT INTO presence (session, seat) VALUES (?, ?) ON CONFLICT DO NOTHING",
-        *(session, call.seat),
+        session,
+        call.seat,
     )
     settings = "".join(f", {column} = ?" for column in columns)
     sql = f"UPDATE presence SET seat = ?{settings} WHERE session = ?"
@@ -96,7 +97,9 @@ def shares_checkout(call: Call) -> bool:
     others = call.db.rows(
         "SELECT handle, session, seen_at FROM seats"
         " WHERE machine = ? AND worktree = ? AND handle <> ? AND kind = 'member' AND run IS NULL",
-        *(call.caller.machine, call.caller.worktree, call.seat),
+        call.caller.machine,
+        call.caller.worktree,
+        call.seat,
     )
     return any(_reach(call, *other)[0] != "offline" for other in others)
 

@@ -65,7 +65,8 @@ def session_news(call: Call) -> News | None:
         f"{_fresh(call)} ORDER BY d.critical DESC, EXISTS (SELECT 1 FROM obligations o"
         " WHERE o.thread = m.thread AND o.seq = m.seq AND o.debtor = d.recipient"
         " AND o.state = 'open') DESC, d.position LIMIT ?",
-        *(call.seat, limits.SHOWN),
+        call.seat,
+        limits.SHOWN,
     )
     total = call.db.value(f"SELECT COUNT(*) FROM messages m {_fresh(call)}", call.seat)
     owed = tuple(f"{thread}#{seq}" for thread, seq, _ in owed_by(call, call.seat))
@@ -89,7 +90,8 @@ def note_told(
         call.db.write(
             "UPDATE deliveries SET previewed = 1, wakes = 0 WHERE recipient = ? AND position ="
             " (SELECT position FROM messages WHERE thread = ? AND seq = ?)",
-            *(call.seat, *names.split_id(id)),
+            call.seat,
+            *names.split_id(id),
         )
     for path in briefed:
         call.db.write("UPDATE edits SET briefed = 1 WHERE seat = ? AND path = ?", call.seat, path)
@@ -117,7 +119,10 @@ def end_turn(call: Call, *, may_go_on: bool = True) -> bool:
         due = call.db.write(
             "UPDATE obligations SET reminders = reminders + 1, reminded_at = ?"
             " WHERE debtor = ? AND state = 'open' AND reminders < ? AND reminded_at <= ?",
-            *(call.now, call.seat, REMINDERS, call.now - BACK_OFF),
+            call.now,
+            call.seat,
+            REMINDERS,
+            call.now - BACK_OFF,
         )
         if (mail := waking.waiting(call)) or due:
             waking.note_woken(call, [message.id for message in mail])
@@ -156,7 +161,9 @@ def _step_away(call: Call, how: str) -> None:
         if call.db.write(
             "UPDATE obligations SET left_owing = 1"
             " WHERE thread = ? AND seq = ? AND debtor = ? AND left_owing = 0",
-            *(thread, seq, call.seat),
+            thread,
+            seq,
+            call.seat,
         ):
             ask = messages.at(call, thread, seq)
             said = f"{call.seat} has {how}, and still owes an answer to {ask.id}."

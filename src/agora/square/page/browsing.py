@@ -52,7 +52,9 @@ def latest_threads(call: Call, limit: int, *, archived: bool = False) -> list[Th
     found = call.db.column(
         f"SELECT name FROM threads WHERE archived = ? AND name NOT IN {threads.HIDDEN}"
         " ORDER BY updated_at DESC, name LIMIT ?",
-        *(int(archived), *threads.reader(call), limit),
+        int(archived),
+        *threads.reader(call),
+        limit,
     )
     return [housekeeping.describe(call, name) for name in found]
 

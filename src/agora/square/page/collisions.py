@@ -60,7 +60,8 @@ def reported_changes(call: Call) -> list[Changed]:
         for repo, machine, clone, worktree, branch, paths in call.db.rows(
             "SELECT repo, machine, clone, worktree, branch, paths FROM changes"
             " WHERE reported_at > ? ORDER BY repo, machine, clone, worktree LIMIT ?",
-            *(call.now - reports.LASTS, limits.WORKTREES),
+            call.now - reports.LASTS,
+            limits.WORKTREES,
         )
         for seats in [call.db.column(sitting, machine, worktree)]
     ]

@@ -85,7 +85,9 @@ def _find(call: Call, kind: str, secret: str) -> Caller | None:
         "SELECT handle, key, harness, session, repo FROM page_logins"
         " WHERE digest = ? AND kind = ? AND expires_at > ?"
         " AND (key = '' OR key IN (SELECT digest FROM keys))",
-        *(keys.digest(secret), kind, call.now),
+        keys.digest(secret),
+        kind,
+        call.now,
     )
     if not row:
         return None
@@ -98,7 +100,12 @@ def _issue(call: Call, kind: str, caller: Caller) -> Login:
         "DELETE FROM page_logins WHERE expires_at <= ? OR (handle = ? AND kind = ? AND digest NOT"
         " IN (SELECT digest FROM page_logins WHERE handle = ? AND kind = ?"
         " ORDER BY expires_at DESC LIMIT ?))",
-        *(call.now, caller.handle, kind, caller.handle, kind, KEPT - 1),
+        call.now,
+        caller.handle,
+        kind,
+        caller.handle,
+        kind,
+        KEPT - 1,
     )
     call.db.insert(
         "page_logins",

@@ -65,7 +65,9 @@ def erase(call: Call, message: Message) -> None:
         if seq := call.db.value(
             "SELECT seq FROM files"
             " WHERE thread = ? AND name = ? AND version = ? AND content IS NOT NULL",
-            *(message.thread, file["name"], file["version"]),
+            message.thread,
+            file["name"],
+            file["version"],
         ):
             call.warn(
                 f"Its attachment {file['name']} is still stored. Retracting"

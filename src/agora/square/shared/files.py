@@ -65,7 +65,9 @@ def get_file(call: Call, thread: str, name: str, *, version: int | None = None) 
     file = _find(call, threads.for_reading(call, thread), name, version)
     seq, content = call.db.rows(
         "SELECT seq, content FROM files WHERE thread = ? AND name = ? AND version = ?",
-        *(file.thread, file.name, file.version),
+        file.thread,
+        file.name,
+        file.version,
     )[0]
     changes.require_intact(messages.at(call, file.thread, seq), content)
     return file._replace(content=content)
@@ -141,7 +143,8 @@ def _find(call: Call, thread: str, name: str, version: int | None) -> File:
     if (file := _describe(call, thread, name, version or last)).retracted:
         kept = call.db.value(
             "SELECT MAX(version) FROM files WHERE thread = ? AND name = ? AND content IS NOT NULL",
-            *(thread, name),
+            thread,
+            name,
         )
         raise Refusal(
             "retracted",
@@ -157,7 +160,9 @@ def _describe(call: Call, thread: str, name: str, version: int) -> File:
     sql = "SELECT seq FROM files WHERE thread = ? AND name = ? AND version = ?"
     event = messages.at(call, thread, call.db.value(sql, thread, name, version))
     return File(
-        *(thread, name, version),
+        thread,
+        name,
+        version,
         size=event.data.get("size", 0),
         sha256=event.data.get("sha256", ""),
         author=event.author,

@@ -70,7 +70,10 @@ def set_phase(
     told = [seat for seat in Draft(call, thread, "", to=[steward]).to if seat != call.seat]
     said = f"{call.seat} set the phase to {name}, with {steward} as its steward."
     event = changes.record(
-        *(call, thread, "phase_set", said + (" The phase has a note." if note else "")),
+        call,
+        thread,
+        "phase_set",
+        said + (" The phase has a note." if note else ""),
         note.encode(),
         to=told,
         name=name,

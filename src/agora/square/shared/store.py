@@ -86,7 +86,10 @@ def _value(call: Call, thread: str, key: str, version: int, seq: int, text: str 
     if text is not None:
         changes.require_intact(event, text.encode())
     return Value(
-        *(thread, key, json.loads(text or "null"), version),
+        thread,
+        key,
+        json.loads(text or "null"),
+        version,
         sha256=event.data.get("sha256", ""),
         author=event.author,
         updated_at=event.created_at,

@@ -72,7 +72,10 @@ class Draft:
         limits.at_most(limits.RECIPIENTS, len(self.to), "recipients")
         threads.add_member(self.call, self.thread, self.call.seat)
         return messages.append(
-            *(self.call, self.thread, type, self.body),
+            self.call,
+            self.thread,
+            type,
+            self.body,
             to=self.to,
             reply_to=self.parent.id if self.parent else None,
             data=self.data,

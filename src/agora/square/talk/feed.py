@@ -32,7 +32,9 @@ def feed(
         call,
         f"WHERE position > ? AND thread NOT IN {threads.HIDDEN}"
         " AND thread || '' = COALESCE(?, thread) ORDER BY position LIMIT ?",
-        *(end if cursor is None else min(cursor, end), *threads.reader(call)),
-        *(thread or None, limit),
+        end if cursor is None else min(cursor, end),
+        *threads.reader(call),
+        thread or None,
+        limit,
     )
     return Feed(found, messages.position(call, found[-1]) if len(found) == limit else end)

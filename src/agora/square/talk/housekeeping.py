@@ -94,7 +94,8 @@ def leave_thread(call: Call, thread: str) -> Thread:
         call.db.write(
             "DELETE FROM deliveries WHERE recipient = ?"
             " AND position IN (SELECT position FROM messages WHERE thread = ?)",
-            *(call.seat, thread),
+            call.seat,
+            thread,
         )
     return describe(call, thread)
 
@@ -157,7 +158,10 @@ def describe(call: Call, name: str) -> Thread:
     )[0]
     first = messages.select(call, "WHERE thread = ? AND seq = 1", name)
     return Thread(
-        *(name, kind, owner, bool(archived)),
+        name,
+        kind,
+        owner,
+        bool(archived),
         purpose=first[0].data.get("purpose", "") if first else "",
         sla=asks.sla(call, name),
         closer=closer,

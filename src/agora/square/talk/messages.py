@@ -50,7 +50,11 @@ class Page(NamedTuple):
 def from_row(row: Row) -> Message:
     thread, seq, author, type, to, body, reply_to, created_at, data = row
     return Message(
-        *(f"{thread}#{seq}", thread, seq, author, type),
+        f"{thread}#{seq}",
+        thread,
+        seq,
+        author,
+        type,
         to=to.split(),
         body=body,
         reply_to=reply_to,
@@ -136,7 +140,10 @@ def append(
     call.db.insert("messages", position=place, key=key, hash=head, **row)
     call.db.write(
         "UPDATE threads SET count = ?, head = ?, updated_at = ? WHERE name = ?",
-        *(seq, head, call.now, thread),
+        seq,
+        head,
+        call.now,
+        thread,
     )
     index.add(call.db, place, text(message))
     if message.data.get("critical") and not to:  # then it is for everyone

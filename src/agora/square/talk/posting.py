@@ -58,7 +58,9 @@ def post(
         from agora.square.deciding.decisions import decide
 
         return decide(
-            *(call, thread, body),
+            call,
+            thread,
+            body,
             to=to,
             reply_to=reply_to,
             key=key,

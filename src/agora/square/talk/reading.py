@@ -57,7 +57,11 @@ def thread_news(call: Call, thread: str) -> Page:
             "SELECT 1 FROM messages m WHERE thread = ? AND seq >= ? AND seq < ?"
             " AND (type <> 'system' OR author = ? OR EXISTS (SELECT 1 FROM deliveries d"
             " WHERE recipient = ? AND d.position = m.position)) LIMIT 1",
-            *(thread, gap.start, gap.stop, SQUARE, call.seat),
+            thread,
+            gap.start,
+            gap.stop,
+            SQUARE,
+            call.seat,
         ):
             return _unread(call, [thread], limits.SHOWN)
     return Page([], 0)

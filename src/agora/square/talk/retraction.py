@@ -48,13 +48,16 @@ def retract(call: Call, id: str) -> Message:
         later = messages.select(
             call,
             "WHERE thread = ? AND seq > ? AND type = 'system' AND reply_to = ?",
-            *(message.thread, message.seq, message.id),
+            message.thread,
+            message.seq,
+            message.id,
         )
         return next(notice for notice in later if notice.data.get("retracts"))
     position = messages.position(call, message)
     call.db.write(
         "UPDATE messages SET body = '', data = ? WHERE position = ?",
-        *(json.dumps(tombstone.data), position),
+        json.dumps(tombstone.data),
+        position,
     )
     index.remove(call.db, position, messages.text(message))
     debts.close(call, message, "withdrawn")
@@ -64,7 +67,10 @@ def retract(call: Call, id: str) -> Message:
     hash_of = "SELECT hash FROM messages WHERE thread = ? AND seq = ?"
     previous = call.db.value(hash_of, message.thread, message.seq - 1) or ""
     notice = messages.event(
-        *(call, message.thread, "retracted", f"{call.seat} retracted {message.id}."),
+        call,
+        message.thread,
+        "retracted",
+        f"{call.seat} retracted {message.id}.",
         reply_to=message.id,
         retracts=message.id,
         hash=call.db.value(hash_of, message.thread, message.seq),

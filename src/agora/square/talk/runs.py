@@ -93,7 +93,10 @@ def lead_run(call: Call, thread: str) -> Run:
     for *_, figures in turns:
         usage.update(json.loads(figures))
     return Run(
-        *(thread, owner, term, first.data["plan"]),
+        thread,
+        owner,
+        term,
+        first.data["plan"],
         sealed=[key for key, seq, _ in turns if not seq],
         posted=posted,
         usage=dict(usage),

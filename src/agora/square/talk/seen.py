@@ -31,7 +31,10 @@ def mark(call: Call, thread: str, first: int, last: int) -> None:
     call.db.write(
         "UPDATE deliveries SET seen_at = ? WHERE recipient = ? AND seen_at IS NULL AND position IN"
         " (SELECT position FROM messages WHERE thread = ? AND seq BETWEEN ? AND ?)",
-        *(call.now, *mine, first, last),
+        call.now,
+        *mine,
+        first,
+        last,
     )
 
 
@@ -41,7 +44,10 @@ def mark_new(call: Call, thread: str, seq: int) -> None:
     call.db.write(
         "INSERT INTO seen (seat, thread, first_seq, last_seq) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (seat, thread, first_seq) DO UPDATE SET last_seq = excluded.last_seq",
-        *(call.seat, thread, before[0] if before and before[1] == seq - 1 else seq, seq),
+        call.seat,
+        thread,
+        before[0] if before and before[1] == seq - 1 else seq,
+        seq,
     )
 
 
@@ -49,7 +55,9 @@ def has_seen(call: Call, seat: str, thread: str, seq: int) -> bool:
     last = call.db.value(
         "SELECT last_seq FROM seen WHERE seat = ? AND thread = ? AND first_seq <= ?"
         " ORDER BY first_seq DESC LIMIT 1",
-        *(seat, thread, seq),
+        seat,
+        thread,
+        seq,
     )
     return last is not None and bool(last >= seq)
 
@@ -59,7 +67,8 @@ def gaps(call: Call, thread: str) -> Iterator[range]:
     start = 1
     for first, last in call.db.each(
         "SELECT first_seq, last_seq FROM seen WHERE seat = ? AND thread = ? ORDER BY first_seq",
-        *(call.seat, thread),
+        call.seat,
+        thread,
     ):
         if first > start:
             yield range(start, first)
@@ -70,7 +79,8 @@ def gaps(call: Call, thread: str) -> Iterator[range]:
 def unread(call: Call, thread: str) -> int:
     seen = call.db.value(
         "SELECT SUM(last_seq - first_seq + 1) FROM seen WHERE seat = ? AND thread = ?",
-        *(call.seat, thread),
+        call.seat,
+        thread,
     )
     return length(call, thread) - int(seen or 0)
 

@@ -53,7 +53,8 @@ def hear_wake(call: Call, token: str, *, when_idle: bool = False) -> Heard:
     """What should wake you now. With `when_idle`, mail is left to the hooks during a turn."""
     row = call.db.row(
         "SELECT state, listened_at FROM presence WHERE session = ? AND listener = ?",
-        *(call.caller.session, token),
+        call.caller.session,
+        token,
     )
     if not (row and call.seat):
         return Heard(None, True)
@@ -100,7 +101,9 @@ def waiting(call: Call) -> list[Message]:
         "JOIN deliveries d ON d.position = m.position WHERE d.recipient = ? AND d.seen_at IS NULL"
         f" AND d.wakes = 1{' AND m.author <> ?' * len(spent)}{seen.unblocked(call)}"
         " ORDER BY m.created_at, m.position LIMIT ?",
-        *(call.seat, *spent, limits.PAGE),
+        call.seat,
+        *spent,
+        limits.PAGE,
     )
 
 

@@ -126,7 +126,8 @@ def _open_ask(call: Call, job: Job) -> str:
         "SELECT thread, seq FROM obligations JOIN seats ON handle = debtor"
         " WHERE state = 'open' AND kind = 'operator' AND asker = ? AND asked_at >= ?"
         " AND thread || '#' || seq NOT IN (SELECT awaits FROM tasks) ORDER BY asked_at, seq",
-        *(job.worker, job.started_at),
+        job.worker,
+        job.started_at,
     )
     return f"{row[0]}#{row[1]}" if row else ""
 

@@ -39,7 +39,9 @@ def agenda_of_motion(call: Call, job: int) -> Agenda:
         "WHERE thread = ? AND seq > 1 AND type <> 'system' AND seq NOT IN"
         " (SELECT seq FROM run_turns WHERE thread = ? AND seq IS NOT NULL)"
         " ORDER BY seq DESC LIMIT ?",
-        *(motion.thread, motion.thread, REMARKS),
+        motion.thread,
+        motion.thread,
+        REMARKS,
     )
     remarks = [post for post in reversed(posts) if post.body]
     return Agenda(motion, board, remarks, blocked(call, motion))

@@ -85,7 +85,9 @@ def _add(call: Call, motion: Motion, planned: Sequence[Planned]) -> list[int]:
     made: list[int] = []
     for title, description, owner, kind, after in planned:
         task = tasks.add(
-            *(call, title, description),
+            call,
+            title,
+            description,
             project=motion.project,
             kind=kind,
             assignee=owner if owner in team else "",  # the team may have changed meanwhile

@@ -138,7 +138,10 @@ def end(
     project, thread = projects.find(call, motion.project), motion.thread
     told = {motion.author, project.leader} - {call.seat, projects.own_seat(project.name)}
     event = messages.event(
-        *(call, thread, "motion_result", result),
+        call,
+        thread,
+        "motion_result",
+        result,
         to=sorted(seat for seat in told if threads.may_read(call, thread, seat)),
         author=SQUARE,
         state=state,
@@ -215,7 +218,12 @@ def select(call: Call, where: str, *values: object) -> list[Motion]:
         said = facts.get("conclusion")
         found.append(
             Motion(
-                *(thread, project, author, messages.at(call, thread, 1).body, state, task),
+                thread,
+                project,
+                author,
+                messages.at(call, thread, 1).body,
+                state,
+                task,
                 result=result.body if result else "",
                 conclusion=messages.at(call, thread, said).body if said else "",
                 vote=facts.get("vote"),

@@ -74,7 +74,8 @@ def follow_plan(call: Call, job: int, plan: dict[str, Any], position: int, news:
     if planned := bool(numbers or plan["motions"]):
         setbacks.clear(call, project, jobs.FINISH)
     projects.store(
-        *(call, project.name),
+        call,
+        project.name,
         heard=position,
         fruitless=fruitless + planned,
         woken_at=call.now,
@@ -97,7 +98,9 @@ def _add(call: Call, project: Project, task: dict[str, Any], numbers: dict[str, 
         said = f"The key {task['key']} is used twice, or is a number."
         raise Refusal("bad_plan", said, "Give each new task a word of its own.")
     added = tasks.add(
-        *(call, task["title"], task["description"]),
+        call,
+        task["title"],
+        task["description"],
         project=project.name,
         kind="research" if task["research"] else "change",
         role=task["role"],
@@ -130,7 +133,8 @@ def _rescue(call: Call, project: Project, rescue: dict[str, Any], numbers: dict[
         raise Refusal("bad_plan", fact, "Leave it to the person, or cancel it and plan anew.")
     cancelled = [n for n in task.parents if tasks.find(call, n).state == "cancelled"]
     task = task_updates.update_task(
-        *(call, task.number),
+        call,
+        task.number,
         assignee=rescue["assignee"],
         role="" if not task_readiness.candidates(call, task) else None,
         add_parents=[_number(key, numbers) for key in rescue["after"]],

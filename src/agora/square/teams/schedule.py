@@ -98,7 +98,8 @@ def unapproved(call: Call, project: Project) -> list[str]:
     return call.db.column(
         "SELECT handle FROM team_members JOIN workers ON handle = worker WHERE team = ?"
         " AND (asked_speaker <> '' OR (speaker = '' AND 1 = ?)) ORDER BY handle",
-        *(project.team, int("speaker" in project.asked)),
+        project.team,
+        int("speaker" in project.asked),
     )
 
 

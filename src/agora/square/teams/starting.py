@@ -201,8 +201,15 @@ def requests_of_project(call: Call, name: str) -> Requests:
     members = teams.members(call, project.team)
     commands = {worker.handle: worker.asked_speaker for worker in members if worker.asked_speaker}
     return Requests(
-        *(project.name, project.workdir, project.goal, project.stop_condition, project.speaker),
-        *(project.max_runs, project.max_tokens, project.asked, commands),
+        project.name,
+        project.workdir,
+        project.goal,
+        project.stop_condition,
+        project.speaker,
+        project.max_runs,
+        project.max_tokens,
+        project.asked,
+        commands,
     )
 
 

@@ -20,7 +20,8 @@ def renew(call: Call) -> None:
     call.db.write(
         "UPDATE claims SET until = ? WHERE until <= ?"
         f" AND (owner IN ({_AT_WORK}) OR ({_WORKERS} AND thread IN ({_LIVE})))",
-        *(call.now + setting(call, "claim_ttl"), call.now),
+        call.now + setting(call, "claim_ttl"),
+        call.now,
     )
 
 

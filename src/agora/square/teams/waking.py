@@ -76,7 +76,11 @@ def settled(call: Call, project: Project) -> list[str]:
         f"SELECT state FROM tasks t {since} state_seq WHERE project = ? AND archived = 0"
         " AND state IN ('done', 'cancelled', 'blocked') AND m.author <> ?"
         f" UNION SELECT state FROM motions t {since} result_seq WHERE project = ?",
-        *(heard, project.name, project.leader, heard, project.name),
+        heard,
+        project.name,
+        project.leader,
+        heard,
+        project.name,
     )
 
 

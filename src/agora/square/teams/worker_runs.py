@@ -107,13 +107,21 @@ def end_worker_run(
     ended = call.db.write(
         "UPDATE worker_runs SET ended_at = ?, exit_code = ?, cause = ?, error = ?,"
         " input_tokens = ?, output_tokens = ? WHERE number = ? AND ended_at IS NULL",
-        *(call.now, exit_code, cause, error, input_tokens, output_tokens, number),
+        call.now,
+        exit_code,
+        cause,
+        error,
+        input_tokens,
+        output_tokens,
+        number,
     )
     if ended and session is not None:
         call.db.write(
             "UPDATE worker_sessions SET session = ?, runs = runs + 1, tokens = tokens + ?"
             " WHERE run = ?",
-            *(session, input_tokens + output_tokens, number),
+            session,
+            input_tokens + output_tokens,
+            number,
         )
 
 

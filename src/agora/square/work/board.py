@@ -41,7 +41,9 @@ def create_task(
     In a `project`, the supervisor gives it to a worker. Only `research` may end with no change.
     """
     return steps.add(
-        *(call, title, description),
+        call,
+        title,
+        description,
         project=task_rights.project_for(call, project),
         kind="research" if research else "change",
         role=role,

@@ -75,8 +75,13 @@ def claim(
         call.db.write(
             "INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)"
             f" ON CONFLICT (repo, path) DO UPDATE SET until = excluded.until{announcement}",
-            *(repo, path, call.seat, until - call.lag),
-            *(int(call.caller.case_blind), thread, message.seq),
+            repo,
+            path,
+            call.seat,
+            until - call.lag,
+            int(call.caller.case_blind),
+            thread,
+            message.seq,
         )
         sql = "DELETE FROM quiet_claims WHERE repo = ? AND path = ? AND owner = ?"
         call.db.write(sql, repo, path, call.seat)
@@ -255,7 +260,10 @@ def _end(
         groups.setdefault((thread, held.owner, held.repo), []).append(held.path)
     for (thread, owner, repo), paths in groups.items():
         messages.event(
-            *(call, thread, event, f"{say(owner, named(paths))} {reason}".strip()),
+            call,
+            thread,
+            event,
+            f"{say(owner, named(paths))} {reason}".strip(),
             to=[] if owner == call.seat else [owner],
             author=call.seat or SQUARE,
             paths=paths,

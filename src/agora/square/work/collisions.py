@@ -127,7 +127,9 @@ def tell_news(
                 "INSERT INTO collisions VALUES (?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (repo, clone, kind, pair)"
                 " DO UPDATE SET seats = excluded.seats, paths = excluded.paths",
-                *(*place, *key, *now),
+                *place,
+                *key,
+                *now,
             )
     forget_collisions(call, clone, collisions, checked=checked, unread=unread)
     return told
@@ -182,7 +184,10 @@ def _tell(call: Call, collision: Collision, seats: list[str]) -> Message:
         body = f"The radar of {reporter} reports: " + "\n> ".join(body.splitlines())
     limits.check_size(body)
     return event(
-        *(call, threads.for_writing(call, threads.RADAR), "collision", body),
+        call,
+        threads.for_writing(call, threads.RADAR),
+        "collision",
+        body,
         to=seats[: limits.RECIPIENTS],
         author=SQUARE,
         kind=collision.kind,

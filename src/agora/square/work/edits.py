@@ -43,7 +43,12 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
                 "INSERT INTO quiet_claims VALUES (?, ?, ?, ?, ?, ?)"
                 " ON CONFLICT (machine, worktree, path)"
                 " DO UPDATE SET owner = excluded.owner, until = excluded.until",
-                *(worktree, path, call.caller.repo, call.seat, call.now + QUIET, machine),
+                worktree,
+                path,
+                call.caller.repo,
+                call.seat,
+                call.now + QUIET,
+                machine,
             )
     for file in files:
         sql = "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"

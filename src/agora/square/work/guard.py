@@ -49,7 +49,10 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         owners = list(dict.fromkeys(claim.owner for claim in held))
         said = f"{call.seat or 'Someone'} went round the guard to commit {named(paths)}: {anyway}"
         messages.event(
-            *(call, threads.for_writing(call, threads.CLAIMS), "guard_passed", said),
+            call,
+            threads.for_writing(call, threads.CLAIMS),
+            "guard_passed",
+            said,
             to=owners,
             paths=paths[: limits.PATHS],
             repo=call.caller.repo,

@@ -119,7 +119,8 @@ def touching(call: Call, path: str) -> list[Message]:
         "JOIN proofs p ON p.position = m.position"
         f" WHERE p.repo = ? AND m.thread NOT IN {threads.HIDDEN}"
         " ORDER BY p.position DESC LIMIT 300",
-        *(call.caller.repo, *threads.reader(call)),
+        call.caller.repo,
+        *threads.reader(call),
     )
     changed = ((m, [*map(patterns.literal, m.data["proof"]["paths"])]) for m in latest if m.body)
     return [

@@ -42,7 +42,8 @@ def report_changes(
     rows = call.db.rows(
         "SELECT machine, clone, worktree, branch, paths FROM changes"
         " WHERE repo = ? AND reported_at > ? ORDER BY machine, clone, worktree",
-        *(call.caller.repo, call.now - LASTS),
+        call.caller.repo,
+        call.now - LASTS,
     )
     changed = {row[:4]: set(json.loads(row[4])) for row in rows}
     found = {

@@ -59,9 +59,25 @@ class Task(NamedTuple):
 
 
 _STORED = (
-    *("number", "thread", "project", "author", "kind", "role", "assignee", "holder", "state"),
-    *("motion", "attempts", "awaits", "resumed_after", "not_before", "archived"),
-    *("seq", "state_seq", "result_seq", "feedback_seq"),
+    "number",
+    "thread",
+    "project",
+    "author",
+    "kind",
+    "role",
+    "assignee",
+    "holder",
+    "state",
+    "motion",
+    "attempts",
+    "awaits",
+    "resumed_after",
+    "not_before",
+    "archived",
+    "seq",
+    "state_seq",
+    "result_seq",
+    "feedback_seq",
 )
 
 
