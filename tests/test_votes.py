@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agora import Agora, Refusal
-from agora.client.views.data import as_json
+from agora.views.data import as_json
 
 from support import refused
 

@@ -2,11 +2,11 @@
 
 from agora.cli.command import Arg, Args, command, duration, text
 from agora.cli.shell import Shell
-from agora.client.views import authority as views
 from agora.durations import spoken
 from agora.square.governance import delegations as grants
 from agora.square.governance import pausing
 from agora.square.governance.powers import POWERS
+from agora.views import authority as views
 
 
 @command(

@@ -2,8 +2,8 @@
 
 from agora.cli.command import Arg, Args, command, flag, usage
 from agora.cli.shell import Shell
-from agora.client.views import authority as views
 from agora.square.governance import charter, rules
+from agora.views import authority as views
 
 SET = Arg("--set", dest="file", metavar="FILE", help="publish this UTF-8 file; - reads stdin")
 VERSION = Arg("--version", type=int, metavar="N", help="show that version; 0 is the default")

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from agora import durations
 from agora.cli import speakers, terminal
 from agora.cli.chat_view import View
-from agora.client.views import authority, people
-from agora.client.views.tables import Table
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.governance import blocks, moderation, seats
 from agora.square.talk import housekeeping, posting
 from agora.square.talk.messages import TYPES
 from agora.text import one_line
+from agora.views import authority, people
+from agora.views.tables import Table
 
 # One word of letters, so that a path such as /usr/bin/env is text.
 COMMAND = re.compile(r"/([A-Za-z]+)(?:\s+|\Z)")

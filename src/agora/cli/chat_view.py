@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from agora.cli import terminal
 from agora.cli.reading import mark
 from agora.cli.shell import Shell
-from agora.client.views import people
-from agora.client.views.transcript import the_rest
 from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.governance.seats import Identity
@@ -16,6 +14,8 @@ from agora.square.talk import reading, threads
 from agora.square.talk.feed import feed
 from agora.square.talk.mail import inbox
 from agora.square.talk.messages import Message, Page
+from agora.views import people
+from agora.views.transcript import the_rest
 
 DEFAULT_THREAD = "general"
 HISTORY = 20

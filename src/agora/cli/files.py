@@ -6,13 +6,13 @@ from base64 import b64encode
 from agora.cli.command import Arg, Args, command, flag, usage
 from agora.cli.shell import Shell
 from agora.cli.store import EXPECT_VERSION
-from agora.client.views import shared as views
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.shared import files as rules
 from agora.square.shared.files import File
 from agora.system.files import save
 from agora.text import counted
+from agora.views import shared as views
 
 
 @command(

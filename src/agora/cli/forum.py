@@ -69,8 +69,8 @@ def forum_live(shell: Shell, args: Args) -> None:
 @command(FORUM, example="agora forum topics")
 def forum_topics(shell: Shell, args: Args) -> None:
     """List the topics, and mark this week's."""
-    from agora.client.views.tables import Table
     from agora.forum.planning import weekly
+    from agora.views.tables import Table
 
     folder = folder_of(shell)
     current = weekly(folder, shell.client.clock()) if folder.topics else None
@@ -86,9 +86,9 @@ def forum_topics(shell: Shell, args: Args) -> None:
 @command(FORUM, example="agora forum personas")
 def forum_personas(shell: Shell, args: Args) -> None:
     """List the AI personas, with the upvotes that each has earned."""
-    from agora.client.views.tables import Table
     from agora.forum.reputation import Reputation, reputations
     from agora.forum.thread_file import labelled
+    from agora.views.tables import Table
 
     folder = folder_of(shell)
     earned = reputations(folder.threads())

@@ -5,11 +5,11 @@ import os
 from agora.cli.command import Arg, Args, command, duration, flag, usage
 from agora.cli.shell import Shell
 from agora.client import admission
-from agora.client.views import people
-from agora.client.views.tables import Table
 from agora.durations import spoken
 from agora.square import limits
 from agora.square.governance import keys as rules
+from agora.views import people
+from agora.views.tables import Table
 
 URL = Arg("--url", required=True, help="the hub's address, as the other machine reaches it")
 WHOSE = Arg("handle", nargs="?", help="by default your own; another's takes the admin")

@@ -2,9 +2,9 @@
 
 from agora.cli.command import Arg, Args, command, duration, text
 from agora.cli.shell import Shell
-from agora.client.views import authority as views
 from agora.square.governance import blocks as blocking
 from agora.square.governance import moderation
+from agora.views import authority as views
 
 WHO = (Arg("handle"), Arg("--thread", metavar="T", help="this thread, not the whole square"))
 WHY = text("reason", "WHY", "the reason")

@@ -3,9 +3,9 @@
 from agora.cli import reading
 from agora.cli.command import Arg, Args, command, flag, text, usage
 from agora.cli.shell import Shell
-from agora.client.views import motions as views
 from agora.refusal import Step
 from agora.square.teams import motions as rules
+from agora.views import motions as views
 
 MOTION = Arg("motion", help="its name, such as motion-1, or its number")
 

@@ -2,8 +2,8 @@
 
 from agora.cli.command import Arg, Args, command, text
 from agora.cli.shell import Shell
-from agora.client.views import receipts, standing
 from agora.square.deciding import obligations
+from agora.views import receipts, standing
 
 
 @command(example="agora owed")

@@ -2,9 +2,9 @@
 
 from agora.cli.command import Arg, Args, command, text, usage
 from agora.cli.shell import Shell
-from agora.client.views import receipts
-from agora.client.views import shared as views
 from agora.square.shared import phases
+from agora.views import receipts
+from agora.views import shared as views
 
 
 @command(

@@ -4,9 +4,9 @@ from typing import Any
 
 from agora.cli.command import TEXT, Arg, Args, command, duration, flag, repeated, usage
 from agora.cli.shell import Shell
-from agora.client.views import receipts
 from agora.square.talk import posting
 from agora.square.talk.messages import TYPES, Message
+from agora.views import receipts
 
 
 def numbers(text: str) -> list[int]:

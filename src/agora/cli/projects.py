@@ -88,9 +88,9 @@ def start_project(shell: Shell, args: Args) -> int:
 @command(example="agora project list")
 def projects(shell: Shell, args: Args) -> None:
     """List the projects."""
-    from agora.client.views.projects import listing
     from agora.square.teams.projects import projects
     from agora.team.projects import supervisor
+    from agora.views.projects import listing
 
     found = shell.client.call(projects)
     supervisors = [supervisor(shell.client, project) for project in found]
@@ -100,8 +100,8 @@ def projects(shell: Shell, args: Args) -> None:
 @command(NAME, example="agora project status shop")
 def project_status(shell: Shell, args: Args) -> None:
     """Show a project's goal, team, board and spend, and whatever holds it up."""
-    from agora.client.views import projects as view
     from agora.team import projects
+    from agora.views import projects as view
 
     status = projects.status(shell.client, args.name)
     shell.done(status, view.heading(status))
@@ -166,8 +166,8 @@ def stop_project(shell: Shell, args: Args) -> None:
 )
 def logs(shell: Shell, args: Args) -> None:
     """Show the end of the supervisor's log, which names each job and its worker runs."""
-    from agora.client.views.fence import ROOM
     from agora.team import projects
+    from agora.views.fence import ROOM
 
     log = projects.logs(shell.client, args.name, args.run)
     shell.done(log, f"The end of {log.file}:" if log.text else f"{log.file} is empty.")
@@ -186,8 +186,8 @@ def approve(shell: Shell, args: Args) -> int:
 
     Without a flag it asks first. Outside a terminal it only shows them, with their fingerprint.
     """
-    from agora.client.views.projects import requested
     from agora.team import projects
+    from agora.views.projects import requested
 
     shown = projects.requests(shell.client, args.name)
     result = {"approved": False, "requests": shown, "fingerprint": shown.fingerprint}
@@ -214,7 +214,7 @@ def _given(args: Args) -> dict[str, Any]:
 
 
 def _ended(shell: Shell, status: "ProjectStatus") -> None:
-    from agora.client.views.projects import spent
+    from agora.views.projects import spent
 
     shell.done(status, spent(status))
     if not shell.json:

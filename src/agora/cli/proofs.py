@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from agora.cli.command import RUN, TIME_LIMIT, Arg, Args, command, usage
 from agora.cli.shell import OutputClosed, Shell
-from agora.client.views.fence import quote
-from agora.client.views.transcript import verdict
 from agora.shipping import proofs
 from agora.text import listed, one_line
+from agora.views.fence import quote
+from agora.views.transcript import verdict
 
 
 @command(

@@ -2,10 +2,10 @@
 
 from agora.cli.command import TIME_LIMIT, Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
-from agora.client.views import radar as views
 from agora.shipping import radar as looking
 from agora.shipping.radar import Radar
 from agora.square.work.collisions import Collision
+from agora.views import radar as views
 
 
 @command(

@@ -2,12 +2,12 @@
 
 from agora.cli.command import Arg, Args, command, flag
 from agora.cli.shell import Shell
-from agora.client.views import notices
 from agora.refusal import Step
 from agora.square import names
 from agora.square.talk import mail, reading
 from agora.square.talk.messages import Message, Page
 from agora.text import counted
+from agora.views import notices
 
 LIMIT = Arg("--limit", type=int, default=50, metavar="N", help="at most N messages (50)")
 BEFORE = Arg("--before", metavar="ID", help="the messages before this one")
@@ -86,7 +86,7 @@ def show(shell: Shell, page: Page, again: Step | None) -> list[Message]:
     elif not page.messages:
         shell.out(notices.no_messages(again))
     else:
-        from agora.client.views import transcript
+        from agora.views import transcript
 
         if shell.styled:
             from agora.cli import terminal

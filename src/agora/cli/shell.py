@@ -16,7 +16,7 @@ from agora.text import printable
 from agora.workspace import sessions
 
 if TYPE_CHECKING:
-    from agora.client.views.tables import Table
+    from agora.views.tables import Table
 
 
 class OutputClosed(Exception):
@@ -102,7 +102,7 @@ class Shell:
         self.note(f"warning: {warning}")
 
     def data(self, result: object) -> None:
-        from agora.client.views.data import as_json
+        from agora.views.data import as_json
 
         self.out(as_json(result))
 
@@ -121,13 +121,13 @@ class Shell:
 
             self.out("\n\n".join(terminal.table(t) if t.rows else t.empty for t in tables))
         else:
-            from agora.client.views.tables import together
+            from agora.views.tables import together
 
             self.out(together(tables))
 
     def quote(self, text: str) -> None:
         """Print text that holds another seat's words."""
-        from agora.client.views.fence import fence
+        from agora.views.fence import fence
 
         self.out(printable(text) if self.styled else fence(printable(text)))
 
@@ -167,7 +167,7 @@ class Shell:
         if self.json:
             self.data({"error": {"code": refusal.code, "message": refusal.message, "next": step}})
         else:
-            from agora.client.views import notices
+            from agora.views import notices
 
             self.note(notices.refused(refusal, step, fenced=not self.styled))
 

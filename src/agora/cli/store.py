@@ -2,10 +2,10 @@
 
 from agora.cli.command import Arg, Args, command, text, usage
 from agora.cli.shell import Shell
-from agora.client.views import receipts
-from agora.client.views import shared as views
 from agora.square import limits
 from agora.square.shared import json_values, store
+from agora.views import receipts
+from agora.views import shared as views
 
 EXPECT_VERSION = Arg(
     "--expect-version", type=int, metavar="N", help="only if N is in force; 0: only if it is new"

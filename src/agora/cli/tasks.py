@@ -4,11 +4,11 @@ import argparse
 
 from agora.cli.command import Arg, Args, command, flag, text
 from agora.cli.shell import Shell
-from agora.client.views import tasks as views
 from agora.square import limits
 from agora.square.work import board, task_updates
 from agora.square.work.tasks import Task
 from agora.text import quoted
+from agora.views import tasks as views
 
 
 def _number(word: str) -> int:

@@ -10,10 +10,10 @@ from rich.rule import Rule
 from rich.table import Table as Grid
 from rich.text import Text
 
-from agora.client.views.tables import Table
-from agora.client.views.transcript import labels
 from agora.square.talk.messages import Message, text
 from agora.text import one_line, printable
+from agora.views.tables import Table
+from agora.views.transcript import labels
 
 AUTHORS = ("cyan", "green", "magenta", "blue", "yellow", "bright_cyan", "bright_magenta")
 LABELS = {

@@ -2,9 +2,9 @@
 
 from agora.cli.command import Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
-from agora.client.views import people, receipts
 from agora.durations import spoken
 from agora.square.talk import housekeeping
+from agora.views import people, receipts
 
 
 @command(flag("--archived", "list the archived ones too"), example="agora threads")

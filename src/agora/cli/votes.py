@@ -2,11 +2,11 @@
 
 from agora.cli.command import Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
-from agora.client.views import receipts
-from agora.client.views import votes as views
 from agora.durations import typed
 from agora.square.deciding import ballots
 from agora.square.deciding import votes as rules
+from agora.views import receipts
+from agora.views import votes as views
 
 ID = Arg("id", help="the vote's id, which is that of its opening message")
 

@@ -1,13 +1,16 @@
 """`watch` and `tail`."""
 
-import agora.client.views.data  # noqa: F401  (loaded before the wait, not after the wake)
+import agora.views.data  # noqa: F401  (loaded before the wait, not after the wake)
 from agora.cli.command import Arg, Args, command, duration, flag, usage
 from agora.cli.reading import mark, show
 from agora.cli.shell import Shell
 from agora.client import waiting
-from agora.client.views import notices, transcript  # noqa: F401
 from agora.refusal import Step
 from agora.square.talk.messages import Page
+from agora.views import (
+    notices,
+    transcript,  # noqa: F401
+)
 
 INTERVAL = duration(
     "--interval", "how often to look even if no writer rings (5s)", default=waiting.RECHECK

@@ -9,7 +9,6 @@ from glob import glob
 from agora.client.base import Client, Path
 from agora.client.mirrored_files import Folder
 from agora.client.pages import as_block, existing_bytes, write_files
-from agora.client.views.transcript import heading
 from agora.record import markdown
 from agora.refusal import Refusal
 from agora.square.talk.feed import feed
@@ -18,6 +17,7 @@ from agora.square.talk.ledger import ledger_heads
 from agora.square.talk.messages import Message
 from agora.square.talk.messages import text as words_of
 from agora.system.files import save
+from agora.views.transcript import heading
 
 MARK = "<!-- Written by `agora mirror`, which replaces this file. -->\n"
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from string import Template
 from typing import TypeVar
 
-from agora.client.views.fence import fence, quote
 from agora.debate.evidence import Evidence
 from agora.debate.minutes import Claim, Exchange, Minutes, Question, shuffled
 from agora.debate.plan import Frame, Option, Plan, shipped
 from agora.text import one_line
+from agora.views.fence import fence, quote
 
 PROMPTS: dict[str, str] = tomllib.loads(shipped("prompts.toml"))
 FALLACIES: dict[str, str] = tomllib.loads(shipped("fallacies.toml"))

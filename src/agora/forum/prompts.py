@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, WithJsonSchema, create_model
 
-from agora.client.views.fence import fence, quote
 from agora.forum.drafts import Draft
 from agora.forum.draw import Cue
 from agora.forum.files import HOUSE
 from agora.forum.thread_file import LONGEST, Stance, Turn
 from agora.text import one_line
+from agora.views.fence import fence, quote
 
 PROMPTS: dict[str, str] = tomllib.loads((HOUSE / "prompts.toml").read_text(encoding="utf-8"))
 WINDOW = 40  # turns; of those before, a speaker reads only the summaries

@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.types import Message, Send
 
 from agora.api import Agora
-from agora.client.views.transcript import Spelling
 from agora.mcp import server, sets
 from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
+from agora.views.transcript import Spelling
 
 
 class Visitor(Agora):

@@ -1,9 +1,9 @@
 """The tools of the board, which needs no team."""
 
 from agora.api import Agora
-from agora.client.views import tasks as views
 from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn
+from agora.views import tasks as views
 
 
 @tool(Agora.create_task, "title description role assignee parents project research", Effect.ADDS)

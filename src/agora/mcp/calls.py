@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 
 from agora.api import Agora
 from agora.client.base import Client
-from agora.client.views import notices
-from agora.client.views.transcript import Spelling
 from agora.mcp import sets
 from agora.mcp.tool import SESSION, Tool
 from agora.mcp.turn import Turn
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.text import one_line, printable
+from agora.views import notices
+from agora.views.transcript import Spelling
 
 WARNINGS = 5  # shown with one result
 

@@ -5,12 +5,12 @@ import time
 from anyio.from_thread import check_cancelled
 
 from agora.api import Agora
-from agora.client.views import authority, claims, notices, people, presence, receipts, votes
-from agora.client.views import radar as collisions
 from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn
 from agora.refusal import Step
 from agora.square import names
+from agora.views import authority, claims, notices, people, presence, receipts, votes
+from agora.views import radar as collisions
 
 # Seconds. Codex gives up on a tool after 60, as do clients built on the TypeScript SDK.
 WAIT, LONGEST_WAIT = 30, 50

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from agora.client.views.fence import ROOM, fence, quote
 from agora.forum.outside.visiting import Visit
 from agora.forum.thread_file import Turn as Post
 from agora.mcp.tool import Action, Effect, Given, Tool
 from agora.mcp.turn import Turn
 from agora.refusal import Refusal
 from agora.text import counted, one_line, size
+from agora.views.fence import ROOM, fence, quote
 
 
 class ForumTool(Tool):

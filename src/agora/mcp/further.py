@@ -1,15 +1,15 @@
 """The tools that `--tools` adds."""
 
 from agora.api import Agora
-from agora.client.views import claims as holding
-from agora.client.views import people, receipts, shared, standing
-from agora.client.views import votes as voting
-from agora.client.views.tables import together
 from agora.debate import detached
 from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn
 from agora.square.deciding.votes import CLOSES_IN
 from agora.square.shared import json_values
+from agora.views import claims as holding
+from agora.views import people, receipts, shared, standing
+from agora.views import votes as voting
+from agora.views.tables import together
 
 
 @tool(Agora.propose, "thread body revise to", Effect.REPLACES)

@@ -3,9 +3,9 @@
 import anyio
 
 from agora.client.base import Client
-from agora.client.views.transcript import Spelling
 from agora.mcp import calls, sets, steps
 from agora.mcp.hermes import PREFIX
+from agora.views.transcript import Spelling
 
 
 def answer(

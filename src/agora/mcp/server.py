@@ -9,9 +9,9 @@ from mcp.server import Server, ServerRequestContext
 
 from agora import __version__
 from agora.api import Agora
-from agora.client.views.transcript import Spelling
 from agora.mcp import calls, steps
 from agora.mcp.tool import Tool
+from agora.views.transcript import Spelling
 
 # Given the request and its `session` argument: a client for that call alone, closed after it.
 ClientFor = Callable[[ServerRequestContext, str | None], Agora]

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 
 from agora.api import Agora
-from agora.client.views.transcript import Spelling
 from agora.mcp.tool import Tool
 from agora.refusal import Step
+from agora.views.transcript import Spelling
 
 # Operations without a tool of their own, whose answer another one's holds.
 COVERED_BY = {"whoami": "join", "roster": "who", "owed": "inbox"}

@@ -1,10 +1,6 @@
 """The tools that set a team up, steer it, and speak in it."""
 
 from agora.api import Agora
-from agora.client.views import motions, receipts
-from agora.client.views import projects as views
-from agora.client.views.fence import ROOM, THE_REST, fence
-from agora.client.views.tables import together
 from agora.mcp import board
 from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn
@@ -12,6 +8,10 @@ from agora.refusal import Step
 from agora.square.teams.overview import ProjectStatus
 from agora.team import chat, projects, rosters, templates
 from agora.text import printable, size
+from agora.views import motions, receipts
+from agora.views import projects as views
+from agora.views.fence import ROOM, THE_REST, fence
+from agora.views.tables import together
 
 SETTINGS = "speaker check allow_unattended heartbeat parallel time_limit max_runs max_tokens"
 

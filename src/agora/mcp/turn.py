@@ -5,12 +5,12 @@ from functools import wraps
 from anyio.from_thread import check_cancelled
 
 from agora.api import Agora
-from agora.client.views import notices, transcript
-from agora.client.views.transcript import Spelling
 from agora.refusal import Step
 from agora.square.call import Call
 from agora.square.talk import reading
 from agora.square.talk.messages import Message, Page
+from agora.views import notices, transcript
+from agora.views.transcript import Spelling
 
 
 class Turn:

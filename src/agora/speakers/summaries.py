@@ -8,8 +8,6 @@ from typing import Annotated, NamedTuple
 from pydantic import BaseModel, Field, StringConstraints, create_model
 
 from agora.client.base import Client
-from agora.client.views.fence import fence
-from agora.client.views.transcript import entry
 from agora.refusal import Refusal, Step
 from agora.speakers.budget import Budget
 from agora.speakers.choosing import Cast
@@ -18,6 +16,8 @@ from agora.speakers.turns import take
 from agora.square import names
 from agora.square.talk import reading
 from agora.text import counted, listed, one_line, size
+from agora.views.fence import fence
+from agora.views.transcript import entry
 
 ROLE = "summarizer"
 MESSAGES = 200

@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from agora.client.views.fence import fence
 from agora.speakers.answers import Shape, parse
 from agora.speakers.budget import NOTHING, Budget, estimate
 from agora.speakers.speaker import (
@@ -22,6 +21,7 @@ from agora.speakers.speaker import (
     Usage,
     whole,
 )
+from agora.views.fence import fence
 
 ASK_AGAIN = {"invalid": 2, "empty": 1, "cut_off": 1}  # a turn is sent back at most so often
 BACKOFF = (0.5, 2.0, 8.0)  # seconds before each new try, unless the endpoint names its own

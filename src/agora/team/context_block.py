@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from agora.client.base import Client
-from agora.client.views.fence import quote
 from agora.shipping.config import Clone
 from agora.square.teams import outlines
 from agora.team.branches import Branches, Placed
 from agora.text import one_line
+from agora.views.fence import quote
 
 _TEMPLATE = Path(__file__).with_name("data") / "context.md"
 _PREPARED = (

@@ -2,7 +2,6 @@
 
 from pydantic import BaseModel
 
-from agora.client.views.fence import fence
 from agora.speakers.speaker import Failure
 from agora.square.deciding.tally import majority
 from agora.square.teams import completion
@@ -13,6 +12,7 @@ from agora.team.job import Context
 from agora.team.motion_shapes import Remark
 from agora.team.task_prompts import fit
 from agora.team.worker_speaker import WorkerSpeaker
+from agora.views.fence import fence
 
 
 class Judgement(BaseModel):

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from agora.client.views.fence import fence, quote
 from agora.refusal import Refusal
 from agora.speakers.speaker import Failure
 from agora.square.talk import messages
@@ -20,6 +19,7 @@ from agora.team.job import Context
 from agora.team.motion_shapes import Remark, Text, Title
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.text import one_line
+from agora.views.fence import fence, quote
 
 _PROMPTS = tomllib.loads((files(__package__) / "data/leader_prompts.toml").read_text("utf-8"))
 _LATEST = 40  # closed tasks, and messages of each kind, that a prompt holds

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from agora.client.views.fence import fence, quote
 from agora.speakers.rounds import Request, Rounds, Turn, saved
 from agora.speakers.speaker import Failure, Reply, Schema, Speaker, Usage
 from agora.square import limits
@@ -17,6 +16,7 @@ from agora.square.teams import chairs
 from agora.team.job import Context
 from agora.team.worker_speaker import PAUSES, WorkerSpeaker
 from agora.text import one_line, size
+from agora.views.fence import fence, quote
 
 PROMPTS = tomllib.loads((files(__package__) / "data/motion_prompts.toml").read_text("utf-8"))
 WHOLE = 3  # the latest entries, which are shown in full

@@ -1,12 +1,12 @@
 """Workers, teams and role templates as text, for every way in."""
 
 from agora.client.base import Client
-from agora.client.views.tables import Table
 from agora.square.teams.teams import Team
 from agora.square.teams.workers import Worker
 from agora.team import souls
 from agora.team.templates import templates
 from agora.text import listed
+from agora.views.tables import Table
 
 OF_THE_PROJECT = "the project's"
 

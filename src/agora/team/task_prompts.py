@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from agora.client.views.fence import fence, quote
 from agora.square.teams.briefs import Brief
 from agora.text import printable, storable
+from agora.views.fence import fence, quote
 
 PROMPTS = tomllib.loads((Path(__file__).with_name("data") / "task_prompts.toml").read_text("utf-8"))
 # Bytes of each section. Hermes takes its prompt as one argument, which Linux limits to 128 KiB.

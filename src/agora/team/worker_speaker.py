@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from typing import IO
 
-from agora.client.views.fence import fence
 from agora.harnesses.headless import HEADLESS, Access
 from agora.record.faults import disk_full
 from agora.refusal import Refusal
@@ -18,6 +17,7 @@ from agora.system.files import make_folder
 from agora.team import souls, worker_processes
 from agora.team.job import Context
 from agora.text import printable, storable
+from agora.views.fence import fence
 
 # The causes that are no fault of a worker or of its task. Its job waits, and fails nobody.
 PAUSES = ("rate_limited", "budget")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from agora.client.views.projects import requested
 from agora.square.page import boards
 from agora.square.teams import motions, projects, specs, teams, workers
 from agora.square.teams.projects import Project
 from agora.team import projects as running
+from agora.views.projects import requested
 from agora.web.rendering import address
 from agora.web.visit import Done, Screen, Visit
 

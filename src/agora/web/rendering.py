@@ -10,9 +10,9 @@ from zlib import crc32
 from starlette.responses import HTMLResponse, Response
 
 from agora import durations
-from agora.client.views import transcript
 from agora.square import names
 from agora.text import counted, listed, one_line, printable
+from agora.views import transcript
 from agora.web import guards
 
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 import os
 
-from agora.client.views.fence import fence
 from agora.harnesses.hooks.hook import Hook
 from agora.square.deciding.digests import decisions_on
 from agora.square.work.claims import named
 from agora.text import listed, quoted
+from agora.views.fence import fence
 
 LOOK = 3.0  # seconds for asking git about the other worktrees
 MOST = 3  # lines of each kind

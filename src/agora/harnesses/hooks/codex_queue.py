@@ -37,7 +37,7 @@ def start_listener(hook: Hook) -> None:
 def queue_wake(hook: Hook) -> None:
     """Codex would run a queued turn even after its terminal was closed, with nobody watching."""
     from agora.client.listening import listen
-    from agora.client.views.presence import wake_line
+    from agora.views.presence import wake_line
 
     def queue(wake: "Wake") -> None:
         words = ["codex", "queue", "--thread", hook.id, "--message", wake_line(wake)]

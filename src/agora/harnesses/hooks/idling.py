@@ -3,11 +3,11 @@
 import os
 
 from agora.client.listening import listen
-from agora.client.views.presence import wake_line
 from agora.client.waiting import until
 from agora.harnesses.hooks.hook import Hook
 from agora.harnesses.hooks.wiring import IDLE
 from agora.square.governance import seats
+from agora.views.presence import wake_line
 
 WOKEN = 2
 JOINING = 10  # seconds to wait for the hook that joins, which starts beside this one

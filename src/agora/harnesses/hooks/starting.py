@@ -28,8 +28,8 @@ def prompt(hook: Hook) -> None:
 
 
 def _recap(hook: Hook) -> str:
-    from agora.client.views.recap import text
     from agora.square.governance.recap import recap
+    from agora.views.recap import text
 
     said = text(hook.client.call(recap), hook.spell)
     if hook.harness == "cursor":

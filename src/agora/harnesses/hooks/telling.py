@@ -56,7 +56,7 @@ def _mail(hook: Hook, page: Page) -> tuple[str, list[str], list[str]]:
     """The text, the ids of the messages that it holds whole, and of those that it cuts short."""
     if not page.messages:
         return "", [], []
-    from agora.client.views.transcript import excerpt, heading
+    from agora.views.transcript import excerpt, heading
 
     text, whole = excerpt(page, hook.client.clock(), Step("inbox", unread=True), hook.spell)
     cut = [m.id for m in page.messages if m not in whole and f"\n{heading(m)}, " in text]

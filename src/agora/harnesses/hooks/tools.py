@@ -4,12 +4,12 @@ import re
 import shlex
 from contextlib import suppress
 
-from agora.client.views.fence import fence
 from agora.harnesses.hooks.dialects import Json
 from agora.harnesses.hooks.hook import Hook
 from agora.harnesses.hooks.patches import patched
 from agora.refusal import Refusal, Step
 from agora.text import storable
+from agora.views.fence import fence
 from agora.workspace.paths import in_repository
 
 _FILES = ("file_path", "filePath", "notebook_path", "path")

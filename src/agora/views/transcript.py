@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from agora.client.views.fence import ROOM, fence, quote
 from agora.durations import ago, spoken
 from agora.refusal import Step
 from agora.square.talk import messages
 from agora.square.talk.messages import Message, Page
 from agora.text import counted, listed, size
+from agora.views.fence import ROOM, fence, quote
 
 PREVIEW = 1000  # bytes of a message that is too long for any page
 Spelling = Callable[[Step], str]

@@ -1,10 +1,10 @@
 """Seats and threads as text."""
 
-from agora.client.views.tables import Table
 from agora.durations import ago, last_here
 from agora.square.governance.seats import Identity, Seat
 from agora.square.talk.housekeeping import Thread
 from agora.text import counted, listed, one_line
+from agora.views.tables import Table
 
 SCOPES = {
     "session": "sticks to this session",

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from agora.client.views.tables import Table
 from agora.durations import typed
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.projects import ACTIVE, Project
@@ -11,6 +10,7 @@ from agora.square.teams.starting import Requests
 from agora.square.teams.worker_runs import Cost
 from agora.square.work.tasks import CLOSED
 from agora.text import counted
+from agora.views.tables import Table
 
 
 def listing(found: Sequence[Project], supervisors: Sequence[str]) -> Table:

@@ -1,9 +1,9 @@
 """Motions as text."""
 
-from agora.client.views.fence import ROOM, THE_REST
-from agora.client.views.tables import Table
 from agora.square.teams.motions import OPEN, Motion, account
 from agora.text import listed, size
+from agora.views.fence import ROOM, THE_REST
+from agora.views.tables import Table
 
 
 def table(motions: list[Motion], all: bool = False) -> Table:

@@ -1,14 +1,14 @@
 """Obligations, proposals and decisions as text."""
 
-from agora.client.views import claims, votes
-from agora.client.views.tables import Table
-from agora.client.views.transcript import verdict
 from agora.durations import ago, last_here, spoken
 from agora.square.deciding.decisions import Decision
 from agora.square.deciding.digests import Digest, Why
 from agora.square.deciding.obligations import Obligation, Owed
 from agora.square.deciding.proposals import Proposal
 from agora.text import one_line
+from agora.views import claims, votes
+from agora.views.tables import Table
+from agora.views.transcript import verdict
 
 
 def owed(found: Owed, now: float) -> list[Table]:

@@ -3,10 +3,10 @@
 import re
 from typing import TYPE_CHECKING
 
-from agora.client.views.tables import Table
 from agora.durations import last_here
 from agora.square.governance.presence import Presence, Status
 from agora.text import counted, one_line
+from agora.views.tables import Table
 
 if TYPE_CHECKING:
     from agora.square.talk.waking import Wake

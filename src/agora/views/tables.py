@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from agora.client.views.fence import ROOM, THE_REST, fence
 from agora.text import one_line, size
+from agora.views.fence import ROOM, THE_REST, fence
 
 
 class Table:

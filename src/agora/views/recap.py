@@ -1,13 +1,13 @@
 """A session's recap as text."""
 
-from agora.client.views.fence import fence
-from agora.client.views.transcript import Spelling
 from agora.refusal import Step
 from agora.square.deciding.obligations import Obligation
 from agora.square.governance.recap import Recap
 from agora.square.work.claims import named
 from agora.square.work.tasks import Task
 from agora.text import counted, listed, quoted
+from agora.views.fence import fence
+from agora.views.transcript import Spelling
 
 MOST = 5  # debts, and tasks, that are quoted
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from agora.client.views.fence import fence
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.text import listed
+from agora.views.fence import fence
 
 
 def no_messages(again: Step | None) -> str:

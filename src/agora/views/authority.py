@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from agora.client.views.fence import fence, quote
-from agora.client.views.tables import Table
 from agora.durations import spoken
 from agora.refusal import Step
 from agora.square.governance import blocks as blocking
@@ -14,6 +12,8 @@ from agora.square.governance.delegations import Delegation
 from agora.square.governance.editions import Edition
 from agora.square.governance.seats import Identity
 from agora.text import printable
+from agora.views.fence import fence, quote
+from agora.views.tables import Table
 
 
 def standing(me: Identity, now: float, spell: Callable[[Step], str]) -> str:

@@ -1,8 +1,8 @@
 """Claims as text."""
 
-from agora.client.views.tables import Table
 from agora.durations import spoken
 from agora.square.work.claims import Claim, named
+from agora.views.tables import Table
 
 
 def held(claims: list[Claim], now: float) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from agora.client.views.fence import quote
-from agora.client.views.tables import Table
 from agora.square.work.collisions import Collision
 from agora.text import listed
+from agora.views.fence import quote
+from agora.views.tables import Table
 
 
 def table(found: Sequence[Collision], gone: Sequence[Collision] = ()) -> Table:

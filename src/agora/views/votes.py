@@ -1,13 +1,13 @@
 """Votes as text."""
 
-from agora.client.views.fence import ROOM, THE_REST, fence, quote
-from agora.client.views.tables import Table
 from agora.durations import spoken
 from agora.square.deciding import results
 from agora.square.deciding.ballots import Receipt
 from agora.square.deciding.choices import ABSTAIN, OPTION, OPTIONS, spellings
 from agora.square.deciding.votes import Vote
 from agora.text import listed, one_line, quoted, size
+from agora.views.fence import ROOM, THE_REST, fence, quote
+from agora.views.tables import Table
 
 
 def table(votes: list[Vote], now: float) -> Table:

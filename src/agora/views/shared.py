@@ -2,13 +2,13 @@
 
 import json
 
-from agora.client.views.fence import ROOM, THE_REST, fence, quote
-from agora.client.views.tables import Table
 from agora.durations import ago
 from agora.square.shared.files import File
 from agora.square.shared.phases import Phase
 from agora.square.shared.store import Value
 from agora.text import printable, size
+from agora.views.fence import ROOM, THE_REST, fence, quote
+from agora.views.tables import Table
 
 NO_PHASE = "No phase is set."
 

@@ -1,13 +1,13 @@
 """The board as text."""
 
-from agora.client.views.fence import ROOM, fence, quote
-from agora.client.views.tables import Table
-from agora.client.views.transcript import Spelling
 from agora.durations import ago
 from agora.refusal import Step
 from agora.square.work.board import Board
 from agora.square.work.tasks import ATTEMPTS, Task
 from agora.text import listed, one_line, printable, size
+from agora.views.fence import ROOM, fence, quote
+from agora.views.tables import Table
+from agora.views.transcript import Spelling
 
 
 def table(board: Board) -> Table:
