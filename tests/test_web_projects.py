@@ -10,7 +10,7 @@ from agora import Refusal
 from agora.square.call import internal, writes
 from agora.square.work import tasks
 from agora.team import projects
-from agora.web.tasks import tagged
+from agora.web.screens.tasks import tagged
 
 from support import eventually
 from teaming import Script, job_context, start_project

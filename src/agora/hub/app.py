@@ -13,9 +13,9 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from agora.hub import openapi, routes
 from agora.hub.answers import refuse
-from agora.hub.clerk import Clerk
 from agora.hub.gate import Gate
 from agora.hub.stream import Stream
+from agora.hub.write_batcher import Clerk
 from agora.record.engines import engine_for
 from agora.refusal import Refusal, Step
 from agora.square.dispatcher import Dispatcher

@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 from agora import __version__
 from agora.hub import bodies, callers, shapes
 from agora.hub.answers import answer
-from agora.hub.clerk import Clerk
+from agora.hub.write_batcher import Clerk
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import dispatcher, wire
 from agora.square.call import Caller

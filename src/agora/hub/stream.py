@@ -18,7 +18,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from agora.hub import callers, copies
 from agora.hub.answers import bad_request
-from agora.hub.clerk import Clerk
+from agora.hub.write_batcher import Clerk
 from agora.refusal import Refusal
 from agora.square import wire
 from agora.square.call import Caller

@@ -20,9 +20,9 @@ from agora.square.governance import keys
 from agora.square.page import logins
 from agora.web import guards, rendering
 from agora.web.catalog import ACTIONS, FRAME, SCREENS, load
-from agora.web.lookout import Lookout
-from agora.web.pulse import Pulse
-from agora.web.visit import Done, Download, Seated, Visit
+from agora.web.live_updates import Pulse
+from agora.web.radar_poller import Lookout
+from agora.web.request import Done, Download, Seated, Visit
 from agora.workspace.workspace import Workspace
 
 

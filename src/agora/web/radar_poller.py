@@ -13,7 +13,7 @@ from agora.square.dispatcher import Dispatcher
 from agora.square.page.collisions import Changed, KnownCollision
 from agora.square.work.collisions import forget_collisions
 from agora.text import storable
-from agora.web.visit import Seated
+from agora.web.request import Seated
 from agora.workspace.workspace import Workspace
 
 INTERVAL = 5.0  # seconds between sweeps, at the least

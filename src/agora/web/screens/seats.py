@@ -2,7 +2,7 @@
 
 from agora.square.governance import moderation, pausing
 from agora.square.page.seating import seating
-from agora.web.visit import Done, Screen, Visit
+from agora.web.request import Done, Screen, Visit
 
 
 def show(visit: Visit) -> Screen:

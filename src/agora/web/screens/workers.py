@@ -4,7 +4,7 @@ from agora.square.page import boards
 from agora.square.teams import specs, teams, workers
 from agora.team import rosters
 from agora.team.templates import templates
-from agora.web.visit import Done, Screen, Visit
+from agora.web.request import Done, Screen, Visit
 
 MEMBER = "member "  # begins the name of each worker's check box
 

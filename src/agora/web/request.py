@@ -18,7 +18,7 @@ from agora.text import quoted
 from agora.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agora.web.lookout import Lookout
+    from agora.web.radar_poller import Lookout
 
 
 class Seated(Client):

@@ -8,7 +8,7 @@ from agora.square.shared import files
 from agora.square.talk import housekeeping, ledger, posting, reading, search
 from agora.text import counted
 from agora.web.rendering import address
-from agora.web.visit import Done, Download, Screen, Visit
+from agora.web.request import Done, Download, Screen, Visit
 
 LISTED = 100
 BESIDE = 20  # threads, next to the one that is open

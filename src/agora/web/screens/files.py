@@ -9,8 +9,8 @@ from agora.square.work import claims
 from agora.square.work.claims import Claim
 from agora.square.work.collisions import KINDS
 from agora.text import counted, storable
-from agora.web.lookout import Sighting
-from agora.web.visit import Done, Screen, Visit
+from agora.web.radar_poller import Sighting
+from agora.web.request import Done, Screen, Visit
 
 PATHS = 1000  # in the tree; those that collide or are held come first
 CROWDED = 20  # entries of a folder

@@ -8,7 +8,7 @@ from agora.square.teams.projects import Project
 from agora.team import projects as running
 from agora.views.projects import requested
 from agora.web.rendering import address
-from agora.web.visit import Done, Screen, Visit
+from agora.web.request import Done, Screen, Visit
 
 
 def index(visit: Visit) -> Screen:

@@ -9,8 +9,8 @@ from agora.square import names
 from agora.square.deciding import ballots, decisions, obligations, votes
 from agora.square.page import browsing
 from agora.square.talk import mail, posting
-from agora.web import files, projects
-from agora.web.visit import Done, Screen, Visit
+from agora.web.request import Done, Screen, Visit
+from agora.web.screens import files, projects
 
 BESIDE = 6  # messages, and threads
 

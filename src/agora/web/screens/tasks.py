@@ -6,7 +6,7 @@ from agora.square.page import boards, browsing
 from agora.square.teams import projects
 from agora.square.work import board, task_updates
 from agora.team import branches
-from agora.web.visit import Done, Screen, Visit
+from agora.web.request import Done, Screen, Visit
 
 DIFF = 3000  # lines
 
