@@ -58,5 +58,5 @@ FRAME = "desk.frame"
 
 def load(place: str) -> Callable[..., Any]:
     module, _, name = place.partition(".")
-    function: Callable[..., Any] = getattr(import_module(f"agora.web.{module}"), name)
+    function: Callable[..., Any] = getattr(import_module(f"agora.web.screens.{module}"), name)
     return function

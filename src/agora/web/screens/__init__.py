@@ -1,1 +1,1 @@
-"""TODO."""
+"""The page's screens, with the actions on each."""
