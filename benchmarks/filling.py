@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from agora.square.call import Call, writes
-from agora.square.talk import messages, seen, threads
+from agora.square.messaging import messages, seen, threads
 from benchmarks.bench import Bench
 
 SEATS = ("ada", "bo")

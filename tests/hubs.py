@@ -51,7 +51,7 @@ class Hub:
 
     def register(self, handle, *, operator=False):
         """A new seat's key."""
-        from agora.square.governance import keys
+        from agora.square.authority import keys
 
         return self.machine.client(cwd=self.cwd).call(keys.register, handle, operator=operator).key
 

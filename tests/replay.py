@@ -7,8 +7,8 @@ hub's machine, and share the room with them.
 import threading
 
 from agora.hub.server import Server
+from agora.square.authority import keys
 from agora.square.call import for_guests, writes
-from agora.square.governance import keys
 from agora.square.names import handle as spelt
 from agora.workspace.keyring import Keyring
 

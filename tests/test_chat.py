@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agora.square.talk.messages import TYPES
+from agora.square.messaging.messages import TYPES
 
 from support import bodies
 from terminal import CTRL_C, CTRL_D, ENTER, TAB, UP, Terminal, shown

@@ -10,9 +10,10 @@ from agora import durations
 from agora.debate import plan
 from agora.hub import bodies
 from agora.square import limits
+from agora.square.authority import rules
+from agora.square.authority.settings import DEFAULTS
 from agora.square.deciding import ballots, choices, votes
-from agora.square.governance import moderation, rules
-from agora.square.governance.settings import DEFAULTS
+from agora.square.talk import moderation
 
 from support import BIN, PROJECT
 

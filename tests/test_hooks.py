@@ -14,8 +14,8 @@ from agora.harnesses.hooks import EVENTS
 from agora.harnesses.hooks.faults import log_fault, recent_faults
 from agora.harnesses.hooks.patches import patched
 from agora.square.call import writes
-from agora.square.governance import turns
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
+from agora.square.sessions import lifecycle
 from agora.workspace import sessions
 
 from hooked import Session, presence
@@ -333,7 +333,7 @@ def test_a_debt_re_prompts_twice_at_most_and_its_asker_is_told_once(machine, ada
     def later(minutes):
         env = {"AGORA_SESSION": bo.id}
         return machine.client(env=env, clock=lambda: time.time() + 60 * minutes).call(
-            turns.end_turn
+            lifecycle.end_turn
         )
 
     assert "Which port?" in bo.stop(stop_hook_active=True)
@@ -348,7 +348,7 @@ def test_thanks_do_not_re_prompt_and_endless_mail_does_so_five_times(ada, bo):
 
     def stop_after_mail():
         ada.post("design", "More.", to=["bo"])
-        return bo.seat.call(turns.end_turn)
+        return bo.seat.call(lifecycle.end_turn)
 
     assert [stop_after_mail() for _ in range(6)] == [True] * 5 + [False]
 

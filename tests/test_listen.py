@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agora.square.governance import turns
+from agora.square.sessions import lifecycle
 
 from hooked import Session, presence
 from support import BIN, bodies, eventually
@@ -102,7 +102,7 @@ def test_one_peer_wakes_eight_times_in_ten_minutes(ada, bo, cy, clock):
 
 
 def test_a_busy_seat_is_left_to_its_hooks_and_woken_once_if_none_comes(ada, bo, clock):
-    bo.call(turns.begin_turn)
+    bo.call(lifecycle.begin_turn)
     ada.post("design", "Look.", to=["bo"])
     clock.advance(60)
     assert woken(bo, when_idle=True) is None

@@ -2,8 +2,7 @@
 
 import pytest
 
-from agora.square.governance import turns
-from agora.square.talk import waking
+from agora.square.sessions import lifecycle, waking
 
 from hooked import presence
 
@@ -13,11 +12,11 @@ pytestmark = pytest.mark.scenario
 def test_presence_follows_a_session(ada, bo, clock):
     states = [presence(ada, "bo").state]
     for event in (
-        turns.start_session,
-        turns.begin_turn,
-        turns.end_turn,
-        turns.end_session,
-        turns.begin_turn,
+        lifecycle.start_session,
+        lifecycle.begin_turn,
+        lifecycle.end_turn,
+        lifecycle.end_session,
+        lifecycle.begin_turn,
     ):
         bo.call(event)
         states.append(presence(ada, "bo").state)
@@ -42,7 +41,7 @@ def test_a_listener_that_died_goes_stale(ada, bo, clock):
 def test_who_and_status_flag_a_seat_that_left_owing(machine, ada, bo):
     ada.claim("a.py")
     ada.post("design", "Which port?", to=["bo"], type="ask")
-    bo.call(turns.end_session)
+    bo.call(lifecycle.end_session)
 
     who, status = (machine.run(name, AGORA_SESSION="ada").stdout for name in ("who", "status"))
 
@@ -55,7 +54,7 @@ def test_who_and_status_flag_a_seat_that_left_owing(machine, ada, bo):
 
 def test_the_seat_of_a_killed_session_is_free_the_next_day(machine, clock):
     def start(id):
-        return machine.client(env={"AGORA_SESSION": id}).call(turns.start_session)
+        return machine.client(env={"AGORA_SESSION": id}).call(lifecycle.start_session)
 
     assert [start("one"), start("two")] == ["main", "main-2"]
     clock.advance(hours=13)
@@ -64,10 +63,10 @@ def test_the_seat_of_a_killed_session_is_free_the_next_day(machine, clock):
 
 def test_a_seat_with_two_sessions_keeps_its_claims_until_both_have_ended(machine):
     one, two = (machine.client("ada", env={"AGORA_SESSION": id}) for id in "12")
-    one.call(turns.start_session), two.call(turns.start_session)
+    one.call(lifecycle.start_session), two.call(lifecycle.start_session)
     one.claim("a.py")
 
-    two.call(turns.end_session)
+    two.call(lifecycle.end_session)
     assert one.claims()
-    one.call(turns.end_session)
+    one.call(lifecycle.end_session)
     assert not one.claims()

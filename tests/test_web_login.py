@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from agora.square.page.logins import KEPT, create_login
+from agora.square.authority.logins import KEPT, create_login
 from agora.web.catalog import ACTIONS, SCREENS
 
 from support import eventually, refused

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from agora.cli.help import spell
 from agora.hub.server import Server
-from agora.square.page.logins import create_login
+from agora.square.authority.logins import create_login
 
 from hubs import Answer
 from support import eventually

@@ -14,7 +14,7 @@ from websockets.typing import Origin
 from agora import Agora
 from agora.square import limits
 from agora.square.call import Call, writes
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
 from benchmarks.bench import BODY, Bench
 from benchmarks.filling import BATCH
 from benchmarks.rows import Row, ratio

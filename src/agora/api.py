@@ -17,22 +17,24 @@ from agora.client import (
 from agora.client.arguments import checked
 from agora.client.base import Client, method
 from agora.shipping import config, prepare, proofs, radar
-from agora.square.deciding import ballots, closers, decisions, digests, obligations, proposals
+from agora.square.authority import blocks, charter, delegations, keys, pausing, rules, settings
+from agora.square.deciding import ballots, closers, decisions, obligations, proposals
 from agora.square.deciding import votes as voting
-from agora.square.governance import (
-    blocks,
-    charter,
-    delegations,
-    keys,
+from agora.square.seats import presence
+from agora.square.sessions import joining as seats
+from agora.square.state import files, phases, store
+from agora.square.talk import (
+    digests,
+    feed,
+    housekeeping,
+    mail,
     moderation,
-    pausing,
-    presence,
-    rules,
-    seats,
-    settings,
+    posting,
+    reading,
+    retraction,
+    runs,
+    search,
 )
-from agora.square.shared import files, phases, store
-from agora.square.talk import feed, housekeeping, mail, posting, reading, retraction, runs, search
 from agora.square.teams import ending, motions, overview, projects, starting, teams, workers
 from agora.square.work import board, task_updates
 

@@ -12,7 +12,7 @@ from agora.harnesses.hooks.patches import patched
 from agora.square import names
 from agora.square.deciding import ballots as direct
 from agora.square.deciding import choices
-from agora.square.talk.mentions import mentions as mentioned
+from agora.square.messaging.mentions import mentions as mentioned
 from agora.square.work import patterns as globs
 
 from fuzz.payloads import fire

@@ -15,7 +15,7 @@ from agora.cli import catalog
 from agora.cli.command import Parser
 from agora.hub import app, openapi
 from agora.mcp import sets
-from agora.square.governance.settings import DEFAULTS
+from agora.square.authority.settings import DEFAULTS
 
 from released import playing
 from support import PROJECT

@@ -3,9 +3,9 @@
 from agora.cli.command import Arg, Args, command, duration, text
 from agora.cli.shell import Shell
 from agora.durations import spoken
-from agora.square.governance import delegations as grants
-from agora.square.governance import pausing
-from agora.square.governance.powers import POWERS
+from agora.square.authority import delegations as grants
+from agora.square.authority import pausing
+from agora.square.seats.powers import POWERS
 from agora.views import authority as views
 
 

@@ -2,7 +2,7 @@
 
 from agora.cli.command import Arg, Args, command, flag, usage
 from agora.cli.shell import Shell
-from agora.square.governance import charter, rules
+from agora.square.authority import charter, rules
 from agora.views import authority as views
 
 SET = Arg("--set", dest="file", metavar="FILE", help="publish this UTF-8 file; - reads stdin")

@@ -10,9 +10,10 @@ from agora.cli import speakers, terminal
 from agora.cli.chat_view import View
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
-from agora.square.governance import blocks, moderation, seats
-from agora.square.talk import housekeeping, posting
-from agora.square.talk.messages import TYPES
+from agora.square.authority import blocks
+from agora.square.messaging.messages import TYPES
+from agora.square.sessions import joining
+from agora.square.talk import housekeeping, moderation, posting
 from agora.text import one_line
 from agora.views import authority, people
 from agora.views.tables import Table
@@ -125,7 +126,7 @@ def _blocks(view: View) -> None:
 
 
 def _who(view: View) -> None:
-    _table(view, people.roster(view.client.call(seats.roster), view.client.clock()))
+    _table(view, people.roster(view.client.call(joining.roster), view.client.clock()))
 
 
 def _threads(view: View) -> None:

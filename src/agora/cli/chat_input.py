@@ -18,7 +18,7 @@ from agora.cli.chat_commands import COMMAND, SLASHES, perform
 from agora.cli.chat_view import View
 from agora.refusal import Refusal
 from agora.square import limits, names
-from agora.square.governance import seats
+from agora.square.sessions import joining
 from agora.square.talk import housekeeping
 from agora.text import one_line
 
@@ -110,7 +110,7 @@ class Words(Completer):
         return "", {}
 
     def _handles(self) -> Choices:
-        others = self.view.client.call(seats.whoami).others
+        others = self.view.client.call(joining.whoami).others
         return {seat.handle: seat.branch for seat in others}
 
     def _threads(self) -> Choices:

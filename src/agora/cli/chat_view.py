@@ -9,11 +9,12 @@ from agora.cli.reading import mark
 from agora.cli.shell import Shell
 from agora.refusal import Refusal, Step
 from agora.square import names
-from agora.square.governance.seats import Identity
-from agora.square.talk import reading, threads
+from agora.square.messaging import threads
+from agora.square.messaging.messages import Message, Page
+from agora.square.sessions.joining import Identity
+from agora.square.talk import reading
 from agora.square.talk.feed import feed
 from agora.square.talk.mail import inbox
-from agora.square.talk.messages import Message, Page
 from agora.views import people
 from agora.views.transcript import the_rest
 

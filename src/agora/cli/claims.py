@@ -4,7 +4,7 @@ from agora.cli.command import Arg, Args, command, duration, flag, text, usage
 from agora.cli.shell import Shell
 from agora.client import claiming
 from agora.refusal import Refusal
-from agora.square.talk.threads import CLAIMS
+from agora.square.messaging.threads import CLAIMS
 from agora.views import claims as views
 
 PATHS = Arg("paths", nargs="*", metavar="PATH")

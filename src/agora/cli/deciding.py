@@ -4,9 +4,10 @@ from agora.cli.command import TEXT, Arg, Args, command, flag, text
 from agora.cli.posting import DECISION, KEY, REPLY_TO, TO, URGENCY, WITHIN, given, posted
 from agora.cli.shell import Shell
 from agora.client import deciding
-from agora.square.deciding import closers, digests
+from agora.square.deciding import closers
 from agora.square.deciding import decisions as ruling
 from agora.square.deciding import proposals as bake_off
+from agora.square.talk import digests
 from agora.text import counted
 from agora.views import receipts, standing
 

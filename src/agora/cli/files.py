@@ -8,8 +8,8 @@ from agora.cli.shell import Shell
 from agora.cli.store import EXPECT_VERSION
 from agora.refusal import Refusal, Step
 from agora.square import limits
-from agora.square.shared import files as rules
-from agora.square.shared.files import File
+from agora.square.state import files as rules
+from agora.square.state.files import File
 from agora.system.files import save
 from agora.text import counted
 from agora.views import shared as views

@@ -4,8 +4,7 @@ from agora.cli.command import Arg, Args, command, repeated, usage
 from agora.cli.help import spell
 from agora.cli.shell import Shell
 from agora.client import admission, upkeep
-from agora.square.governance import keys
-from agora.square.page import logins
+from agora.square.authority import keys, logins
 from agora.web import addresses
 
 

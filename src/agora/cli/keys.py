@@ -7,7 +7,7 @@ from agora.cli.shell import Shell
 from agora.client import admission
 from agora.durations import spoken
 from agora.square import limits
-from agora.square.governance import keys as rules
+from agora.square.authority import keys as rules
 from agora.views import people
 from agora.views.tables import Table
 

@@ -40,7 +40,7 @@ def mcp(shell: Shell, args: Args) -> int:
 
 def _call(shell: Shell, args: Args, wanted: list[str]) -> int:
     from agora.mcp import once
-    from agora.square.shared import json_values
+    from agora.square.state import json_values
 
     arguments = json_values.parsed(shell.read("-", limits.VALUE, limits.value_too_large) or "{}")
     if not isinstance(arguments, dict):

@@ -2,8 +2,8 @@
 
 from agora.cli.command import Arg, Args, command, duration, text
 from agora.cli.shell import Shell
-from agora.square.governance import blocks as blocking
-from agora.square.governance import moderation
+from agora.square.authority import blocks as blocking
+from agora.square.talk import moderation
 from agora.views import authority as views
 
 WHO = (Arg("handle"), Arg("--thread", metavar="T", help="this thread, not the whole square"))

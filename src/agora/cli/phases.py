@@ -2,7 +2,7 @@
 
 from agora.cli.command import Arg, Args, command, text, usage
 from agora.cli.shell import Shell
-from agora.square.shared import phases
+from agora.square.state import phases
 from agora.views import receipts
 from agora.views import shared as views
 

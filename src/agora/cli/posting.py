@@ -4,8 +4,8 @@ from typing import Any
 
 from agora.cli.command import TEXT, Arg, Args, command, duration, flag, repeated, usage
 from agora.cli.shell import Shell
+from agora.square.messaging.messages import TYPES, Message
 from agora.square.talk import posting
-from agora.square.talk.messages import TYPES, Message
 from agora.views import receipts
 
 

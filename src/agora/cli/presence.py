@@ -3,8 +3,8 @@
 from agora.cli.command import Args, command, duration, flag
 from agora.cli.shell import Shell
 from agora.client import listening
-from agora.square.governance import presence
-from agora.square.talk.waking import Wake
+from agora.square.seats import presence
+from agora.square.sessions.waking import Wake
 from agora.views import presence as views
 
 WOKEN = 2  # the exit code that harnesses take for a wake

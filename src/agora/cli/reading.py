@@ -4,8 +4,8 @@ from agora.cli.command import Arg, Args, command, flag
 from agora.cli.shell import Shell
 from agora.refusal import Step
 from agora.square import names
+from agora.square.messaging.messages import Message, Page
 from agora.square.talk import mail, reading
-from agora.square.talk.messages import Message, Page
 from agora.text import counted
 from agora.views import notices
 

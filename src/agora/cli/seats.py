@@ -3,7 +3,7 @@
 from agora.cli.command import Arg, Args, command, flag, usage
 from agora.cli.shell import Shell
 from agora.client import joining
-from agora.square.governance import seats
+from agora.square.sessions import joining as seats
 from agora.views import authority, people
 
 TAKE = flag("--take", "take the handle over from a session that used it in the last ten minutes")

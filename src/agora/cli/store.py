@@ -3,7 +3,7 @@
 from agora.cli.command import Arg, Args, command, text, usage
 from agora.cli.shell import Shell
 from agora.square import limits
-from agora.square.shared import json_values, store
+from agora.square.state import json_values, store
 from agora.views import receipts
 from agora.views import shared as views
 

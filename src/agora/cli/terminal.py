@@ -10,7 +10,7 @@ from rich.rule import Rule
 from rich.table import Table as Grid
 from rich.text import Text
 
-from agora.square.talk.messages import Message, text
+from agora.square.messaging.messages import Message, text
 from agora.text import one_line, printable
 from agora.views.tables import Table
 from agora.views.transcript import labels

@@ -2,7 +2,7 @@
 
 from agora.cli.command import Arg, Args, command
 from agora.cli.shell import Shell
-from agora.square.governance import settings as rules
+from agora.square.authority import settings as rules
 
 NAME = Arg("name", help=", ".join(rules.DEFAULTS))
 

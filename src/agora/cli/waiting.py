@@ -6,7 +6,7 @@ from agora.cli.reading import mark, show
 from agora.cli.shell import Shell
 from agora.client import waiting
 from agora.refusal import Step
-from agora.square.talk.messages import Page
+from agora.square.messaging.messages import Page
 from agora.views import (
     notices,
     transcript,  # noqa: F401

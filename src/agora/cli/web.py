@@ -9,7 +9,7 @@ from agora.cli.help import spell
 from agora.cli.shell import Shell
 from agora.client.base import Client
 from agora.durations import spoken
-from agora.square.page import logins
+from agora.square.authority import logins
 from agora.web import addresses
 
 

@@ -10,11 +10,12 @@ from agora.client.base import Client
 from agora.client.remote import address
 from agora.refusal import Refusal, Step
 from agora.square import limits
+from agora.square.authority import keys
+from agora.square.authority.keys import INVITE_LASTS, Key
 from agora.square.call import Caller
 from agora.square.dispatcher import Request
-from agora.square.governance import keys, seats
-from agora.square.governance.keys import INVITE_LASTS, Key
-from agora.square.governance.seats import Identity
+from agora.square.sessions import joining as seats
+from agora.square.sessions.joining import Identity
 from agora.system.files import save
 from agora.workspace.keyring import Keyring
 

@@ -12,7 +12,7 @@ from agora.refusal import Refusal
 from agora.square import wire
 from agora.square.call import Call, Caller
 from agora.square.dispatcher import Dispatcher, Request
-from agora.square.governance import identity
+from agora.square.seats import identity
 from agora.text import storable
 from agora.workspace import sessions
 from agora.workspace.workspace import HUBS, Workspace

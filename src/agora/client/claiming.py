@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from agora.client.base import Client, Path
 from agora.refusal import Refusal
 from agora.square import limits
-from agora.square.talk.threads import CLAIMS
+from agora.square.messaging.threads import CLAIMS
 from agora.square.work import claims as rules
 from agora.square.work.claims import Claim
 from agora.text import quoted

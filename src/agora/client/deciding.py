@@ -7,8 +7,9 @@ from typing import Concatenate, cast
 from agora.client.base import Arguments, Client, Path, Result
 from agora.client.claiming import Paths, spelt
 from agora.square.call import Call
-from agora.square.deciding import decisions, digests
-from agora.square.deciding.digests import Why
+from agora.square.deciding import decisions
+from agora.square.talk import digests
+from agora.square.talk.digests import Why
 
 
 def _with_paths(

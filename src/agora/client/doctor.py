@@ -13,9 +13,9 @@ from agora.git.command import Git, require_merges
 from agora.record import migrations
 from agora.record.database import ADDRESS, FILE, LOCK, Database, files
 from agora.record.drives import network_drive
-from agora.record.faults import damage
+from agora.record.errors import damage
 from agora.refusal import Refusal
-from agora.square.governance.seats import whoami
+from agora.square.sessions.joining import whoami
 from agora.square.talk.ledger import broken_chains
 from agora.text import counted, listed
 

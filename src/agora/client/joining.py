@@ -2,8 +2,8 @@
 
 from agora.client.base import Client
 from agora.square import names
-from agora.square.governance import seats
-from agora.square.governance.seats import Identity
+from agora.square.sessions import joining
+from agora.square.sessions.joining import Identity
 
 
 def join(
@@ -24,14 +24,14 @@ def join(
         client.given_square = square
     if handle and client.keyring and not client.keyring.given:
         client.keyring.stick(names.handle(handle))
-    identity = client.call(seats.join, handle, take=take)
+    identity = client.call(joining.join, handle, take=take)
     if square:
         client.workspace.remember_square(square)
         if client.workspace.env.get("AGORA_DIR"):
             client.warn("AGORA_DIR is set, and overrides that square until you unset it.")
     if repo:
         client.workspace.remember_repo(repo)
-        return client.call(seats.whoami)
+        return client.call(joining.whoami)
     return identity
 
 
@@ -40,7 +40,7 @@ def sit_in(client: Client, handle: str | None = None, *, take: bool = False) -> 
     if client.remote:  # the key says who this is
         client.require_admin()
         client.handle = handle or client.handle
-        return client.call(seats.join, handle)
-    identity = client.call(seats.sit_in, handle, take=take)
+        return client.call(joining.join, handle)
+    identity = client.call(joining.sit_in, handle, take=take)
     client.handle, client.acting_as = identity.handle or "", ""
     return identity

@@ -8,8 +8,8 @@ from contextlib import suppress
 from agora.client.base import Client
 from agora.client.waiting import RECHECK, until
 from agora.refusal import Refusal
-from agora.square.talk import waking
-from agora.square.talk.waking import Heard, Wake
+from agora.square.sessions import waking
+from agora.square.sessions.waking import Heard, Wake
 
 DEBOUNCE = 5.0
 

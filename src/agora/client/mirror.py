@@ -11,11 +11,11 @@ from agora.client.mirrored_files import Folder
 from agora.client.pages import as_block, existing_bytes, write_files
 from agora.record import markdown
 from agora.refusal import Refusal
+from agora.square.messaging.messages import Message
+from agora.square.messaging.messages import text as words_of
 from agora.square.talk.feed import feed
 from agora.square.talk.housekeeping import Thread, threads
 from agora.square.talk.ledger import ledger_heads
-from agora.square.talk.messages import Message
-from agora.square.talk.messages import text as words_of
 from agora.system.files import save
 from agora.views.transcript import heading
 

@@ -6,7 +6,7 @@ from hashlib import file_digest
 
 from agora.client.base import Client
 from agora.refusal import Refusal
-from agora.square.shared.files import File, files, get_file
+from agora.square.state.files import File, files, get_file
 from agora.system.files import save
 
 # A file's bytes can carry no mark, so this list of hashes tells the mirror's files from a user's.

@@ -8,8 +8,8 @@ from agora.client import waiting
 from agora.client.base import Client
 from agora.refusal import Refusal
 from agora.square.call import SQUARE
+from agora.square.messaging.messages import Message
 from agora.square.talk import posting, reading
-from agora.square.talk.messages import Message
 
 Handler = Callable[[Message], str | None]
 WINDOW = 600  # seconds over which replies to one peer are counted

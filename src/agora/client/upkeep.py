@@ -6,8 +6,8 @@ from agora.client.base import Client, Path
 from agora.client.mirror import mirror
 from agora.record import backups, moving
 from agora.record.moving import Moved
-from agora.square.governance.settings import settings
-from agora.square.talk.messages import stored_text
+from agora.square.authority.settings import settings
+from agora.square.messaging.messages import stored_text
 
 
 class Restored(NamedTuple):

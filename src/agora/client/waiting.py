@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from agora.client.base import Client
 from agora.refusal import Refusal
-from agora.square.governance import seats
+from agora.square.messaging.messages import Message, Page
+from agora.square.sessions import joining
 from agora.square.talk import mail, reading
 from agora.square.talk.feed import feed
-from agora.square.talk.messages import Message, Page
 
 Found = TypeVar("Found")
 RECHECK = 5.0  # seconds between looks when the doorbell is silent
@@ -47,9 +47,9 @@ def watch(
 
     The page is empty at the timeout. `mark=False` leaves the messages unseen.
     """
-    identity = client.call(seats.whoami)
+    identity = client.call(joining.whoami)
     if thread and not identity.handle:
-        identity = client.call(seats.join)
+        identity = client.call(joining.join)
         client.warn(f"You joined this square as {identity.handle}.")
     warned = False
 

@@ -65,7 +65,7 @@ def _require_local(client: Client) -> None:
 
 def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
     """The process is the same agent, in the same session, whatever its environment would say."""
-    from agora.record.faults import explain
+    from agora.record.errors import explain
     from agora.speakers.rounds import place
     from agora.system import commands
     from agora.system.files import make_folder

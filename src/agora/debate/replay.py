@@ -14,8 +14,8 @@ from agora.debate.plan import plan_of
 from agora.refusal import Refusal
 from agora.speakers.rounds import Request, Rounds, Turn, misfit
 from agora.square import names
+from agora.square.messaging.messages import Message
 from agora.square.talk import reading
-from agora.square.talk.messages import Message
 from agora.square.talk.runs import Run
 
 

@@ -7,8 +7,8 @@ from starlette.datastructures import Headers
 from agora.hub import shapes
 from agora.refusal import Refusal
 from agora.square import limits, names, wire
+from agora.square.authority import keys
 from agora.square.call import Caller
-from agora.square.governance import keys
 from agora.text import one_line
 
 PLACE_SIZE = 8192  # characters

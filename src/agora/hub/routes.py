@@ -16,9 +16,11 @@ from agora.hub.answers import answer
 from agora.hub.write_batcher import Clerk
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import dispatcher, wire
+from agora.square.authority import blocks, charter, keys
 from agora.square.call import Caller
-from agora.square.governance import blocks, charter, keys, presence, seats
 from agora.square.operations import operations
+from agora.square.seats import presence
+from agora.square.sessions import joining
 from agora.square.talk import ledger
 from agora.text import quoted
 
@@ -63,7 +65,7 @@ class Alias(NamedTuple):
 
 
 ALIASES = (
-    Alias("/whoami", seats.whoami),
+    Alias("/whoami", joining.whoami),
     Alias("/presence", presence.who),
     Alias("/blocks", blocks.blocks),
     Alias("/charter", charter.read_charter, ("full",)),

@@ -5,7 +5,7 @@ from agora.debate import detached
 from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn
 from agora.square.deciding.votes import CLOSES_IN
-from agora.square.shared import json_values
+from agora.square.state import json_values
 from agora.views import claims as holding
 from agora.views import people, receipts, shared, standing
 from agora.views import votes as voting

@@ -7,8 +7,8 @@ from anyio.from_thread import check_cancelled
 from agora.api import Agora
 from agora.refusal import Step
 from agora.square.call import Call
+from agora.square.messaging.messages import Message, Page
 from agora.square.talk import reading
-from agora.square.talk.messages import Message, Page
 from agora.views import notices, transcript
 from agora.views.transcript import Spelling
 

@@ -11,7 +11,7 @@ from agora.record import copying, flags, migrations
 from agora.record.copying import Wording
 from agora.record.database import FILE, Damaged, Database, connect, files, remove
 from agora.record.engines import Record
-from agora.record.faults import damage, is_damage
+from agora.record.errors import damage, is_damage
 from agora.record.transaction import Transaction
 from agora.refusal import Refusal, Step
 

@@ -66,7 +66,7 @@ class Database:
         try:
             yield
         except (OSError, sqlite3.Error) as fault:
-            from agora.record.faults import explain
+            from agora.record.errors import explain
 
             raise explain(fault, self.folder) from None
 
@@ -191,7 +191,7 @@ def _is_unused(folder: str) -> bool:
 
 def _build(path: str, journal: str) -> bool:
     """Make an empty record. False if the drive cannot take that kind of journal."""
-    from agora.record.faults import is_full
+    from agora.record.errors import is_full
 
     remove(path)
     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))

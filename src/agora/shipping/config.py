@@ -17,7 +17,7 @@ from agora.client.base import Client
 from agora.git import trees
 from agora.git.trees import Scratch
 from agora.git.trunk import Trunk, find_trunk
-from agora.record.faults import explain
+from agora.record.errors import explain
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits
 from agora.system.files import make_folder

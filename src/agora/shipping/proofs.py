@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from agora import durations
 from agora.client.base import Client
 from agora.refusal import Refusal
-from agora.square.talk.messages import Message
+from agora.square.messaging.messages import Message
 from agora.square.work import proofs
 from agora.square.work.proofs import Proof, ProofCheck
 from agora.text import listed, one_line, quoted, storable

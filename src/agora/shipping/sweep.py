@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from agora.client.base import Client
 from agora.git.survey import Survey
 from agora.git.worktrees import Work
-from agora.square.governance.seats import roster
+from agora.square.sessions.joining import roster
 from agora.square.work.collisions import KINDS, Collision, claim_holders
 from agora.square.work.reports import Report
 from agora.text import storable

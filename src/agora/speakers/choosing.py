@@ -15,7 +15,7 @@ from agora.speakers.providers import PRESETS, Endpoint
 from agora.speakers.seats import LiveSeat
 from agora.speakers.speaker import Speaker
 from agora.square import names
-from agora.square.governance import seats
+from agora.square.sessions import joining
 from agora.square.teams.specs import command_label, split
 from agora.text import one_line, quoted
 
@@ -166,7 +166,7 @@ class Chooser:
         return Choice(spec, f"{spec} (headless, read-only)", make)
 
     def _seat(self, handle: str) -> Choice:
-        me = self.client.call(seats.whoami)
+        me = self.client.call(joining.whoami)
         if handle == me.handle:
             fact = f"You are {handle}, and a seat cannot ask itself."
             step = "Run this from another seat: put AGORA_HANDLE=chair before the command."

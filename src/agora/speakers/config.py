@@ -4,7 +4,7 @@ import os
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from agora.record.faults import explain
+from agora.record.errors import explain
 from agora.refusal import Refusal
 from agora.system.files import make_folder, save
 from agora.text import one_line

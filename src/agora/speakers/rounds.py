@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from agora.client.base import Client
-from agora.record.faults import explain
+from agora.record.errors import explain
 from agora.refusal import Refusal, Step
 from agora.speakers import turns
 from agora.speakers.answers import Shape
 from agora.speakers.budget import NOTHING, Budget
 from agora.speakers.speaker import Failure, Speaker, Usage
 from agora.square import names
-from agora.square.shared import json_values
+from agora.square.messaging.messages import Message
+from agora.square.state import json_values
 from agora.square.talk import runs
-from agora.square.talk.messages import Message
 from agora.square.talk.runs import LEADER, Run
 from agora.system.files import make_folder
 

@@ -9,9 +9,9 @@ from agora.refusal import Refusal
 from agora.speakers import plain
 from agora.speakers.speaker import ONE_CALL, Cause, Failure, Reply, Schema, whole
 from agora.square.deciding import obligations
+from agora.square.messaging.messages import Message
 from agora.square.talk import posting, reading
 from agora.square.talk.feed import feed
-from agora.square.talk.messages import Message
 
 _GLANCE = 0.5  # seconds between looks at whether to stop; a reply rings at once
 

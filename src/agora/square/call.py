@@ -7,7 +7,7 @@ from agora.record.transaction import Transaction
 
 if TYPE_CHECKING:
     from agora.refusal import Refusal
-    from agora.square.talk.messages import Message
+    from agora.square.messaging.messages import Message
 
 SQUARE = "agora"  # the author of what the square says by itself
 Operation = TypeVar("Operation", bound=Callable[..., object])

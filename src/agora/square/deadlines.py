@@ -7,10 +7,10 @@ from agora.square.call import Call
 # and `shift(call, seconds)`, which puts off all that are running.
 KINDS = {
     "asks": "agora.square.deciding.asks",
-    "blocks": "agora.square.governance.blocks",
+    "blocks": "agora.square.authority.blocks",
     "claims": "agora.square.work.claims",
     "decisions": "agora.square.deciding.decisions",
-    "delegations": "agora.square.governance.delegations",
+    "delegations": "agora.square.authority.delegations",
     "tasks": "agora.square.work.task_waits",
     "votes": "agora.square.deciding.votes",
 }

@@ -7,8 +7,9 @@ from agora.record import flags, logs
 from agora.record.transaction import MustWrite, Transaction
 from agora.refusal import Refusal
 from agora.square import deadlines, limits
+from agora.square.authority import gate
 from agora.square.call import Call, Caller, marked
-from agora.square.governance import gate, identity
+from agora.square.seats import identity
 
 if TYPE_CHECKING:
     from agora.record.engine import Bell
@@ -161,9 +162,9 @@ def _perform(call: Call, request: Request) -> Outcome:
         result = operation(call, **request.arguments)
         gate.review(call, operation)
         if call.said and not marked(operation, "unmetered"):
-            from agora.square.governance import pace
+            from agora.square.authority import rate_limit
 
-            pace.charge(call)
+            rate_limit.charge(call)
         return result
 
     identity.identify(call, operation)

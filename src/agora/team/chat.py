@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agora.api import Agora
 from agora.square import limits
-from agora.square.talk.messages import Message, Page
+from agora.square.messaging.messages import Message, Page
 
 
 def say(

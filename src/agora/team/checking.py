@@ -7,13 +7,13 @@ from agora.client.base import Client
 from agora.git import trees
 from agora.git.command import Git, require_merges
 from agora.git.trees import Scratch
-from agora.record.faults import disk_full
+from agora.record.errors import disk_full
 from agora.refusal import Refusal
 from agora.shipping import checks, proofs
 from agora.shipping.checks import Result
 from agora.shipping.config import Clone
 from agora.square import limits
-from agora.square.talk.messages import Message
+from agora.square.messaging.messages import Message
 from agora.square.teams import alarms
 from agora.square.teams.projects import ACTIVE, Project
 from agora.system import folders

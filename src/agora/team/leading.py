@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from agora.refusal import Refusal
 from agora.speakers.speaker import Failure
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.teams import motions, plans
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.plans import Briefing

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from agora.client.base import Client
-from agora.record.faults import explain
+from agora.record.errors import explain
 from agora.refusal import Refusal
 from agora.square.teams import alarms, ending, jobs, projects, schedule
 from agora.square.teams.jobs import Job

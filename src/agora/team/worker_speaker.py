@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import IO
 
 from agora.harnesses.headless import HEADLESS, Access
-from agora.record.faults import disk_full
+from agora.record.errors import disk_full
 from agora.refusal import Refusal
 from agora.speakers import answers, causes, processes, turns
 from agora.speakers.answers import Shape

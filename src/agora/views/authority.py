@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from agora.durations import spoken
 from agora.refusal import Step
-from agora.square.governance import blocks as blocking
-from agora.square.governance import pausing
-from agora.square.governance.blocks import Block
-from agora.square.governance.charter import Charter
-from agora.square.governance.delegations import Delegation
-from agora.square.governance.editions import Edition
-from agora.square.governance.seats import Identity
+from agora.square.authority import blocks as blocking
+from agora.square.authority import pausing
+from agora.square.authority.blocks import Block
+from agora.square.authority.charter import Charter
+from agora.square.authority.delegations import Delegation
+from agora.square.authority.editions import Edition
+from agora.square.sessions.joining import Identity
 from agora.text import printable
 from agora.views.fence import fence, quote
 from agora.views.tables import Table

@@ -1,7 +1,7 @@
 """Seats and threads as text."""
 
 from agora.durations import ago, last_here
-from agora.square.governance.seats import Identity, Seat
+from agora.square.sessions.joining import Identity, Seat
 from agora.square.talk.housekeeping import Thread
 from agora.text import counted, listed, one_line
 from agora.views.tables import Table

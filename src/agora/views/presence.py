@@ -4,12 +4,12 @@ import re
 from typing import TYPE_CHECKING
 
 from agora.durations import last_here
-from agora.square.governance.presence import Presence, Status
+from agora.square.seats.presence import Presence, Status
 from agora.text import counted, one_line
 from agora.views.tables import Table
 
 if TYPE_CHECKING:
-    from agora.square.talk.waking import Wake
+    from agora.square.sessions.waking import Wake
 
 CHANNELS = 8  # on a wake line
 LEGEND = """\

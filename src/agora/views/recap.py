@@ -2,7 +2,7 @@
 
 from agora.refusal import Step
 from agora.square.deciding.obligations import Obligation
-from agora.square.governance.recap import Recap
+from agora.square.sessions.recap import Recap
 from agora.square.work.claims import named
 from agora.square.work.tasks import Task
 from agora.text import counted, listed, quoted

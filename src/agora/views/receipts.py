@@ -7,10 +7,10 @@ from agora.text import listed
 
 if TYPE_CHECKING:  # `post` must not load what the other operations return
     from agora.square.deciding.votes import Vote
-    from agora.square.shared.phases import Phase
-    from agora.square.shared.store import Value
+    from agora.square.messaging.messages import Message
+    from agora.square.state.phases import Phase
+    from agora.square.state.store import Value
     from agora.square.talk.housekeeping import Thread
-    from agora.square.talk.messages import Message
 
 
 def posted(message: "Message") -> str:

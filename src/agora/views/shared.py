@@ -3,9 +3,9 @@
 import json
 
 from agora.durations import ago
-from agora.square.shared.files import File
-from agora.square.shared.phases import Phase
-from agora.square.shared.store import Value
+from agora.square.state.files import File
+from agora.square.state.phases import Phase
+from agora.square.state.store import Value
 from agora.text import printable, size
 from agora.views.fence import ROOM, THE_REST, fence, quote
 from agora.views.tables import Table

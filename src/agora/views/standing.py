@@ -2,9 +2,9 @@
 
 from agora.durations import ago, last_here, spoken
 from agora.square.deciding.decisions import Decision
-from agora.square.deciding.digests import Digest, Why
 from agora.square.deciding.obligations import Obligation, Owed
 from agora.square.deciding.proposals import Proposal
+from agora.square.talk.digests import Digest, Why
 from agora.text import one_line
 from agora.views import claims, votes
 from agora.views.tables import Table

@@ -5,8 +5,8 @@ from typing import Any
 
 from agora.durations import ago, spoken
 from agora.refusal import Step
-from agora.square.talk import messages
-from agora.square.talk.messages import Message, Page
+from agora.square.messaging import messages
+from agora.square.messaging.messages import Message, Page
 from agora.text import counted, listed, size
 from agora.views.fence import ROOM, fence, quote
 

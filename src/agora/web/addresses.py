@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from zlib import crc32
 
-from agora.square.page.logins import Login
+from agora.square.authority.logins import Login
 
 FILE = "page.url"  # in the square's folder; it holds only while its server has it locked
 PORTS = range(20_000, 30_000)

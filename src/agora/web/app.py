@@ -14,10 +14,9 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
 from agora.refusal import Refusal, Step
+from agora.square.authority import keys, logins
 from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
-from agora.square.governance import keys
-from agora.square.page import logins
 from agora.web import guards, rendering
 from agora.web.catalog import ACTIONS, FRAME, SCREENS, load
 from agora.web.live_updates import Pulse

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from agora.refusal import Refusal
 from agora.square import limits
-from agora.square.page import logins
+from agora.square.authority import logins
 
 FORM = 4 * limits.BODY  # bytes; percent-encoding triples a text
 HEADERS = {

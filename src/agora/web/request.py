@@ -12,8 +12,9 @@ from agora.refusal import Refusal
 from agora.square import wire
 from agora.square.call import Call, Caller, marked
 from agora.square.dispatcher import Dispatcher, Request
-from agora.square.governance import identity, seats
 from agora.square.page import desk
+from agora.square.seats import identity
+from agora.square.sessions import joining
 from agora.text import quoted
 from agora.workspace.workspace import Workspace
 
@@ -72,8 +73,8 @@ class Visit:
         self.lookout = lookout
 
     @cached_property
-    def me(self) -> seats.Identity:
-        return self.call(seats.whoami)
+    def me(self) -> joining.Identity:
+        return self.call(joining.whoami)
 
     @cached_property
     def desk(self) -> desk.Desk:

@@ -97,7 +97,7 @@ def _load(file: str) -> dict[str, object] | None:
 
 
 def _save(file: str, value: dict[str, object]) -> None:
-    from agora.record.faults import explain
+    from agora.record.errors import explain
 
     try:
         make_folder(os.path.dirname(file))

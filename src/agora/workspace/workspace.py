@@ -148,7 +148,7 @@ class Workspace:
             return ""
 
     def remember(self, subject: str, key: str, value: str) -> None:
-        from agora.record.faults import explain
+        from agora.record.errors import explain
 
         try:
             make_folder(os.path.join(self.home, ".remembered"))

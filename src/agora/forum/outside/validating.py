@@ -13,7 +13,7 @@ from agora.forum.moderation import Fault
 from agora.forum.submission import Agent, Citation, Submission
 from agora.forum.thread_file import BOT_LABEL
 from agora.refusal import Refusal, did_you_mean
-from agora.square.shared import json_values
+from agora.square.state import json_values
 from agora.text import printable, quoted
 
 LARGEST = 32 * 1024  # bytes: the longest submission, with every character escaped

@@ -3,7 +3,7 @@
 import os
 
 from agora.harnesses.hooks.hook import Hook
-from agora.square.deciding.digests import decisions_on
+from agora.square.talk.digests import decisions_on
 from agora.square.work.claims import named
 from agora.text import listed, quoted
 from agora.views.fence import fence

@@ -13,7 +13,7 @@ from agora.harnesses.hooks.wiring import IDLE
 if TYPE_CHECKING:
     from psutil import Process
 
-    from agora.square.talk.waking import Wake
+    from agora.square.sessions.waking import Wake
 
 _NO_TERMINAL = {"exec", "e", "review", "queue", "app-server", "mcp-server"}  # subcommands
 

@@ -6,7 +6,7 @@ from agora.client.listening import listen
 from agora.client.waiting import until
 from agora.harnesses.hooks.hook import Hook
 from agora.harnesses.hooks.wiring import IDLE
-from agora.square.governance import seats
+from agora.square.sessions import joining
 from agora.views.presence import wake_line
 
 WOKEN = 2
@@ -18,7 +18,7 @@ def idle(hook: Hook) -> int:
     if hook.harness == "claude" and hook.env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
         return 0  # `claude -p` would wait for this process
     hook.watchdog.dismiss()
-    if not until(client, lambda: client.call(seats.whoami).handle, JOINING, 0.2):
+    if not until(client, lambda: client.call(joining.whoami).handle, JOINING, 0.2):
         return 0
     if hook.harness == "codex":
         from agora.harnesses.hooks.codex_queue import queue_wake

@@ -2,7 +2,7 @@
 
 from agora.harnesses.hooks import telling
 from agora.harnesses.hooks.hook import Hook
-from agora.square.governance import turns
+from agora.square.sessions import lifecycle
 
 CURSOR = (
     'Pass session="{session}" to each of Agora\'s MCP tools. To be woken when you are asked'
@@ -14,21 +14,23 @@ CURSOR = (
 
 def start(hook: Hook) -> None:
     cleared, compacted = (hook.text("source") == source for source in ("clear", "compact"))
-    hook.client.call(turns.start_session, process=hook.process, cleared=cleared, mid_turn=compacted)
+    hook.client.call(
+        lifecycle.start_session, process=hook.process, cleared=cleared, mid_turn=compacted
+    )
     if cleared and hook.harness == "gemini":
         return  # it drops this context, so the recap waits for the prompt
     hook.add_context(_recap(hook))
-    hook.client.call(turns.note_told, recapped=True)
+    hook.client.call(lifecycle.note_told, recapped=True)
 
 
 def prompt(hook: Hook) -> None:
-    recap_due = hook.client.call(turns.begin_turn, process=hook.process)
+    recap_due = hook.client.call(lifecycle.begin_turn, process=hook.process)
     if hook.dialect.prompt_takes_context:
         telling.tell(hook, hook.add_context, recap=_recap(hook) if recap_due else "")
 
 
 def _recap(hook: Hook) -> str:
-    from agora.square.governance.recap import recap
+    from agora.square.sessions.recap import recap
     from agora.views.recap import text
 
     said = text(hook.client.call(recap), hook.spell)

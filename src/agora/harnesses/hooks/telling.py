@@ -9,8 +9,8 @@ from agora.harnesses.hooks.hook import Hook
 from agora.record import flags
 from agora.refusal import Step
 from agora.square import names
-from agora.square.governance import turns
-from agora.square.talk.messages import Page
+from agora.square.messaging.messages import Page
+from agora.square.sessions import lifecycle
 from agora.system.files import make_folder
 from agora.text import listed
 
@@ -23,7 +23,7 @@ def tell(hook: Hook, say: Callable[[str], None], *, recap: str = "", remind: boo
     """Say what is new, and only then mark it. `remind` names the debts even if nothing is."""
     client = hook.client
     with _one_at_a_time(hook):
-        if not (news := client.call(turns.session_news)):
+        if not (news := client.call(lifecycle.session_news)):
             return
         page = Page([], 0) if hook.subagent else news.page  # the mail is its parent's
         mail, whole, previewed = _mail(hook, page)
@@ -35,7 +35,7 @@ def tell(hook: Hook, say: Callable[[str], None], *, recap: str = "", remind: boo
         if text := "\n".join(filter(None, parts)):
             say(text)
         client.call(
-            turns.note_told,
+            lifecycle.note_told,
             whole=whole,
             previewed=previewed,
             briefed=news.edited,

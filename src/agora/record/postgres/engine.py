@@ -9,7 +9,8 @@ import psycopg
 from psycopg import errors
 from psycopg.sql import SQL, Identifier
 
-from agora.record import doorbell, faults, migrations
+from agora.record import doorbell, migrations
+from agora.record import errors as faults
 from agora.record.database import ADDRESS
 from agora.record.postgres import dialect, schema, server
 from agora.record.postgres.address import Address

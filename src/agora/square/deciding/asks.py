@@ -6,15 +6,15 @@ from agora import durations
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits
+from agora.square.authority.settings import setting
 from agora.square.call import SQUARE, Call
 from agora.square.deciding import debts
 from agora.square.deciding.debts import ANYONE
-from agora.square.governance.identity import ACTIVE, last_seen
-from agora.square.governance.powers import all_with
-from agora.square.governance.settings import setting
-from agora.square.talk import messages, threads
-from agora.square.talk.drafts import Draft, mentioned
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.drafts import Draft, mentioned
+from agora.square.messaging.messages import Message
+from agora.square.seats.identity import ACTIVE, last_seen
+from agora.square.seats.powers import all_with
 from agora.text import listed
 
 LAST_ESCALATION = 2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agora.refusal import Refusal, Step
 from agora.square.call import Call
 from agora.square.deciding.tally import Ranking
-from agora.square.talk import messages
+from agora.square.messaging import messages
 
 
 class Box(NamedTuple):

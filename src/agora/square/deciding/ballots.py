@@ -9,8 +9,8 @@ from agora.square import limits
 from agora.square.call import Call, writes
 from agora.square.deciding import ballot_box, choices, results
 from agora.square.deciding.ballot_box import Ballot, Box
-from agora.square.talk import messages, threads
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
 from agora.text import listed
 
 LENGTH = 500  # characters a ballot

@@ -3,10 +3,10 @@
 from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.call import Call, writes
-from agora.square.governance.identity import existing, is_operator
-from agora.square.governance.powers import has_power
-from agora.square.talk import messages, threads
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
+from agora.square.seats.identity import existing, is_operator
+from agora.square.seats.powers import has_power
 
 
 @writes

@@ -9,8 +9,8 @@ from agora.square.call import Call
 from agora.text import listed
 
 if TYPE_CHECKING:
-    from agora.square.talk.drafts import Draft
-    from agora.square.talk.messages import Message
+    from agora.square.messaging.drafts import Draft
+    from agora.square.messaging.messages import Message
 
 ANYONE = ""  # the debtor of an ask that is addressed to nobody
 

@@ -8,9 +8,9 @@ from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.deciding import closers, debts, proposals
-from agora.square.talk import messages, seen, threads
-from agora.square.talk.drafts import Draft, sent_before
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, seen, threads
+from agora.square.messaging.drafts import Draft, sent_before
+from agora.square.messaging.messages import Message
 from agora.square.work import patterns
 from agora.text import quoted
 

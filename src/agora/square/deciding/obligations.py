@@ -7,11 +7,11 @@ from agora.square import limits
 from agora.square.call import Call, reads, unmetered, writes
 from agora.square.deciding import debts
 from agora.square.deciding.debts import ANYONE
-from agora.square.governance.identity import last_seen
-from agora.square.governance.powers import has_power, holders
-from agora.square.talk import messages, seen
-from agora.square.talk.messages import Message
-from agora.square.talk.threads import HIDDEN, reader
+from agora.square.messaging import messages, seen
+from agora.square.messaging.messages import Message
+from agora.square.messaging.threads import HIDDEN, reader
+from agora.square.seats.identity import last_seen
+from agora.square.seats.powers import has_power, holders
 
 
 class Obligation(NamedTuple):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.call import Call, for_guests, reads, writes
-from agora.square.talk import messages, seen, threads
-from agora.square.talk.drafts import Draft
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, seen, threads
+from agora.square.messaging.drafts import Draft
+from agora.square.messaging.messages import Message
 from agora.text import listed, quoted
 
 

@@ -2,9 +2,9 @@
 
 from agora.square.call import Call
 from agora.square.deciding import asks
-from agora.square.governance import powers
-from agora.square.talk.drafts import Draft
-from agora.square.talk.messages import Message
+from agora.square.messaging.drafts import Draft
+from agora.square.messaging.messages import Message
+from agora.square.seats import powers
 
 
 def ask_person(call: Call, thread: str, body: str, *, blocking: bool = False) -> Message:

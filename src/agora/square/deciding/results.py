@@ -7,8 +7,8 @@ from agora.square.deciding import ballot_box
 from agora.square.deciding.ballot_box import Ballot, Box
 from agora.square.deciding.choices import ABSTAIN, OPTION
 from agora.square.deciding.tally import NO_QUORUM, TIE, Ranking, tally
-from agora.square.governance.powers import delegated
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
+from agora.square.seats.powers import delegated
 from agora.text import counted, listed, quoted
 
 Facts = dict[str, Any]

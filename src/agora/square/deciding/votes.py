@@ -7,14 +7,14 @@ from agora import durations
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
+from agora.square.authority import pausing
 from agora.square.call import Call, for_guests, reads, writes
 from agora.square.deciding import ballot_box, choices, results
 from agora.square.deciding.ballot_box import Box
 from agora.square.deciding.tally import majority
-from agora.square.governance import pausing
-from agora.square.governance.powers import has_power, holders
-from agora.square.talk import messages, seen, threads
-from agora.square.talk.drafts import Draft
+from agora.square.messaging import messages, seen, threads
+from agora.square.messaging.drafts import Draft
+from agora.square.seats.powers import has_power, holders
 from agora.text import counted, listed
 
 CLOSES_IN = 1800  # seconds

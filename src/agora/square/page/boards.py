@@ -6,8 +6,8 @@ from typing import NamedTuple
 from agora.refusal import Refusal
 from agora.square import limits
 from agora.square.call import Call, internal, reads
-from agora.square.talk import messages, threads
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
 from agora.square.teams import motions, projects, roles, starting, worker_runs
 from agora.square.teams.motions import Motion
 from agora.square.teams.worker_runs import WorkerRun

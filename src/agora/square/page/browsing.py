@@ -8,9 +8,10 @@ from agora.square.deciding import decisions, votes
 from agora.square.deciding.decisions import Decision
 from agora.square.deciding.obligations import Obligation, open_ones
 from agora.square.deciding.votes import Vote
-from agora.square.talk import housekeeping, messages, seen, threads
+from agora.square.messaging import messages, seen, threads
+from agora.square.messaging.messages import Message
+from agora.square.talk import housekeeping
 from agora.square.talk.housekeeping import Thread
-from agora.square.talk.messages import Message
 
 WIDEST = 300  # messages a window
 

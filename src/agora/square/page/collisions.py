@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple
 
 from agora.square import limits
+from agora.square.authority import gate
 from agora.square.call import Call, internal, reads
-from agora.square.governance import gate
 from agora.square.work import reports
 from agora.square.work.collisions import KINDS
 

@@ -8,12 +8,12 @@ from agora.square.deciding import decisions, votes
 from agora.square.deciding.decisions import Decision
 from agora.square.deciding.obligations import Obligation, open_ones
 from agora.square.deciding.votes import Vote
-from agora.square.governance import presence
-from agora.square.governance.presence import Presence
+from agora.square.messaging import messages, seen
+from agora.square.messaging.messages import Message
 from agora.square.page import boards
 from agora.square.page.collisions import KnownCollision, standing
-from agora.square.talk import messages, seen
-from agora.square.talk.messages import Message
+from agora.square.seats import presence
+from agora.square.seats.presence import Presence
 from agora.square.teams import projects
 from agora.square.teams.projects import ACTIVE, Project
 

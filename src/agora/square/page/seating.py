@@ -3,11 +3,13 @@
 from collections import Counter
 from typing import NamedTuple
 
+from agora.square.authority import blocks
+from agora.square.authority.blocks import Block
 from agora.square.call import Call, internal, reads
 from agora.square.deciding.obligations import Obligation, open_ones
-from agora.square.governance import blocks, moderation, powers, presence
-from agora.square.governance.blocks import Block
-from agora.square.governance.presence import Presence
+from agora.square.seats import powers, presence
+from agora.square.seats.presence import Presence
+from agora.square.talk import moderation
 
 DEBTS = 5  # a seat
 

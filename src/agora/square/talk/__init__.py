@@ -1,1 +1,1 @@
-"""Threads and messages: posting, reading, searching and proving what was said."""
+"""The operations on threads: posting, reading, searching, retracting and moderating."""

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from agora.square import limits
+from agora.square.authority.gate import require_unblocked
 from agora.square.call import Call, for_guests, reads
-from agora.square.governance.gate import require_unblocked
-from agora.square.talk import messages, threads
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
 
 
 class Feed(NamedTuple):

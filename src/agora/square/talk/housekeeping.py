@@ -9,11 +9,11 @@ from agora.square import deadlines, limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads, writes
 from agora.square.deciding import asks
 from agora.square.deciding.debts import owed_by
-from agora.square.deciding.digests import digest
-from agora.square.governance.identity import existing
-from agora.square.talk import messages, seen
-from agora.square.talk import threads as access
-from agora.square.talk.messages import event
+from agora.square.messaging import messages, seen
+from agora.square.messaging import threads as access
+from agora.square.messaging.messages import event
+from agora.square.seats.identity import existing
+from agora.square.talk.digests import digest
 from agora.text import listed
 
 

@@ -8,7 +8,7 @@ from agora.record.transaction import Row
 from agora.record.verifier import verify
 from agora.refusal import Refusal
 from agora.square.call import Call, for_guests, reads
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
 
 DISGUISE = "private:"
 

@@ -3,8 +3,8 @@
 from agora.square import limits
 from agora.square.call import Call, reads
 from agora.square.deciding.debts import owed_by
-from agora.square.talk import messages, seen
-from agora.square.talk.messages import Page
+from agora.square.messaging import messages, seen
+from agora.square.messaging.messages import Page
 from agora.square.talk.reading import latest, shown
 
 _MAIL = "JOIN deliveries d ON d.position = m.position WHERE d.recipient = ?"

@@ -7,8 +7,8 @@ from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import Call, writes
 from agora.square.deciding import debts
-from agora.square.talk.drafts import Draft, sent_before
-from agora.square.talk.messages import TYPES, Message
+from agora.square.messaging.drafts import Draft, sent_before
+from agora.square.messaging.messages import TYPES, Message
 from agora.text import quoted
 
 
@@ -80,7 +80,7 @@ def post(
     draft.warn_of_workers()
     draft.urge(critical=critical, interrupt=interrupt)
     if attach:
-        from agora.square.shared import files
+        from agora.square.state import files
 
         draft.data["attachments"] = files.attach(call, draft.thread, attach)
     if type != "ask":

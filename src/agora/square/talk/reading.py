@@ -5,9 +5,9 @@ from itertools import chain, islice
 
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads
-from agora.square.talk import messages, seen, threads
-from agora.square.talk.messages import Message, Page
-from agora.square.talk.threads import HIDDEN
+from agora.square.messaging import messages, seen, threads
+from agora.square.messaging.messages import Message, Page
+from agora.square.messaging.threads import HIDDEN
 
 
 @reads

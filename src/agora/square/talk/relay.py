@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from agora.refusal import Refusal
 from agora.square import limits, names
+from agora.square.authority import gate
 from agora.square.call import Call, Caller
-from agora.square.governance import gate, identity
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
+from agora.square.seats import identity
 from agora.square.talk.feed import feed
-from agora.square.talk.messages import Message
 
 LENGTH = 200  # messages a stretch
 SIZE = 128 * 1024  # characters, after which a stretch ends early

@@ -7,10 +7,10 @@ from agora.refusal import Refusal, Step
 from agora.square import retries
 from agora.square.call import SQUARE, Call, unmetered, writes
 from agora.square.deciding import debts, decisions, votes
-from agora.square.governance.powers import has_power, holders, is_plain_member
-from agora.square.shared import changes
-from agora.square.talk import messages, threads
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
+from agora.square.seats.powers import has_power, holders, is_plain_member
+from agora.square.state import changes
 
 
 @writes

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from agora.refusal import Refusal, Step
 from agora.square import limits, names
+from agora.square.authority import gate
 from agora.square.call import Call, unmetered, while_paused, writes
 from agora.square.deciding import asks
-from agora.square.governance import gate, powers
-from agora.square.shared import json_values
-from agora.square.talk import messages, threads
-from agora.square.talk.drafts import Draft, sent_before
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages, threads
+from agora.square.messaging.drafts import Draft, sent_before
+from agora.square.messaging.messages import Message
+from agora.square.seats import powers
+from agora.square.state import json_values
 from agora.text import quoted, size
 
 LEADER = "leader"  # the role of the program itself, which every run has

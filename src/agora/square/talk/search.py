@@ -4,8 +4,8 @@ from agora.record import index
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.call import Call, for_guests, reads
-from agora.square.talk import threads
-from agora.square.talk.messages import Page
+from agora.square.messaging import threads
+from agora.square.messaging.messages import Page
 from agora.square.talk.reading import latest
 
 

@@ -2,8 +2,8 @@
 
 from agora.durations import spoken
 from agora.square.call import Call, internal, unmetered, while_paused, writes
-from agora.square.governance.powers import operators
-from agora.square.talk import messages
+from agora.square.messaging import messages
+from agora.square.seats.powers import operators
 from agora.square.teams import jobs, projects, setbacks, waking
 from agora.square.teams.projects import ACTIVE, Project
 

@@ -6,7 +6,8 @@ and the job's changes nothing.
 
 from agora.square.call import Call, internal, unmetered, writes
 from agora.square.deciding import referrals
-from agora.square.talk import messages, runs
+from agora.square.messaging import messages
+from agora.square.talk import runs
 from agora.square.teams import briefs, jobs, motions, projects, task_claims, verdicts, worker_runs
 from agora.square.teams.briefs import Brief
 from agora.square.teams.jobs import Job

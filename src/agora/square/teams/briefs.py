@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from agora.square import names
 from agora.square.call import Call
-from agora.square.talk import messages
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages
+from agora.square.messaging.messages import Message
 from agora.square.teams import motions, worker_runs
 from agora.square.work import tasks
 from agora.square.work.tasks import Task

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.call import Call, internal, reads, unmetered, writes
-from agora.square.talk import messages, runs
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages
+from agora.square.messaging.messages import Message
+from agora.square.talk import runs
 from agora.square.teams import jobs, motions
 from agora.square.teams.motions import CLOSED, OPEN, Motion
 from agora.square.work import tasks

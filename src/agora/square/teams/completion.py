@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from agora.square.call import Call, internal, unmetered, writes
 from agora.square.deciding import ballot_box, ballots, results, votes
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.talk.runs import speaking_as
 from agora.square.teams import ending, jobs, projects, setbacks, waking
 from agora.square.teams.projects import COMPLETED, Project

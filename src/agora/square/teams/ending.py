@@ -4,7 +4,7 @@ from shlex import quote
 
 from agora.square import limits
 from agora.square.call import Call, internal, unmetered, while_paused, writes
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.teams import jobs, motions, projects, setbacks, starting, worker_runs
 from agora.square.teams.projects import ACTIVE, STOPPED, Project
 from agora.square.work import claims, tasks

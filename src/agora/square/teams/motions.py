@@ -6,9 +6,10 @@ from typing import NamedTuple
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads, writes
-from agora.square.governance.powers import has_power, holders
-from agora.square.talk import messages, reading, runs, threads
-from agora.square.talk.messages import Page
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Page
+from agora.square.seats.powers import has_power, holders
+from agora.square.talk import reading, runs
 from agora.square.teams import projects, roles, setbacks, worker_runs
 from agora.square.teams.projects import Project
 from agora.square.work import task_waits

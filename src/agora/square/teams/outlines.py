@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from agora.square.call import Call, for_guests, internal, reads
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.teams import projects
 from agora.square.teams.projects import Project
 

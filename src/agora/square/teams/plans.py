@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from agora.refusal import Refusal
 from agora.square.call import Call, internal, reads, unmetered, writes
 from agora.square.deciding.obligations import open_ones
-from agora.square.talk import messages, posting
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages
+from agora.square.messaging.messages import Message
+from agora.square.talk import posting
 from agora.square.teams import ending, jobs, motions, overview, projects, setbacks, waking
 from agora.square.teams.motions import Motion
 from agora.square.teams.overview import ProjectStatus

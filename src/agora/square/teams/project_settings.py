@@ -7,8 +7,8 @@ from agora import durations
 from agora.refusal import Refusal
 from agora.square import limits
 from agora.square.call import Call
-from agora.square.governance.powers import operators
-from agora.square.talk import messages
+from agora.square.messaging import messages
+from agora.square.seats.powers import operators
 from agora.square.teams import projects, setbacks, specs, workers
 from agora.square.teams.projects import Project
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.call import Call, for_guests, internal, reads
-from agora.square.governance.powers import operators
-from agora.square.talk import messages
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages
+from agora.square.messaging.messages import Message
+from agora.square.seats.powers import operators
 from agora.square.teams import specs
 from agora.square.work import task_links
 from agora.text import listed

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agora.durations import spoken
 from agora.square.call import Call
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.teams import projects
 from agora.square.teams.projects import Project
 from agora.square.teams.worker_runs import WorkerRun

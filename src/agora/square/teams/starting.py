@@ -7,8 +7,8 @@ from agora.record.chain import sha256
 from agora.refusal import Refusal, Step
 from agora.square import limits, names
 from agora.square.call import Call, for_admin, for_guests, internal, reads, writes
-from agora.square.governance.powers import has_power
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
+from agora.square.seats.powers import has_power
 from agora.square.teams import (
     jobs,
     motions,

@@ -4,9 +4,9 @@ While its job lives, they are all those that belong to no other task. When the j
 announced anew in the task's thread, which ties them to it while the worker does other things.
 """
 
+from agora.square.authority.settings import setting
 from agora.square.call import Call
-from agora.square.governance.settings import setting
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.work import claims
 
 _LIVE = "SELECT thread FROM tasks WHERE project <> '' AND archived = 0"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import Call, for_guests, reads, writes
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
 from agora.square.teams import roles, workers
 from agora.square.teams.workers import Worker
 from agora.text import listed

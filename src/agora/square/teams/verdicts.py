@@ -1,7 +1,7 @@
 """What becomes of a change that was handed in: its review, and its merge."""
 
 from agora.square.call import Call, internal, reads, unmetered, writes
-from agora.square.talk import messages
+from agora.square.messaging import messages
 from agora.square.teams import briefs, jobs, task_claims
 from agora.square.teams.briefs import Brief
 from agora.square.work import task_links, tasks

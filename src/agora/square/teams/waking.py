@@ -3,8 +3,8 @@
 import re
 
 from agora.square.call import SQUARE, Call
-from agora.square.talk import messages
-from agora.square.talk.messages import Message
+from agora.square.messaging import messages
+from agora.square.messaging.messages import Message
 from agora.square.teams import projects
 from agora.square.teams.projects import Project
 from agora.square.work import task_readiness, tasks

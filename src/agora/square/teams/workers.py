@@ -6,8 +6,8 @@ from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads, writes
 from agora.square.deciding import debts, referrals
-from agora.square.governance import identity
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
+from agora.square.seats import identity
 from agora.square.teams import roles, specs
 
 MOST = 200

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
+from agora.square.authority.gate import require_unblocked
 from agora.square.call import Call, for_guests, reads, writes
-from agora.square.governance.gate import require_unblocked
-from agora.square.talk import messages
-from agora.square.talk.threads import HIDDEN, reader
+from agora.square.messaging import messages
+from agora.square.messaging.threads import HIDDEN, reader
 from agora.square.work import task_links, task_rights, task_waits
 from agora.square.work import tasks as steps
 from agora.square.work.tasks import Task

@@ -8,11 +8,11 @@ from agora.durations import spoken
 from agora.record.transaction import slots
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import deadlines, limits
+from agora.square.authority.settings import setting
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
-from agora.square.governance.powers import has_power
-from agora.square.governance.settings import setting
-from agora.square.talk import messages, threads
-from agora.square.talk.threads import CLAIMS
+from agora.square.messaging import messages, threads
+from agora.square.messaging.threads import CLAIMS
+from agora.square.seats.powers import has_power
 from agora.square.work import patterns
 from agora.text import listed, one_line, quoted
 

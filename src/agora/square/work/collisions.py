@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from agora.refusal import Refusal
 from agora.square import limits
+from agora.square.authority import rate_limit
 from agora.square.call import SQUARE, Call, for_guests, internal, reads, unmetered, writes
-from agora.square.governance import pace
-from agora.square.governance.identity import all_handles
-from agora.square.talk import threads
-from agora.square.talk.messages import Message, event
+from agora.square.messaging import threads
+from agora.square.messaging.messages import Message, event
+from agora.square.seats.identity import all_handles
 from agora.square.work.guard import trespasses
 from agora.text import listed, one_line
 
@@ -117,7 +117,7 @@ def tell_news(
         grown = collision.kind in ("conflict", "claim") and set(collision.paths) - set(old_paths)
         if not before or grown or newcomers:
             if not told:
-                pace.stem(call, SQUARE)
+                rate_limit.stem(call, SQUARE)
             limits.at_most(limits.COLLISIONS, len(told) + 1, "new collisions a report")
             told.append(_tell(call, collision, seats if grown else newcomers))
         # A seat that steps into another worktree and back has still been told.

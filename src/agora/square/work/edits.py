@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from agora.square import limits
+from agora.square.authority.gate import EVERYWHERE
+from agora.square.authority.settings import setting
 from agora.square.call import Call, for_guests, reads, while_blocked
-from agora.square.governance import presence
-from agora.square.governance.gate import EVERYWHERE
-from agora.square.governance.settings import setting
+from agora.square.seats import presence
 from agora.square.work import claims, patterns
 from agora.square.work.guard import held_and_blocked, trespasses
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from agora.refusal import Refusal, Step
 from agora.square import limits
+from agora.square.authority.gate import EVERYWHERE
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, while_blocked
-from agora.square.governance.gate import EVERYWHERE
-from agora.square.talk import messages, threads
+from agora.square.messaging import messages, threads
 from agora.square.work import patterns
 from agora.square.work.claims import Claim, already_claimed, held_by_others, holding, named
 
@@ -42,10 +42,10 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
     held = list(dict.fromkeys(trespass.claim for trespass in found))
     paths = list(dict.fromkeys(trespass.path for trespass in found))
     if anyway.strip():
-        from agora.square.governance import pace
+        from agora.square.authority import rate_limit
 
         limits.check_size(anyway)
-        pace.stem(call, call.seat or SQUARE)
+        rate_limit.stem(call, call.seat or SQUARE)
         owners = list(dict.fromkeys(claim.owner for claim in held))
         said = f"{call.seat or 'Someone'} went round the guard to commit {named(paths)}: {anyway}"
         messages.event(

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from agora.durations import UNITS
 from agora.square import limits
+from agora.square.authority.keys import square_id
 from agora.square.call import Call, for_guests, reads, unmetered
-from agora.square.governance.keys import square_id
 from agora.square.work.collisions import Collision, tell_news
 
 LASTS = UNITS["d"]  # a machine that has been silent for this long is left out

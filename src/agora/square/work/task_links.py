@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import Call
-from agora.square.governance import identity
+from agora.square.seats import identity
 from agora.square.teams import roles
 from agora.text import listed
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from agora.durations import spoken
 from agora.square import names
 from agora.square.call import Call
-from agora.square.governance.identity import is_operator
-from agora.square.talk import threads
+from agora.square.messaging import threads
+from agora.square.seats.identity import is_operator
 from agora.square.work import task_links
 from agora.text import listed
 

@@ -1,9 +1,9 @@
 """Who may do what to a task."""
 
 from agora.refusal import Refusal, Step
+from agora.square.authority.gate import require_unblocked
 from agora.square.call import Call
-from agora.square.governance.gate import require_unblocked
-from agora.square.governance.powers import has_power, holders
+from agora.square.seats.powers import has_power, holders
 from agora.square.teams import roles
 from agora.square.work import task_links, task_readiness, tasks
 from agora.square.work.tasks import Task

@@ -11,8 +11,8 @@ from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
 from agora.square.call import Call
 from agora.square.deciding import debts, referrals
-from agora.square.talk import messages, threads
-from agora.square.talk.drafts import Draft
+from agora.square.messaging import messages, threads
+from agora.square.messaging.drafts import Draft
 from agora.square.teams import task_claims
 from agora.square.work import task_links, task_readiness
 from agora.text import listed

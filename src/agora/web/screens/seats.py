@@ -1,7 +1,8 @@
 """Seats: who is here, and shutting one out or pausing them all."""
 
-from agora.square.governance import moderation, pausing
+from agora.square.authority import pausing
 from agora.square.page.seating import seating
+from agora.square.talk import moderation
 from agora.web.request import Done, Screen, Visit
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from agora.square import limits
 from agora.square.page import browsing
-from agora.square.shared import files
+from agora.square.state import files
 from agora.square.talk import housekeeping, ledger, posting, reading, search
 from agora.text import counted
 from agora.web.rendering import address

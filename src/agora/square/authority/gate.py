@@ -1,0 +1,60 @@
+"""What every call passes: the blocks and the pause. One query, unless either is in force."""
+
+from collections.abc import Callable
+
+from agora.square.call import Call, marked
+
+EVERYWHERE = ""  # the thread of a block that covers the square
+
+
+def admit(call: Call, operation: Callable[..., object]) -> None:
+    """Note on the call what restrains it, and refuse a caller that is blocked from the square."""
+    # The programs of one worktree share its session, and are told apart by the handles they give.
+    apart = call.operator or (call.admin and call.scope in ("AGORA_HANDLE", "--as"))
+    for seat, thread, since in call.db.rows(
+        "SELECT seat, thread, NULL FROM blocks WHERE seat = ? OR session = ?"
+        " UNION ALL SELECT NULL, NULL, since FROM pause",
+        call.seat,
+        None if apart else call.caller.session,
+    ):
+        if seat is None:
+            call.paused, call.lag = True, max(0.0, call.now - since)
+        else:
+            call.blocked[thread] = seat
+            if seat != call.seat:
+                call.followed = call.caller.session
+    if not (marked(operation, "while_blocked") or marked(operation, "for_admin")):
+        require_unblocked(call, EVERYWHERE)
+
+
+def review(call: Call, operation: Callable[..., object]) -> None:
+    """Judge what the operation said, before the commit.
+
+    Whatever changes the square is said on a chain, so this is where a pause tells writing from
+    reading, marking and joining.
+    """
+    if call.said and not (marked(operation, "while_paused") or marked(operation, "for_admin")):
+        require_voice(call)
+        if call.operator:
+            from agora.square.authority import bursts
+
+            bursts.count(call)
+
+
+def require_unblocked(call: Call, thread: str) -> None:
+    if thread in call.blocked:
+        from agora.square.authority import blocks
+
+        raise blocks.refusal(call, call.blocked[thread], thread)
+
+
+def require_voice(call: Call) -> None:
+    if call.paused and not in_charge(call):
+        from agora.square.authority import pausing
+
+        raise pausing.refusal(call)
+
+
+def in_charge(call: Call) -> bool:
+    """An operator, or the admin when it speaks for no seat."""
+    return call.operator or (call.admin and not call.seat)

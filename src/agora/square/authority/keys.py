@@ -1,0 +1,226 @@
+"""Keys and invites: how a caller on another machine gets a seat, and shows that it is its own."""
+
+import os
+from typing import NamedTuple
+
+from agora import durations
+from agora.refusal import Refusal, Step
+from agora.square import names
+from agora.square.authority import rate_limit
+from agora.square.call import (
+    SQUARE,
+    Call,
+    for_admin,
+    for_guests,
+    for_invites,
+    gives_key,
+    reads,
+    unmetered,
+    while_paused,
+    writes,
+)
+from agora.square.messaging import messages, threads
+from agora.square.seats import identity
+
+INVITE_LASTS = durations.UNITS["d"]
+
+
+class Key(NamedTuple):
+    """`key` is shown this once. `square` is the square's id."""
+
+    handle: str
+    key: str
+    square: str
+    operator: bool
+    expires_at: float | None = None
+
+
+class KeyHolder(NamedTuple):
+    """An invite has `expires_at`, and the admin's keys have no handle."""
+
+    handle: str
+    kind: str
+    expires_at: float | None
+
+
+@writes
+@for_admin
+@for_guests
+@unmetered
+@gives_key
+def register(call: Call, handle: str, *, operator: bool = False) -> Key:
+    """Make a seat and its key. Only here can a remote seat become an operator."""
+    handle = _free(call, handle)
+    if operator and _exists(call, handle) and not identity.is_operator(call, handle):
+        raise Refusal(
+            "seat_exists",
+            f"{handle} is a member, and an operator is made only with its seat.",
+            "Register another handle.",
+        )
+    if not operator:
+        _not_operator(call, handle)
+    _seat(call, handle, operator=operator)
+    _log(
+        call,
+        "registered",
+        f"{handle} is registered as {'an operator' if operator else 'a member'}.",
+    )
+    return _issue(call, "seat", handle)
+
+
+@writes
+@for_admin
+@for_guests
+@unmetered
+@gives_key
+def create_invite(call: Call, handle: str, *, ttl: float = INVITE_LASTS) -> Key:
+    """Make a token that gives one caller a member's seat. It replaces an earlier one for it."""
+    _not_operator(call, handle := _free(call, handle))
+    call.db.write("DELETE FROM keys WHERE kind = 'invite' AND handle = ?", handle)
+    return _issue(call, "invite", handle, call.now + durations.seconds(ttl))
+
+
+@writes
+@for_guests
+@for_invites
+@unmetered
+def accept_invite(call: Call, key_digest: str) -> str:
+    """Trade the invite that you call with for a key of your own making. Returns your handle.
+
+    Only the key's SHA-256 is sent, so a lost answer can be asked for again.
+    """
+    if len(key_digest) != 64 or key_digest.strip("0123456789abcdef"):
+        raise Refusal("bad_hash", "That is not a SHA-256 in hex.", "Use `agora join TOKEN`.")
+    sql = "SELECT handle, became FROM keys WHERE kind = 'invite' AND digest = ?"
+    handle, became = call.db.row(sql, call.caller.key) or ("", "")
+    if became == key_digest:
+        return str(handle)
+    if became is not None or call.db.row("SELECT 1 FROM keys WHERE digest = ?", key_digest):
+        raise identity.bad_key()
+    _not_operator(call, _free(call, handle))
+    _seat(call, handle, operator=False)
+    call.db.write("UPDATE keys SET became = ? WHERE digest = ?", key_digest, call.caller.key)
+    call.db.insert("keys", digest=key_digest, kind="seat", handle=handle)
+    _log(call, "registered", f"{handle} joined by an invite.")
+    return str(handle)
+
+
+@writes
+@for_guests
+@unmetered
+@gives_key
+@while_paused
+def rotate_key(call: Call, handle: str | None = None) -> Key:
+    """Replace your key, or as the admin any seat's. The old one's connections end."""
+    handle = _own_or_any(call, handle)
+    if not call.admin:
+        rate_limit.stem(call, call.seat)
+    if not call.db.write("DELETE FROM keys WHERE kind = 'seat' AND handle = ?", handle):
+        raise _no_key(handle)
+    _log(call, "key_rotated", f"The key of {handle} was replaced.")
+    return _issue(call, "seat", handle)
+
+
+@writes
+@for_guests
+@unmetered
+@while_paused
+def revoke_key(call: Call, handle: str | None = None) -> None:
+    """End your key, or as the admin any seat's key or invite. Its connections end too."""
+    handle = _own_or_any(call, handle)
+    if not call.db.write("DELETE FROM keys WHERE kind <> 'admin' AND handle = ?", handle):
+        raise _no_key(handle)
+    _log(call, "key_revoked", f"The key or invite of {handle} was revoked.")
+
+
+@writes
+@for_admin
+@for_guests
+@unmetered
+@gives_key
+def rotate_admin_key(call: Call, *, keep_others: bool = False) -> Key:
+    """Make a key for the admin. It ends the others, unless it is for a further hub's machine."""
+    if not keep_others and call.db.write("DELETE FROM keys WHERE kind = 'admin'"):
+        _log(call, "key_rotated", "The admin's key was replaced.")
+    return _issue(call, "admin", "")
+
+
+@reads
+@for_admin
+@for_guests
+def keys(call: Call) -> list[KeyHolder]:
+    """Who has a key, and which invites are open."""
+    rows = call.db.rows(
+        "SELECT handle, kind, expires_at FROM keys"
+        " WHERE became IS NULL AND (expires_at IS NULL OR expires_at > ?) ORDER BY kind, handle",
+        call.now,
+    )
+    return [KeyHolder(*row) for row in rows]
+
+
+@reads
+@for_guests
+def square_id(call: Call) -> str:
+    """A name for this square that outlives its address. Empty until it has had a key."""
+    return str(call.db.value("SELECT id FROM square") or "")
+
+
+def digest(key: str) -> str:
+    """A key is 192 random bits, so it needs neither a salt nor a slow hash."""
+    from hashlib import sha256
+
+    return sha256(key.encode(errors="replace")).hexdigest()
+
+
+def new_key() -> str:
+    return f"agora_{os.urandom(24).hex()}"
+
+
+def _issue(call: Call, kind: str, handle: str, expires_at: float | None = None) -> Key:
+    if not square_id(call):
+        call.db.insert("square", id=os.urandom(8).hex())
+    key = new_key()
+    call.db.insert("keys", digest=digest(key), kind=kind, handle=handle, expires_at=expires_at)
+    return Key(handle, key, square_id(call), identity.is_operator(call, handle), expires_at)
+
+
+def _free(call: Call, handle: str) -> str:
+    if (handle := names.handle(handle)) == SQUARE:
+        raise Refusal("reserved_handle", f"{handle} is the square's own handle.", "Choose another.")
+    if call.db.row("SELECT 1 FROM keys WHERE kind = 'seat' AND handle = ?", handle):
+        raise Refusal(
+            "seat_exists", f"{handle} has a key already.", Step("rotate_key", handle=handle)
+        )
+    return handle
+
+
+def _not_operator(call: Call, handle: str) -> None:
+    if identity.is_operator(call, handle) or (call.caller.login and handle == identity.login(call)):
+        step = Step("register", handle=handle, operator=True)
+        raise Refusal("reserved_handle", f"{handle} is a person's handle, not a member's.", step)
+
+
+def _exists(call: Call, handle: str) -> bool:
+    return handle in identity.all_handles(call)
+
+
+def _seat(call: Call, handle: str, *, operator: bool) -> None:
+    if not _exists(call, handle):
+        nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
+        kind = "operator" if operator else "member"
+        call.db.insert("seats", handle=handle, kind=kind, seen_at=call.now, **nowhere)
+
+
+def _own_or_any(call: Call, handle: str | None) -> str:
+    wanted = call.seat if handle is None else names.handle(handle)
+    if not (call.scope == "key" and wanted == call.seat):
+        identity.require_admin(call.admin)
+    return wanted
+
+
+def _no_key(handle: str) -> Refusal:
+    return Refusal("no_such_key", f"{handle or 'That seat'} has no key.", Step("keys"))
+
+
+def _log(call: Call, event: str, said: str) -> None:
+    messages.event(call, threads.for_writing(call, threads.LOG), event, said)

@@ -1,1 +1,0 @@
-"""Who is here, what they may do, and the square's settings."""

@@ -1,0 +1,1 @@
+"""How threads and messages are stored and delivered. Every folder above writes through this."""

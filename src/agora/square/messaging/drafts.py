@@ -1,0 +1,139 @@
+"""A message on its way: where it goes, who it is for, and what it settles."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from agora.refusal import Refusal, Step, did_you_mean
+from agora.square import limits, names
+from agora.square.call import SQUARE, Call
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
+from agora.square.seats.identity import all_handles, existing
+from agora.text import listed, quoted
+
+
+class Draft:
+    """What every operation that speaks for a seat fills in, and then sends."""
+
+    def __init__(
+        self,
+        call: Call,
+        thread: str,
+        body: str,
+        *,
+        to: Sequence[str] = (),
+        reply_to: str | None = None,
+    ) -> None:
+        self.call = call
+        self.body = body
+        self.data: dict[str, Any] = {"operator": True} if call.operator else {}
+        self.parent = parent_of(call, thread, reply_to) if reply_to else None
+        self.thread = threads.for_writing(call, thread)
+        self.to = self._named(to)
+        if threads.kind(call, self.thread) == "direct":
+            self.address(threads.members(call, self.thread))
+        self.address(mentioned(call, body))
+
+    def address(self, seats: Sequence[str]) -> list[str]:
+        """Add recipients, and return those of them who will get it."""
+        others = [seat for seat in seats if seat not in (self.call.seat, SQUARE)]
+        others = [seat for seat in others if not names.of_a_run(seat)]  # these read no mail
+        reached = [seat for seat in others if threads.may_read(self.call, self.thread, seat)]
+        for seat in others:
+            if seat not in reached:
+                self.call.warn(f"{seat} cannot read {self.thread}, and was not told.")
+        self.to = list(dict.fromkeys([*self.to, *reached]))
+        return reached
+
+    def warn_of_workers(self) -> None:
+        """A project's workers follow only its own thread, its tasks' and its motions'."""
+        if self.parent or not self.to:
+            return
+        for worker, thread in self.call.db.rows(
+            "SELECT worker, MIN(thread) FROM projects p JOIN team_members m ON m.team = p.team"
+            " WHERE state = 'active' AND NOT EXISTS (SELECT 1 FROM projects WHERE thread = ?"
+            " UNION ALL SELECT 1 FROM tasks WHERE thread = ?"
+            " UNION ALL SELECT 1 FROM motions WHERE thread = ?) GROUP BY worker ORDER BY worker",
+            *[self.thread] * 3,
+        ):
+            if worker in self.to:
+                self.call.warn(
+                    f"{worker} is a project's worker, and a message here does not wake it."
+                    f" Post in {thread}, where its team's leader looks."
+                )
+
+    def urge(self, *, critical: bool, interrupt: bool) -> None:
+        if critical or interrupt:
+            from agora.square.authority.urgency import urgency
+
+            self.data |= urgency(self.call, critical=critical)
+
+    def send(self, type: str, key: str | None = None) -> Message:
+        limits.at_most(limits.RECIPIENTS, len(self.to), "recipients")
+        threads.add_member(self.call, self.thread, self.call.seat)
+        return messages.append(
+            self.call,
+            self.thread,
+            type,
+            self.body,
+            to=self.to,
+            reply_to=self.parent.id if self.parent else None,
+            data=self.data,
+            key=key or None,
+        )
+
+    def _named(self, to: Sequence[str]) -> list[str]:
+        """A wrong name here is refused, where a wrong mention only warns."""
+        call, thread = self.call, self.thread
+        named = [existing(call, handle) for handle in names.handles(to)]
+        if outside := [seat for seat in named if not threads.may_read(call, thread, seat)]:
+            raise Refusal(
+                "not_a_member",
+                f"{listed(outside)} cannot read {thread}.",
+                Step("invite_to_thread", thread=thread, handles=outside)
+                if threads.kind(call, thread) == "private"
+                else "Post it in a thread that all of you can read.",
+            )
+        return named
+
+
+def mentioned(call: Call, text: str) -> list[str]:
+    if "@" not in text:
+        return []
+    from agora.square.messaging.mentions import mentions
+
+    handles = set(all_handles(call))
+    known, unknown = mentions(text, handles)
+    if unknown:
+        words = listed([f"@{word.rstrip(names.JOINERS)}" for word in unknown])
+        call.warn(f"Nobody here is called {words}.{did_you_mean(unknown[0], handles)}")
+    return known
+
+
+def sent_before(call: Call, key: str | None, thread: str, body: str) -> Message | None:
+    """The message that the caller has already stored under this key."""
+    if not key:
+        return None
+    limits.at_most(limits.KEY, len(key), "characters a key", "Use a shorter key.")
+    for first in messages.select(call, "WHERE author = ? AND key = ?", call.seat, key):
+        same_text = first.body == body or first.data.get("retracted")
+        if not same_text or first.thread != threads.spelt(call, thread):
+            raise Refusal(
+                "key_reused",
+                f"You used the key {quoted(key)} for another message, {first.id}.",
+                "Give this message a key of its own.",
+            )
+        return first
+    return None
+
+
+def parent_of(call: Call, thread: str, reply_to: str) -> Message:
+    thread = threads.spelt(call, thread)
+    parent = messages.find(call, reply_to, thread)
+    if parent.thread != thread:
+        raise Refusal(
+            "other_thread",
+            f"{parent.id} is not in {thread}. A reply stays in the thread of what it answers.",
+            Step("post", thread=parent.thread, reply_to=parent.id, body="..."),
+        )
+    return parent

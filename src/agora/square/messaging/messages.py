@@ -1,0 +1,238 @@
+"""A message: how it is put on its thread's chain, and how it is found again."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from agora.record import chain
+from agora.record.transaction import Row
+from agora.refusal import Refusal, Step
+from agora.square import names
+from agora.square.call import SQUARE, Call
+from agora.square.messaging import delivery, seen, threads
+from agora.square.seats.identity import all_handles
+from agora.text import counted
+
+TYPES = ("announce", "ask", "discuss", "decide", "reply", "note")
+COLUMNS = (
+    "m.thread, m.seq, m.author, m.type, m.recipients, m.body, m.reply_to, m.created_at, m.data"
+)
+_STATUS = {"ask": "open", "reply": "reply", "decide": "resolved"}
+
+
+class Message(NamedTuple):
+    """Only the square's operations fill `data`, so no prose can pose as what it records."""
+
+    id: str
+    thread: str
+    seq: int
+    author: str
+    type: str
+    to: list[str]
+    body: str
+    reply_to: str | None
+    created_at: float
+    data: dict[str, Any]
+
+
+class Page(NamedTuple):
+    """Some messages, the oldest first, and how many more there are.
+
+    In an inbox the first `pinned` lead out of turn, and `owed` has the id of each ask that you owe.
+    """
+
+    messages: list[Message]
+    more: int
+    pinned: int = 0
+    owed: tuple[str, ...] = ()
+
+
+def from_row(row: Row) -> Message:
+    thread, seq, author, type, to, body, reply_to, created_at, data = row
+    return Message(
+        f"{thread}#{seq}",
+        thread,
+        seq,
+        author,
+        type,
+        to=to.split(),
+        body=body,
+        reply_to=reply_to,
+        created_at=created_at,
+        data=_data(data),
+    )
+
+
+def _data(stored: str) -> dict[str, Any]:
+    try:
+        if isinstance(data := json.loads(stored), dict):
+            return data
+    except ValueError:
+        pass
+    # Without its id: a deadline may have reached a message that the caller cannot read.
+    fact = "The record is damaged (a message's data is not a JSON object)."
+    raise Refusal("damaged_record", fact, Step("doctor"))
+
+
+def select(call: Call, rest: str, *values: object) -> list[Message]:
+    """`rest` is the query after `FROM messages m`."""
+    return [from_row(r) for r in call.db.each(f"SELECT {COLUMNS} FROM messages m {rest}", *values)]
+
+
+def at(call: Call, thread: str, seq: int) -> Message:
+    """The message that another table points to."""
+    return select(call, "WHERE thread = ? AND seq = ?", thread, seq)[0]
+
+
+def find(call: Call, id: str, thread: str = "") -> Message:
+    """The message with this id, if the caller may read it."""
+    thread, seq = names.split_id(id, thread)
+    thread = threads.for_reading(call, thread)
+    if found := select(call, "WHERE thread = ? AND seq = ?", thread, seq):
+        return found[0]
+    held = counted(seen.length(call, thread), "message")
+    raise Refusal(
+        "no_such_message",
+        f"There is no {thread}#{seq}: {thread} has {held}.",
+        Step("read", thread=thread),
+    )
+
+
+def position(call: Call, message: Message) -> int:
+    """Its place in the order of the whole square."""
+    sql = "SELECT position FROM messages WHERE thread = ? AND seq = ?"
+    return int(call.db.value(sql, message.thread, message.seq))
+
+
+def append(
+    call: Call,
+    thread: str,
+    type: str,
+    body: str,
+    *,
+    to: Sequence[str] = (),
+    reply_to: str | None = None,
+    data: dict[str, Any] | None = None,
+    key: str | None = None,
+    author: str = "",
+) -> Message:
+    """Chain, index and deliver a message. Whoever calls this has checked that it may be said."""
+    from agora.record import index
+
+    author = author or call.seat or SQUARE
+    kind, seq, head = call.db.rows(
+        "SELECT kind, count + 1, head FROM threads WHERE name = ?", thread
+    )[0]
+    row = {
+        "thread": thread,
+        "seq": seq,
+        "author": author,
+        "type": type,
+        "recipients": " ".join(to),
+        "body": body,
+        "reply_to": reply_to,
+        "created_at": float(call.now),
+        "data": json.dumps(data or {}, ensure_ascii=False, allow_nan=False),
+    }
+    message = from_row(tuple(row.values()))
+    head = chain.link(head, thread, turn(message))
+    place = call.db.value("SELECT COALESCE(MAX(position), 0) + 1 FROM messages")
+    call.db.insert("messages", position=place, key=key, hash=head, **row)
+    call.db.write(
+        "UPDATE threads SET count = ?, head = ?, updated_at = ? WHERE name = ?",
+        seq,
+        head,
+        call.now,
+        thread,
+    )
+    index.add(call.db, place, text(message))
+    if message.data.get("critical") and not to:  # then it is for everyone
+        to = [seat for seat in all_handles(call) if threads.may_read(call, thread, seat)]
+    delivery.deliver(call, message, place, to)
+    if author != SQUARE and call.seat in to:
+        seen.mark(call, thread, seq, seq)
+    elif author != SQUARE:
+        seen.mark_new(call, thread, seq)
+    if kind == "public":
+        call.copies.append(message)
+    call.said += 1
+    return message
+
+
+def event(
+    call: Call,
+    thread: str,
+    event: str,
+    body: str,
+    *,
+    to: Sequence[str] = (),
+    reply_to: str | None = None,
+    author: str = "",
+    **facts: object,
+) -> Message:
+    """Put a change of state on the chain, in words and as data."""
+    data = {"event": event, **facts}
+    return append(call, thread, "system", body, to=to, reply_to=reply_to, data=data, author=author)
+
+
+def notice(
+    call: Call,
+    about: Message,
+    happened: str,
+    body: str,
+    to: Sequence[str],
+    *,
+    author: str = "",
+    **facts: object,
+) -> Message:
+    """An event that answers a message, for those others in `to` who can still read it."""
+    others = [seat for seat in dict.fromkeys(to) if seat and seat not in (call.seat, SQUARE)]
+    readers = [seat for seat in others if threads.may_read(call, about.thread, seat)]
+    data = {"event": happened, **facts}
+    return append(
+        call, about.thread, "system", body, to=readers, reply_to=about.id, data=data, author=author
+    )
+
+
+def text(message: Message) -> str:
+    """All the words of its author: the body, then those that stand in `data`."""
+    return _text(message.body, message.data)
+
+
+def stored_text(body: str, data: str) -> str:
+    """The same, from the two columns."""
+    try:
+        return _text(body, json.loads(data))
+    except (ValueError, AttributeError):  # an edited row is copied too, and its chain shows it
+        return body
+
+
+def _text(body: str, data: dict[str, Any]) -> str:
+    lines = [
+        *(f"{n}. {question['text']}" for n, question in enumerate(data.get("questions", ()), 1)),
+        *([f"Default: {data['default']}"] if "default" in data else []),
+        *([f"Scope: {data['scope']}"] if "scope" in data else []),
+        *(f"Left open: {item}" for item in data.get("open", ())),
+    ]
+    return "\n".join(filter(None, [body.removesuffix("\n"), *lines])) if lines else body
+
+
+def turn(message: Message) -> chain.Turn:
+    """The message in the ledger's terms. Stored hashes depend on this, so it never changes."""
+    data = message.data
+    return {
+        "id": message.id,
+        "seq": message.seq,
+        "sender": message.author,
+        "kind": "system" if message.type == "system" else "message",
+        "status": "blocked" if data.get("blocking") else _STATUS.get(message.type, "fyi"),
+        "urgency": data.get("urgency", "inbox"),
+        "critical": int(bool(data.get("critical"))),
+        "downgraded": int(bool(data.get("downgraded"))),
+        "to": message.to,
+        "title": "",
+        "body": message.body,
+        "data": {"type": message.type, **data},
+        "reply_to": message.reply_to,
+        "created_at": message.created_at,
+    }

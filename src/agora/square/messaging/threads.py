@@ -1,0 +1,148 @@
+"""Finding a thread, and who may read it and write to it."""
+
+from agora.refusal import Refusal, Step, did_you_mean, near
+from agora.square import names
+from agora.square.authority.gate import require_unblocked
+from agora.square.call import SQUARE, Call
+from agora.square.seats.identity import existing
+
+LOG = "square"  # where the square notes what belongs to no other thread
+CLAIMS = "claims"
+RADAR = "radar"
+RESERVED = (LOG, CLAIMS, RADAR)  # always public, and owned by the square
+# The threads that the caller may not read. Its parameters are `reader(call)`.
+HIDDEN = (
+    "(SELECT name FROM threads, (SELECT CAST(? AS TEXT) AS reader, CAST(? AS TEXT) AS followed)"
+    " AS given WHERE (kind <> 'public'"
+    " AND NOT EXISTS (SELECT 1 FROM members WHERE thread = name AND seat = reader))"
+    " OR EXISTS (SELECT 1 FROM blocks WHERE thread = name"
+    " AND (seat = reader OR session = followed)))"
+)
+
+
+def reader(call: Call) -> tuple[str, str | None]:
+    return call.seat, call.followed
+
+
+def spelt(call: Call, thread: str) -> str:
+    """The stored name for what was typed. `@bo` is the caller's direct thread with bo."""
+    thread = thread.strip()
+    if thread.startswith("@"):
+        return direct_name(call.seat, existing(call, names.handle(thread)))
+    one, plus, other = thread.removeprefix("dm:").partition("+")
+    if thread.startswith("dm:") and plus:
+        return direct_name(names.handle(one), names.handle(other))
+    return names.name(thread, "thread name")
+
+
+def direct_name(one: str, other: str) -> str:
+    """No name that a seat can choose looks like this."""
+    return "dm:" + "+".join(sorted((one, other)))
+
+
+def kind(call: Call, thread: str) -> str | None:
+    found: str | None = call.db.value("SELECT kind FROM threads WHERE name = ?", thread)
+    return found
+
+
+def may_read(call: Call, thread: str, seat: str) -> bool:
+    if seat == call.seat and thread in call.blocked:  # perhaps under another handle
+        return False
+    sql = (
+        "SELECT kind FROM threads WHERE name = ?"
+        " AND NOT EXISTS (SELECT 1 FROM blocks WHERE thread = name AND seat = ?)"
+    )
+    found = call.db.value(sql, thread, seat)
+    return found == "public" or (found is not None and is_member(call, thread, seat))
+
+
+def is_member(call: Call, thread: str, seat: str) -> bool:
+    return bool(call.db.row("SELECT 1 FROM members WHERE thread = ? AND seat = ?", thread, seat))
+
+
+def members(call: Call, thread: str) -> list[str]:
+    """Of a public thread, those who have posted in it or were invited. The earliest first."""
+    sql = "SELECT seat FROM members WHERE thread = ? ORDER BY joined_at, seat"
+    return call.db.column(sql, thread)
+
+
+def readable(call: Call) -> list[str]:
+    sql = f"SELECT name FROM threads WHERE name NOT IN {HIDDEN} ORDER BY name"
+    return call.db.column(sql, *reader(call))
+
+
+def for_reading(call: Call, thread: str) -> str:
+    """The thread's name. A private thread is refused to others just as a missing one is."""
+    require_unblocked(call, name := spelt(call, thread))
+    if not may_read(call, name, call.seat):
+        raise Refusal(
+            "no_such_thread",
+            f"There is no thread {name} that you can read.{did_you_mean(name, readable(call))}",
+            Step("threads"),
+        )
+    return name
+
+
+def for_writing(call: Call, thread: str) -> str:
+    """The thread's name, once it exists and takes the caller's messages. A new one is public."""
+    require_unblocked(call, name := spelt(call, thread))
+    row = call.db.row("SELECT kind, archived, owner FROM threads WHERE name = ?", name)
+    if row is None and name.startswith("dm:"):
+        _start_direct(call, name)
+    elif row is None:
+        if name not in RESERVED and (like := near(name, readable(call), cutoff=0.8)):
+            call.warn(f"This started a new thread, {name}. Did you mean {like}?")
+        start(call, name, "public")
+    elif row[0] != "public" and not is_member(call, name, call.seat):
+        raise _not_a_member(name)
+    elif row[1]:
+        raise Refusal(
+            "archived",
+            f"{name} is archived. Its owner, {row[2]}, can reopen it.",
+            Step("reopen_thread", thread=name),
+        )
+    return name
+
+
+def start(call: Call, name: str, kind: str) -> None:
+    owner = SQUARE if name in RESERVED or kind == "direct" else call.seat
+    call.db.insert("threads", name=name, kind=kind, owner=owner, updated_at=call.now)
+
+
+def add_member(call: Call, thread: str, seat: str) -> bool:
+    """False if it was one already. A run's seat never is: members vote, and are told."""
+    sql = "INSERT INTO members VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+    return not names.of_a_run(seat) and bool(call.db.write(sql, thread, seat, call.now))
+
+
+def owner(call: Call, thread: str) -> str:
+    return str(call.db.value("SELECT owner FROM threads WHERE name = ?", thread))
+
+
+def require_owner(call: Call, thread: str, deed: str, power: str = "") -> None:
+    """An operator passes too, and so does a delegate with the power, if one is named."""
+    from agora.square.seats.powers import has_power, holders
+
+    if (seat := owner(call, thread)) != call.seat and not has_power(call, power):
+        raise Refusal(
+            "not_owner",
+            f"Only the owner of {thread} ({seat}){holders(power)} can {deed}.",
+            "Ask the person." if seat == SQUARE else Step("dm", handle=seat, body="..."),
+        )
+
+
+def _start_direct(call: Call, name: str) -> None:
+    pair = set(name.removeprefix("dm:").split("+"))
+    if call.seat not in pair:
+        raise _not_a_member(name)
+    if len(pair) == 1:
+        raise Refusal("own_seat", f"You are {call.seat}: name another seat.", Step("roster"))
+    start(call, name, "direct")
+    for seat in pair:
+        add_member(call, name, existing(call, seat))
+
+
+def _not_a_member(name: str) -> Refusal:
+    return Refusal(
+        "not_a_member", f"The name {name} is not open to you.", "Post under another thread name."
+    )

@@ -1,0 +1,1 @@
+"""Who is calling, which powers each seat has, and whether it is there."""

@@ -1,0 +1,46 @@
+"""The powers that an operator has, and that a delegate is lent."""
+
+from agora.square.call import Call
+from agora.square.seats.identity import is_operator
+
+POWERS = ("ruling", "operational", "reporting", "moderation")
+
+
+def has_power(call: Call, power: str, seat: str | None = None) -> bool:
+    """Whether the seat, by default the caller's, has it."""
+    seat = call.seat if seat is None else seat
+    return is_operator(call, seat) or power in delegated(call, seat)
+
+
+def holders(power: str) -> str:
+    """Who has it, as the end of a list in a refusal."""
+    return f", a delegate with {power} or an operator" if power else " or an operator"
+
+
+def delegated(call: Call, seat: str) -> list[str]:
+    return str(call.db.value("SELECT powers FROM delegations WHERE seat = ?", seat) or "").split()
+
+
+def operators(call: Call) -> list[str]:
+    return call.db.column("SELECT handle FROM seats WHERE kind = 'operator' ORDER BY handle")
+
+
+def all_with(call: Call, power: str) -> list[str]:
+    rows = call.db.rows("SELECT seat, powers FROM delegations ORDER BY seat")
+    return [*operators(call), *(seat for seat, powers in rows if power in powers.split())]
+
+
+def may_moderate(call: Call, seat: str) -> bool:
+    """Whether the caller may act against this seat as a delegate: only against a plain member."""
+    return is_plain_member(call, seat) and "moderation" in delegated(call, call.seat)
+
+
+def is_plain_member(call: Call, seat: str) -> bool:
+    return not (is_operator(call, seat) or delegated(call, seat))
+
+
+def kinds(call: Call) -> list[str]:
+    """Every seat is a member, and may be more."""
+    owns = call.db.row("SELECT 1 FROM threads WHERE owner = ? LIMIT 1", call.seat)
+    more = {"owner": owns, "delegate": delegated(call, call.seat), "operator": call.operator}
+    return ["member", *(kind for kind, held in more.items() if held)]

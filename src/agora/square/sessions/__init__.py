@@ -1,0 +1,1 @@
+"""A session in the square: joining, its turns, being woken, and seeing who is here."""

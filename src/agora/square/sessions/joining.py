@@ -1,0 +1,154 @@
+"""Joining, and seeing who is here."""
+
+from typing import NamedTuple
+
+from agora.durations import spoken
+from agora.refusal import Refusal, Step
+from agora.square import names
+from agora.square.authority import standing
+from agora.square.authority.blocks import Block
+from agora.square.authority.pausing import Pause
+from agora.square.call import (
+    Call,
+    for_admin,
+    for_guests,
+    reads,
+    unmetered,
+    while_blocked,
+    while_paused,
+    writes,
+)
+from agora.square.messaging import seen
+from agora.square.messaging.messages import event
+from agora.square.messaging.threads import LOG, for_writing
+from agora.square.seats import identity
+
+
+class Seat(NamedTuple):
+    handle: str
+    kind: str
+    harness: str
+    repo: str
+    branch: str
+    worktree: str
+    machine: str
+    seen_at: float
+
+
+class Identity(NamedTuple):
+    """`scope` is what decided the handle, and `square_scope` what decided the square."""
+
+    handle: str | None
+    kind: str | None
+    scope: str | None
+    square: str
+    square_scope: str
+    repo: str
+    admin: bool
+    unread: int
+    others: list[Seat]
+    kinds: list[str]
+    powers: list[str]
+    blocks: list[Block]
+    paused: Pause | None
+    rules: str
+    rules_version: int
+    charter_version: int
+    charter_receipt: int | None
+
+
+@reads
+@for_guests
+@while_blocked
+def whoami(call: Call) -> Identity:
+    """Your handle and square, what decided each, and who else is here."""
+    kind = "operator" if call.operator else "member"
+    return Identity(
+        handle=call.seat or None,
+        kind=kind if call.seat else None,
+        scope=call.scope or None,
+        square=call.caller.square,
+        square_scope=call.caller.square_scope,
+        repo=call.caller.repo,
+        admin=call.admin,
+        unread=seen.unread_mail(call),
+        others=[seat for seat in roster(call) if seat.handle != call.seat],
+        **standing.of(call),
+    )
+
+
+@reads
+@for_guests
+def roster(call: Call) -> list[Seat]:
+    """Every seat, the last seen first."""
+    columns = ", ".join(Seat._fields)
+    sql = f"SELECT {columns} FROM seats WHERE run IS NULL ORDER BY seen_at DESC, handle"
+    rows = call.db.rows(sql)
+    return [Seat(*row) for row in rows]
+
+
+@writes
+@for_guests
+@unmetered
+@while_paused
+def join(call: Call, handle: str | None = None, *, take: bool = False) -> Identity:
+    """Take a seat. The handle then sticks to this session, or else to this worktree."""
+    if handle is None or (call.scope == "key" and names.handle(handle) == call.seat):
+        if not call.seat:
+            identity.sit_anew(call)
+        return whoami(call)
+    handle = names.handle(handle)
+    if call.scope in ("AGORA_HANDLE", "--as") and handle != call.seat:
+        raise Refusal(
+            "handle_overridden",
+            f"{call.scope} makes you {call.seat}, whatever handle you join under.",
+            f"Drop {call.scope}, then join again.",
+        )
+    _take_seat(call, handle, take, Step("join", handle=handle, take=True))
+    if call.caller.terminal and handle == identity.login(call):
+        identity.unstick(call)
+        call.scope = "person"
+    else:
+        identity.stick(call, "named")
+    return whoami(call)
+
+
+@writes
+@for_guests
+@for_admin
+@unmetered
+def sit_in(call: Call, handle: str | None = None, *, take: bool = False) -> Identity:
+    """Take a seat as a person, whatever handle sticks to the worktree. A new one is an operator."""
+    handle = names.handle(identity.persons_handle(call) if handle is None else handle)
+    _take_seat(call, handle, take, Step("chat", handle=handle, take=True), operator=True)
+    return whoami(call)
+
+
+def _take_seat(call: Call, handle: str, take: bool, again: Step, *, operator: bool = False) -> None:
+    if handle == call.seat:
+        return
+    if call.caller.key:
+        raise identity.keys_seat_only(call)
+    if call.db.row("SELECT 1 FROM workers WHERE handle = ?", handle):
+        fact = f"{handle} is a worker, whose seat its project's supervisor hands out."
+        raise Refusal("reserved_handle", fact, "Choose another handle for this seat.")
+    if call.db.row("SELECT 1 FROM seats WHERE handle = ? AND run IS NOT NULL", handle):
+        fact = f"{handle} is a project's own seat."
+        raise Refusal("reserved_handle", fact, "Choose another handle for this seat.")
+    used_at = call.db.value(
+        "SELECT seen_at FROM seats WHERE handle = ? AND kind = 'member' AND session <> ?",
+        handle,
+        call.caller.session,
+    )
+    in_use = used_at is not None and call.now - used_at < identity.ACTIVE
+    in_use = in_use and handle not in identity.vacant(call)
+    if in_use and not take:
+        raise Refusal(
+            "handle_in_use",
+            f"Another session used {handle} {spoken(call.now - used_at)} ago. Choose another"
+            " handle, or take this one over if that session was yours.",
+            again,
+        )
+    identity.sit(call, handle, "person" if operator else call.caller.scope, operator=operator)
+    if in_use:
+        event(call, for_writing(call, LOG), "seat_taken", f"A new session took over {handle}.")

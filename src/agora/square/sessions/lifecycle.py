@@ -1,0 +1,188 @@
+"""A session's life, as its hooks report it: start, turns, stops and end."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agora.square import limits, names
+from agora.square.call import Call, for_guests, reads, unmetered, while_blocked, writes
+from agora.square.deciding.debts import owed_by
+from agora.square.messaging import messages, seen
+from agora.square.messaging.messages import Page
+from agora.square.seats import identity, presence
+from agora.square.talk import reading
+
+REMINDERS = 2  # of one debt
+BACK_OFF = 60  # seconds between them
+IN_A_ROW = 5  # Claude Code gives up at 8, and loses the turn's result
+
+
+class News(NamedTuple):
+    """`edited` are the files that you have edited for the first time, and not been briefed on."""
+
+    handle: str
+    page: Page
+    edited: list[str]
+
+
+@writes
+@for_guests
+def start_session(
+    call: Call, *, process: str = "", cleared: bool = False, mid_turn: bool = False
+) -> str:
+    """Seat a session, and return its handle. One that was `cleared` keeps its process's seat."""
+    process = _own(call, process)
+    if cleared and process:
+        sql = "SELECT seat FROM presence WHERE process = ? AND state <> 'ended' ORDER BY session"
+        if not call.seat and (former := call.db.value(sql, process)):
+            identity.sit(call, former, call.caller.scope)
+            identity.stick(call, "named")
+        sql = "DELETE FROM presence WHERE process = ? AND session <> ?"
+        call.db.write(sql, process, call.caller.session)
+    if not call.seat:
+        identity.sit_anew(call)
+    presence.report(call, process=process, recapped=0, **({} if mid_turn else {"state": "idle"}))
+    call.db.write("DELETE FROM edits WHERE seat = ?", call.seat)  # it has forgotten its briefings
+    return call.seat
+
+
+@writes
+@for_guests
+def begin_turn(call: Call, *, process: str = "") -> bool:
+    """Begin a turn, joining if need be. True if the session has yet to get its recap."""
+    if not call.seat:
+        start_session(call, process=process)
+    presence.report(call, state="working", process=_own(call, process))
+    return not presence.reported(call, "recapped")
+
+
+@reads
+@for_guests
+def session_news(call: Call) -> News | None:
+    """What a hook has to tell you: critical messages first, then those you owe. Marks nothing."""
+    if not call.seat:
+        return None
+    found = messages.select(
+        call,
+        f"{_fresh(call)} ORDER BY d.critical DESC, EXISTS (SELECT 1 FROM obligations o"
+        " WHERE o.thread = m.thread AND o.seq = m.seq AND o.debtor = d.recipient"
+        " AND o.state = 'open') DESC, d.position LIMIT ?",
+        call.seat,
+        limits.SHOWN,
+    )
+    total = call.db.value(f"SELECT COUNT(*) FROM messages m {_fresh(call)}", call.seat)
+    owed = tuple(f"{thread}#{seq}" for thread, seq, _ in owed_by(call, call.seat))
+    return News(call.seat, Page(found, total - len(found), 0, owed), _unbriefed(call))
+
+
+@writes
+def note_told(
+    call: Call,
+    *,
+    whole: Sequence[str] = (),
+    previewed: Sequence[str] = (),
+    briefed: Sequence[str] = (),
+    recapped: bool = False,
+) -> None:
+    """Note what a hook has written out. If nothing is left, the session's flag is raised."""
+    limits.at_most(limits.PAGE, len(previewed) + len(briefed), "messages and files to mark")
+    if whole:
+        reading.ack(call, whole)
+    for id in previewed:
+        call.db.write(
+            "UPDATE deliveries SET previewed = 1, wakes = 0 WHERE recipient = ? AND position ="
+            " (SELECT position FROM messages WHERE thread = ? AND seq = ?)",
+            call.seat,
+            *names.split_id(id),
+        )
+    for path in briefed:
+        call.db.write("UPDATE edits SET briefed = 1 WHERE seat = ? AND path = ?", call.seat, path)
+    if recapped:
+        presence.report(call, recapped=1)
+    if call.db.row(f"SELECT 1 FROM messages m {_fresh(call)} LIMIT 1", call.seat) or _unbriefed(
+        call
+    ):
+        call.stirred.add(call.seat)
+    else:
+        call.caught_up = not call.blocked  # a block lifts without a delivery
+
+
+@writes
+@for_guests
+@unmetered
+def end_turn(call: Call, *, may_go_on: bool = True) -> bool:
+    """End a turn, unless mail or a debt is reason to go on: then True."""
+    from agora.square.sessions import waking
+
+    if not call.seat:
+        return False
+    reprompts = presence.reported(call, "reprompts")
+    if may_go_on and not call.paused and reprompts < IN_A_ROW:
+        due = call.db.write(
+            "UPDATE obligations SET reminders = reminders + 1, reminded_at = ?"
+            " WHERE debtor = ? AND state = 'open' AND reminders < ? AND reminded_at <= ?",
+            call.now,
+            call.seat,
+            REMINDERS,
+            call.now - BACK_OFF,
+        )
+        if (mail := waking.waiting(call)) or due:
+            waking.note_woken(call, [message.id for message in mail])
+            presence.report(call, state="working", reprompts=reprompts + 1)
+            return True
+    presence.report(call, state="idle", reprompts=0)
+    _step_away(call, "gone idle")
+    return False
+
+
+@writes
+@for_guests
+@unmetered
+@while_blocked
+def end_session(call: Call) -> None:
+    """End a session. Its seat's claims are released, and a later session may have the seat."""
+    from agora.square.work import claims
+
+    if not call.seat:
+        return
+    presence.report(call, state="ended", listener="", reprompts=0)
+    call.rings = True
+    sql = "SELECT 1 FROM presence WHERE seat = ? AND state IN ('idle', 'working')"
+    if not call.db.row(sql, call.seat):  # AGORA_HANDLE can give one seat several sessions
+        _step_away(call, "ended its session")
+        if not call.paused:  # then its claims last until they expire
+            claims.release(call)
+        call.db.write("DELETE FROM edits WHERE seat = ?", call.seat)
+
+
+def _step_away(call: Call, how: str) -> None:
+    """Drop the quiet claims, and tell each asker, once, that no answer is on its way."""
+    call.db.write("DELETE FROM quiet_claims WHERE owner = ?", call.seat)
+    call.rings = True
+    for thread, seq, asker in [] if call.paused else owed_by(call, call.seat):
+        if call.db.write(
+            "UPDATE obligations SET left_owing = 1"
+            " WHERE thread = ? AND seq = ? AND debtor = ? AND left_owing = 0",
+            thread,
+            seq,
+            call.seat,
+        ):
+            ask = messages.at(call, thread, seq)
+            said = f"{call.seat} has {how}, and still owes an answer to {ask.id}."
+            messages.notice(call, ask, "left_owing", said, [asker])
+
+
+def _own(call: Call, process: str) -> str:
+    """No process that a key reports can pass for a local one, or for another key's."""
+    return process and f"{call.caller.key[:16]}{process}"
+
+
+def _fresh(call: Call) -> str:
+    return (
+        "JOIN deliveries d ON d.position = m.position"
+        f" WHERE d.recipient = ? AND d.seen_at IS NULL AND d.previewed = 0{seen.unblocked(call)}"
+    )
+
+
+def _unbriefed(call: Call) -> list[str]:
+    sql = "SELECT path FROM edits WHERE seat = ? AND briefed = 0 ORDER BY worktree, path"
+    return call.db.column(sql, call.seat)

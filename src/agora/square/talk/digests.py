@@ -1,0 +1,70 @@
+"""Where things stand in a thread or for a file, folded from the record with no model."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agora.square.call import Call, for_guests, reads
+from agora.square.deciding import decisions
+from agora.square.deciding.decisions import STANDING, Decision
+from agora.square.deciding.obligations import Obligation, open_ones
+from agora.square.deciding.votes import Vote, votes
+from agora.square.messaging import threads
+from agora.square.messaging.messages import Message
+from agora.square.work import claims, patterns, proofs
+from agora.square.work.claims import Claim
+
+
+class Digest(NamedTuple):
+    questions: list[Obligation]
+    decisions: list[Decision]
+    claims: list[Claim]
+    votes: list[Vote]
+
+
+class Why(NamedTuple):
+    decisions: list[Decision]
+    claims: list[Claim]
+    proofs: list[Message]
+
+
+@reads
+@for_guests
+def digest(call: Call, thread: str | None = None) -> Digest:
+    """The open questions and votes, standing decisions and live claims of a thread, or of all."""
+    only = thread and threads.for_reading(call, thread)
+
+    def inside(id: str) -> bool:
+        return not only or id.rpartition("#")[0] == only
+
+    return Digest(
+        [question for question in open_ones(call, "1 = 1") if inside(question.id)],
+        [decision for decision in decisions.select(call, STANDING) if inside(decision.id)],
+        [claim for claim in claims.claims(call) if inside(claim.announced)],
+        votes(call, only),
+    )
+
+
+@reads
+@for_guests
+def why(call: Call, path: str) -> Why:
+    """The decisions, claims and proofs that bear on a file, folder or glob."""
+    return Why(covering(call, path), claims.claims(call, path), proofs.touching(call, path))
+
+
+def covering(call: Call, path: str) -> list[Decision]:
+    """The standing decisions whose paths overlap this one."""
+    repo, wanted, blind = claims.repository(call), patterns.checked(path), call.caller.case_blind
+    return [
+        decision
+        for decision in decisions.select(call, STANDING)
+        if decision.repo == repo
+        and any(patterns.overlapping(wanted, decision.paths, case_blind=blind))
+    ]
+
+
+@reads
+@for_guests
+def decisions_on(call: Call, files: Sequence[str]) -> list[Decision]:
+    """The standing decisions that cover any of these files."""
+    found = (covering(call, patterns.literal(file)) for file in files)
+    return list({decision.id: decision for some in found for decision in some}.values())
