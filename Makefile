@@ -30,29 +30,29 @@ test: .venv/ready $(if $(ALL),.tools/actionlint/ready .tools/old-git/ready .tool
 
 # Needs `chromium` on PATH. To keep pictures: AGORA_SCREENSHOTS=FOLDER make test-browser
 test-browser: .venv/ready .tools/browser/ready
-	$(BIN)/pytest -q tests/browser $(ARGS)
+	$(BIN)/pytest -q tests/e2e/browser $(ARGS)
 
 # The namespaces leave only loopback, and end whatever is still running when pytest does.
 # Some tests only: make test-harnesses ARGS='-k codex'
 test-harnesses: .venv/ready .tools/npm-ready .tools/hermes/ready
 	unshare --map-root-user --net --pid --fork --kill-child --mount-proc \
-	  sh -c 'ip link set lo up && "$$@"; exit $$?' sh $(BIN)/pytest -q -n auto tests/harnesses $(ARGS)
+	  sh -c 'ip link set lo up && "$$@"; exit $$?' sh $(BIN)/pytest -q -n auto tests/e2e/harnesses $(ARGS)
 
 # Needs the network, and micromamba unless you name the Pythons: make test-install PYTHONS=python3.12
 test-install: .venv/ready $(filter $(NEWEST),$(PYTHONS))
-	AGORA_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v -n auto tests/install $(ARGS)
+	AGORA_PYTHONS='$(PYTHONS)' $(BIN)/pytest -v -n auto tests/e2e/install $(ARGS)
 
 # Real turns of a small model under llama.cpp. The first run needs micromamba, and 1.2 GB of disk.
 test-model: .venv/ready .tools/llama/ready .tools/smol.gguf
-	$(BIN)/pytest -q tests/model $(ARGS)
+	$(BIN)/pytest -q tests/e2e/model $(ARGS)
 
 # A minute on each database: make soak SOAK_SECONDS=60 SOAK_SEED=0
 soak: .venv/ready
-	$(BIN)/pytest -q -s tests/soak
+	$(BIN)/pytest -q -s tests/e2e/soak
 
 # Each parser for so many seconds: make fuzz ARGS='30 mentions ballots'
 fuzz: .tools/fuzz/ready
-	PYTHONPATH=src:tests .tools/fuzz/bin/python -m fuzz $(ARGS)
+	PYTHONPATH=src:tests .tools/fuzz/bin/python -m e2e.fuzz $(ARGS)
 
 pyz:
 	$(require_python)
@@ -87,11 +87,11 @@ pins:
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@
 
-.tools/npm-ready: tests/harnesses/npm-packages.txt
+.tools/npm-ready: tests/e2e/harnesses/npm-packages.txt
 	npm install --prefix .tools --no-save --no-package-lock --no-audit --no-fund $$(cat $<)
 	touch $@
 
-.tools/browser/ready: tests/browser/npm-packages.txt
+.tools/browser/ready: tests/e2e/browser/npm-packages.txt
 	npm install --prefix .tools/browser --no-save --no-package-lock --no-audit --no-fund $$(cat $<)
 	touch $@
 
@@ -117,12 +117,12 @@ pins:
 $(NEWEST):
 	micromamba create -q -y -p $(CURDIR)/.tools/python --override-channels -c conda-forge python
 
-.tools/hermes/ready: tests/harnesses/hermes-packages.txt
+.tools/hermes/ready: tests/e2e/harnesses/hermes-packages.txt
 	$(call venv,.tools/hermes)
 	.tools/hermes/bin/pip install -q -r $<
 	touch $@
 
-.tools/fuzz/ready: tests/fuzz/packages.txt
+.tools/fuzz/ready: tests/e2e/fuzz/packages.txt
 	$(call venv,.tools/fuzz)
 	.tools/fuzz/bin/pip install -q -r $<
 	touch $@
@@ -131,7 +131,7 @@ $(NEWEST):
 	micromamba create -q -y -p $(CURDIR)/.tools/llama --override-channels -c conda-forge 'llama.cpp=*=cpu*'
 	touch $@
 
-.tools/smol.gguf: tests/model/convert.py tests/model/packages.txt
+.tools/smol.gguf: tests/e2e/model/convert.py tests/e2e/model/packages.txt
 	$(call venv,.tools/convert)
-	.tools/convert/bin/pip install -q -r tests/model/packages.txt
+	.tools/convert/bin/pip install -q -r tests/e2e/model/packages.txt
 	.tools/convert/bin/python $< $@

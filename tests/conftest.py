@@ -4,9 +4,9 @@ import signal
 import pytest
 from hypothesis import settings
 
-from postgres import postgres as postgres
-from replay import WAYS, HubMachine
 from support import ALL, Machine, memory, tool_folder
+from support.postgres import postgres as postgres
+from support.replay import WAYS, HubMachine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fuzz import targets
+from e2e.fuzz import targets
 
 HARD = [
     (targets.tokens, "[" * 3000),

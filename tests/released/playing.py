@@ -32,8 +32,8 @@ from agora.cli import catalog, demo_team, main
 from agora.square.teams import jobs, projects
 from agora.system.processes import lives
 
-from supervising import kill
 from support import AGORA, PROJECT, Machine, eventually
+from support.supervisor import kill
 
 STORY = Path(__file__).with_name("story.txt")
 LINE = re.compile(r"(?:(\w+) = )?(\w+)([:$]) (.*?)(?:  # (.*))?")

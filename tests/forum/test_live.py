@@ -1,0 +1,102 @@
+"""`forum live`: guests on their own APIs, beside the house personas."""
+
+import json
+
+import pytest
+
+from agora.forum import checking, seating
+
+from support.forum_runs import ROBOTS, SMALL, agreeable, number
+from support.forum_runs import forum as forum
+from support.forum_runs import models as models
+from support.model_mock import Error, Models, Said
+
+
+def answering_as(model):
+    return lambda request: Said(json.dumps(agreeable(request)), model=model)
+
+
+@pytest.fixture
+def gpt(machine):
+    with Models(answering_as("gpt-snapshot")) as server:
+        machine.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "sk-for-gpt"}
+        yield server
+
+
+@pytest.fixture
+def claude(machine):
+    with Models(answering_as("claude-snapshot")) as server:
+        machine.env |= server.anthropic_env
+        yield server
+
+
+def voices(thread):
+    return {(turn["speaker_name"], turn["model"]) for turn in thread["turns"]}
+
+
+@pytest.mark.slow
+def test_each_is_labelled_with_the_model_that_answered_and_nothing_is_published(
+    forum, models, gpt, claude
+):
+    thread = forum.thread("live", *ROBOTS, *SMALL)
+
+    guests = {("GPT [AI]", "openai:gpt-snapshot"), ("Claude [AI]", "anthropic:claude-snapshot")}
+    assert {model for _, model in voices(thread) - guests} == {"custom:small"}
+    assert guests < voices(thread)
+    assert {(r.role, r.headers["authorization"]) for r in gpt.requests} == {
+        ("guest-gpt", "Bearer sk-for-gpt")
+    }
+    assert {(r.role, r.path, r.constrained) for r in claude.requests} == {
+        ("guest-claude", "/v1/messages", True)
+    }
+    for request in (*gpt.requests, *claude.requests, *models.requests):
+        earlier = thread["turns"][: number(request) - 1]
+        assert all(turn["text"] in request.prompt for turn in earlier)
+    assert (thread["live"], len(thread["turns"]), checking.check(thread)) == (True, 12, [])
+    assert [folder.name for folder in forum.path.iterdir()] == ["review"]
+    assert {p["turns"] for p in forum("personas", "--json").json["personas"]} == {0}
+
+
+def test_a_flag_adds_a_guest_or_changes_a_usual_ones_model(forum, models, gpt):
+    guests = ("--guest", "openai:other", "--guest", "custom:big", "--guest", "Owl=custom:wise")
+
+    thread = forum.thread("live", *ROBOTS, *SMALL, *guests, "--turns", 5)
+
+    assert [member["name"] for member in thread["cast"][:4]] == ["GPT", "big", "Owl", "Gavel"]
+    assert {("big [AI]", "custom:big"), ("Owl [AI]", "custom:wise")} < voices(thread)
+    assert [request.model for request in gpt.requests] == ["other"]
+
+
+def test_the_house_takes_a_provider_that_is_no_guests(machine, gpt, claude):
+    client = machine.client()
+    gpt_alone = seating.guests(client, [], mock=False)[:1]
+
+    assert seating.beside(client, gpt_alone, []) == ["anthropic", "guest-gpt=openai"]
+    assert seating.beside(client, gpt_alone, ["custom:small"]) == ["guest-gpt=openai"]
+
+
+def test_no_other_model_speaks_for_a_guest_that_fails(forum, models, gpt, claude):
+    claude.script = lambda request: Error(401, "Bad key.")
+
+    error = forum.error("live", *ROBOTS, *SMALL, "--turns", 4)
+    assert "guest-claude on anthropic:" in error["message"]
+    assert "agora forum live --resume" in error["next"]
+
+    claude.script = answering_as("claude-snapshot")
+    thread = forum.thread("run", "--resume", "--speaker", "custom:large")
+
+    assert ("Claude [AI]", "anthropic:claude-snapshot") in voices(thread)
+    assert ("Gavel [AI]", "custom:large") in voices(thread)
+    assert (len(forum.files("review")), forum.files("threads")) == (1, [])
+
+
+def test_it_needs_a_guest_and_cannot_write_among_the_threads(forum, models):
+    assert forum.error("live", *SMALL)["code"] == "no_guests"
+    assert "reviewed" in forum.error("live", "--mock", "--out", "threads/a.json")["message"]
+    assert "from 4 to" in forum.error("live", "--mock", "--turns", 3)["message"]
+
+    thread = forum.thread("live", "--mock", "--out", "live.json")
+
+    assert ("Stand-in One [AI]", "mock") in voices(thread)
+    assert not thread["live"]
+    assert not models.requests
