@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agora.forum import draw
+from agora.forum import casting
 from agora.forum.personas import house_personas, house_topics
 from agora.forum.thread_file import Member, Turn
 
@@ -30,7 +30,7 @@ def played(cast, total, seed, calling):
     """Everyone keeps addressing the same one, and takes the first stance that is allowed."""
     turns = []
     while len(turns) < total:
-        cue = draw.cue(cast, turns, total, seed)
+        cue = casting.cue(cast, turns, total, seed)
         turns.append(said(cue.n, cue.speaker, f"{calling.name}?", cue.stances[0]))
     return turns
 
@@ -60,7 +60,7 @@ def test_being_addressed_raises_the_odds_and_having_just_spoken_lowers_them():
     order = ("member-c", "member-d", "advocate-b", "member-e", "member-f")
     turns = [said(n, id, "Nameg, is Namehood a word?") for n, id in enumerate(order, 1)]
 
-    drawn = Counter(draw.cue(cast, turns, 24, seed).speaker for seed in range(2000))
+    drawn = Counter(casting.cue(cast, turns, 24, seed).speaker for seed in range(2000))
 
     addressed, unheard, rested, recent = (drawn[f"member-{letter}"] for letter in "ghcd")
     assert addressed > 4 * unheard
@@ -71,17 +71,17 @@ def test_being_addressed_raises_the_odds_and_having_just_spoken_lowers_them():
 
 @given(st.sampled_from(sorted(TOPICS)), st.integers())
 def test_a_cast_is_twelve_with_a_moderator_an_advocate_and_the_closest_member(id, seed):
-    cast = draw.cast(PERSONAS.values(), TOPICS[id], seed, 12)
+    cast = casting.cast(PERSONAS.values(), TOPICS[id], seed, 12)
 
     assert len({persona.id for persona in cast}) == 12
     assert Counter(p.role for p in cast) == {"moderator": 1, "advocate": 1, "member": 10}
     members = [persona for persona in PERSONAS.values() if persona.role == "member"]
-    assert max(members, key=lambda persona: draw.affinity(persona, TOPICS[id])) in cast
+    assert max(members, key=lambda persona: casting.affinity(persona, TOPICS[id])) in cast
 
 
 def test_the_seed_varies_the_cast_and_every_persona_has_a_topic():
     casts = [
-        frozenset(persona.id for persona in draw.cast(PERSONAS.values(), topic, seed, 12))
+        frozenset(persona.id for persona in casting.cast(PERSONAS.values(), topic, seed, 12))
         for topic in TOPICS.values()
         for seed in range(3)
     ]

@@ -8,8 +8,8 @@ from ruamel.yaml import YAML
 
 from agora.forum.folder import Folder
 from agora.forum.outside import accepting, issues
+from agora.forum.scaffold import start
 from agora.forum.site.scouts import scout_log
-from agora.forum.starting import start
 
 from support import refused
 from support.forum_sites import contents

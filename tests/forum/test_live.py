@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agora.forum import checking, seating
+from agora.forum import casting, checking
 
 from support.forum_runs import ROBOTS, SMALL, agreeable, number
 from support.forum_runs import forum as forum
@@ -69,10 +69,10 @@ def test_a_flag_adds_a_guest_or_changes_a_usual_ones_model(forum, models, gpt):
 
 def test_the_house_takes_a_provider_that_is_no_guests(machine, gpt, claude):
     client = machine.client()
-    gpt_alone = seating.guests(client, [], mock=False)[:1]
+    gpt_alone = casting.guests(client, [], mock=False)[:1]
 
-    assert seating.beside(client, gpt_alone, []) == ["anthropic", "guest-gpt=openai"]
-    assert seating.beside(client, gpt_alone, ["custom:small"]) == ["guest-gpt=openai"]
+    assert casting.beside(client, gpt_alone, []) == ["anthropic", "guest-gpt=openai"]
+    assert casting.beside(client, gpt_alone, ["custom:small"]) == ["guest-gpt=openai"]
 
 
 def test_no_other_model_speaks_for_a_guest_that_fails(forum, models, gpt, claude):

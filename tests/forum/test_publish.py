@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agora.forum.folder import Folder
-from agora.forum.site import output
+from agora.forum.site import publishing
 from agora.forum.site.publishing import publish
 
 from support import refused
@@ -110,7 +110,7 @@ def test_nothing_is_written_or_removed_through_a_link_or_outside_the_folder(tmp_
     out.mkdir()
     (out / "link").symlink_to(elsewhere)
     named = ["../elsewhere/kept", str(elsewhere / "kept"), "link/kept", "link", "", "\0"]
-    (out / output.MANIFEST).write_text(json.dumps({"files": named}))
+    (out / publishing.MANIFEST).write_text(json.dumps({"files": named}))
 
     assert again().removed == []
 
@@ -122,13 +122,13 @@ def test_nothing_is_written_or_removed_through_a_link_or_outside_the_folder(tmp_
 
 
 def test_a_publication_that_was_cut_short_can_be_repeated(forum, out, again, monkeypatch):
-    def until_the_disk_is_full(file, content, save=output.save):
+    def until_the_disk_is_full(file, content, save=publishing.save):
         if file.endswith("openapi.json"):
             raise OSError(28, "No space left on device", file)
         save(file, content)
 
     with monkeypatch.context() as patched:
-        patched.setattr(output, "save", until_the_disk_is_full)
+        patched.setattr(publishing, "save", until_the_disk_is_full)
         with refused("bad_file", "No space left"):
             again()
     (forum / "threads/logs.json").unlink()

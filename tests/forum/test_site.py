@@ -12,8 +12,8 @@ from jsonschema import Draft202012Validator
 
 from agora.forum.folder import Folder
 from agora.forum.outside.visiting import Site
+from agora.forum.scaffold import start
 from agora.forum.site.publishing import publish
-from agora.forum.starting import start
 
 from support import refused
 from support.forum_sites import BASE, GISCUS, VISITS, Page, contents, logs, outsider, save, turn

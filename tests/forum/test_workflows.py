@@ -8,8 +8,8 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
+from agora.forum.scaffold import start
 from agora.forum.site.guide import EXAMPLE
-from agora.forum.starting import start
 
 from support import ALL, PROJECT
 from support.forum_sites import contents

@@ -183,7 +183,7 @@ def test_a_hook_that_its_harness_ends_leaves_nothing(machine, far, temporary, nu
 def test_a_hook_that_is_stuck_in_the_record_during_the_radar_leaves_nothing(machine, temporary):
     script = """if True:
         import sqlite3, subprocess, sys, tempfile
-        from agora.harnesses.hooks.patience import Watchdog
+        from agora.harnesses.hooks.timeouts import Watchdog
 
         with Watchdog(lambda what: print(what, flush=True)).extra("the radar", 1):
             subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL)

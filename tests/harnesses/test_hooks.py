@@ -12,7 +12,7 @@ import pytest
 
 from agora.harnesses.hooks import EVENTS
 from agora.harnesses.hooks.faults import log_fault, recent_faults
-from agora.harnesses.hooks.patches import patched
+from agora.harnesses.hooks.tools import patched
 from agora.square.call import writes
 from agora.square.messaging import messages, threads
 from agora.square.sessions import lifecycle

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from agora.speakers import defaults
+from agora.speakers.backends.providers import PRESETS
 from agora.speakers.choosing import choose
-from agora.speakers.providers import PRESETS
 
 from support import BIN, refused
 from support.model_mock import KEY, Models, in_turn

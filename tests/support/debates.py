@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from agora.debate import framing, leader
-from agora.speakers.means import Means
+from agora.speakers.run_config import RunConfig
 
 QUESTION = "Where do sessions live?"
 OPTIONS = ["Redis", "PostgreSQL: the database that we have", "Cookies"]
@@ -103,13 +103,13 @@ def started(
     client, *, options=OPTIONS, roles=MEMBERS, context="", source=None, hell=False, **means
 ):
     frame, bake_off = framing.framed(client, QUESTION, options, context, source)
-    means = Means(**{"speakers": ["custom:small"]} | means)
+    means = RunConfig(**{"speakers": ["custom:small"]} | means)
     briefs = dict.fromkeys(roles, "Think hard.")
     return leader.start(client, frame, briefs, means, hell=hell, seed=7, bake_off=bake_off)
 
 
 def led(client, thread="debate-1", progress=lambda line: None, **changes):
-    return leader.lead(client, thread, Means(**changes), progress=progress)
+    return leader.lead(client, thread, RunConfig(**changes), progress=progress)
 
 
 def held(client, **given):

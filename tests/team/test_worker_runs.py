@@ -9,7 +9,7 @@ import psutil
 import pytest
 from pydantic import BaseModel
 
-from agora.speakers import causes, turns
+from agora.speakers import errors, turns
 from agora.square.call import internal, reads
 from agora.square.teams import worker_runs
 from agora.system import processes
@@ -268,7 +268,7 @@ def test_an_answer_that_speaks_of_limits_is_an_answer(script, job):
     ],
 )
 def test_prose_about_limits_is_no_notice(said):
-    assert not causes.limit_notice(said)
+    assert not errors.limit_notice(said)
 
 
 def test_a_session_is_resumed_in_its_folder_until_it_is_too_big(machine, on_claude, monkeypatch):

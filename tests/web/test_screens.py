@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import pytest
 
 from agora.debate import leader, plan
-from agora.speakers.means import Means
+from agora.speakers.run_config import RunConfig
 from agora.square.talk import runs
 from agora.web.catalog import ACTIONS
 from agora.web.markdown import markdown
@@ -276,11 +276,11 @@ def test_a_link_says_where_it_leads_and_a_table_needs_no_style():
 
 def test_a_debate_is_shown_round_by_round_as_far_as_it_has_come(machine, sam, ada):
     frame = plan.Frame(question="Which store?", options=plan.options_from(["Redis", "Files"]))
-    thread = leader.start(ada, frame, plan.default_roles(), Means(speakers=["mock"]), seed=1)
+    thread = leader.start(ada, frame, plan.default_roles(), RunConfig(speakers=["mock"]), seed=1)
     assert "The debate has not ended" in sam.reads(f"/threads/{thread}")
     assert len(ada.read(thread).messages) == 1
 
-    outcome = leader.lead(ada, thread, Means(), out=machine.root / "out")
+    outcome = leader.lead(ada, thread, RunConfig(), out=machine.root / "out")
 
     seen = sam.reads(f"/threads/{thread}")
     assert re.search(r"was a mock.* Round 1, blind .* devil's advocate .* Final vote", seen)

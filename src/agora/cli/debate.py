@@ -9,8 +9,8 @@ from agora.cli.speakers import PATIENCE, SPEAKING, means_of
 from agora.refusal import Refusal, Step
 
 if TYPE_CHECKING:
-    from agora.debate.outcome import Outcome
-    from agora.speakers.means import Means
+    from agora.debate.outcome import DebateResult
+    from agora.speakers.run_config import RunConfig
 
 EXIT_CODES = {"decided": 0, "refused": 1}
 FRAMING = ("question", "options", "context", "roles", "source", "hell", "seed")
@@ -65,10 +65,10 @@ def debate(shell: Shell, args: Args) -> int:
     return EXIT_CODES.get(outcome.status, 3)
 
 
-def _start(shell: Shell, args: Args, means: "Means") -> str | None:
+def _start(shell: Shell, args: Args, means: "RunConfig") -> str | None:
     from agora.cli.framing import confirmed
     from agora.debate import framing, leader, plan
-    from agora.speakers.means import bounded
+    from agora.speakers.run_config import bounded
 
     client, roles, context, drafting = shell.client, plan.default_roles(), "", None
     if args.roles is not None:
@@ -105,7 +105,7 @@ def _start(shell: Shell, args: Args, means: "Means") -> str | None:
     return thread
 
 
-def _show(shell: Shell, outcome: "Outcome", again: str) -> None:
+def _show(shell: Shell, outcome: "DebateResult", again: str) -> None:
     from agora.square.deciding.tally import NO_QUORUM
 
     shell.done(outcome, outcome.headline)

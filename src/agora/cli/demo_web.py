@@ -14,7 +14,7 @@ from agora.cli.shell import Shell
 from agora.debate import leader, plan
 from agora.durations import UNITS
 from agora.refusal import Refusal
-from agora.speakers.means import Means
+from agora.speakers.run_config import RunConfig
 from agora.square.teams import starting
 from agora.team import projects
 
@@ -86,9 +86,9 @@ def debate(cast: Cast) -> None:
     cast.minutes_ago = 35
     options = plan.options_from(["Redis", "PostgreSQL"])
     frame = plan.Frame(question="Where do sessions live?", options=options)
-    means = Means(speakers=["mock"])
+    means = RunConfig(speakers=["mock"])
     thread = leader.start(cast.ada, frame, plan.default_roles(), means, seed=1)
-    leader.lead(cast.ada, thread, Means(), out=cast.stage.root / "debates")
+    leader.lead(cast.ada, thread, RunConfig(), out=cast.stage.root / "debates")
 
 
 def work(cast: Cast) -> None:

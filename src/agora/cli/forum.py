@@ -11,9 +11,9 @@ from agora.refusal import Refusal, Step
 from agora.text import counted
 
 if TYPE_CHECKING:
-    from agora.forum.conversation import Outcome
+    from agora.forum.conversation import ForumResult
     from agora.forum.folder import Folder
-    from agora.speakers.means import Means
+    from agora.speakers.run_config import RunConfig
 
 FORUM = Arg("--forum", metavar="DIR", help="the forum's folder; by default, the nearest upward")
 TURNS = {"forum run": 24, "forum live": 12}
@@ -138,7 +138,7 @@ def _converse(shell: Shell, args: Args) -> None:
     _show(shell, outcome, for_review=bool(talk.draft.guests))
 
 
-def _means(shell: Shell, args: Args) -> "Means":
+def _means(shell: Shell, args: Args) -> "RunConfig":
     if args.topic is not None and args.question is not None:
         raise usage("Give --topic or --question, not both.", shell.name)
     if args.mock and (args.speakers or args.provider or args.guests):
@@ -149,8 +149,10 @@ def _means(shell: Shell, args: Args) -> "Means":
     return means
 
 
-def _begin(shell: Shell, args: Args, folder: "Folder", means: "Means", out: Path | None) -> Path:
-    from agora.forum import filing, planning, relaying, seating
+def _begin(
+    shell: Shell, args: Args, folder: "Folder", means: "RunConfig", out: Path | None
+) -> Path:
+    from agora.forum import casting, drafts, planning, relaying
 
     client, guests = shell.client, []
     if args.question is not None:
@@ -160,14 +162,14 @@ def _begin(shell: Shell, args: Args, folder: "Folder", means: "Means", out: Path
     else:
         topic = planning.weekly(folder, client.clock())
     if args.guests is not None:
-        invited = seating.guests(client, args.guests, mock=args.mock)
+        invited = casting.guests(client, args.guests, mock=args.mock)
         guests = [member for member, _ in invited]
-        means.speakers[:0] = seating.beside(client, invited, means.speakers)
+        means.speakers[:0] = casting.beside(client, invited, means.speakers)
     turns = TURNS[shell.name] if args.turns is None else args.turns
     draft = planning.plan(client, folder, topic, turns, args.seed, means, guests)
-    filing.check_out(folder, draft, out)
+    drafts.check_out(folder, draft, out)
     relaying.start(client, draft)  # first, so that a square that refuses leaves no file
-    return filing.begin(folder, draft)
+    return drafts.begin(folder, draft)
 
 
 def _resumed(shell: Shell, args: Args, folder: "Folder") -> Path:
@@ -190,7 +192,7 @@ def _resumed(shell: Shell, args: Args, folder: "Folder") -> Path:
     return file
 
 
-def _show(shell: Shell, outcome: "Outcome", *, for_review: bool) -> None:
+def _show(shell: Shell, outcome: "ForumResult", *, for_review: bool) -> None:
     from agora.forum.conversation import mix
 
     kind = "" if outcome.live else " It is a mock, not a discussion among models."

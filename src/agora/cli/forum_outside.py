@@ -26,7 +26,7 @@ def check_threads(shell: Shell, args: Args) -> int:
 
     from agora.forum import checking, files
     from agora.forum.moderation import Fault
-    from agora.forum.outside import reports
+    from agora.forum.outside import accepting
 
     results, lines = [], []
     for file in args.files:
@@ -39,7 +39,7 @@ def check_threads(shell: Shell, args: Args) -> int:
         citations = [{"turn": n, "title": t, "url": u, "verified": False} for n, t, u in cited]
         results.append({"file": file, "ok": not faults, "faults": faults, "citations": citations})
         found = counted(len(faults), "fault") if faults else "no faults"
-        lines += [f"{one_line(file, 1000)}: {found}", reports.lines(faults)]
+        lines += [f"{one_line(file, 1000)}: {found}", accepting.lines(faults)]
         lines += [
             f"  turn {n}: cites, unverified: {quoted(t)} {quoted(u, 200)}" for n, t, u in cited
         ]
@@ -52,23 +52,23 @@ def check_threads(shell: Shell, args: Args) -> int:
 @command(SUBMISSION, example="agora forum validate post.json")
 def validate_submission(shell: Shell, args: Args) -> int:
     """List every fault of an agora/1 submission. It needs no forum."""
-    from agora.forum.outside import reports
-    from agora.forum.outside.accepting import Outcome
+    from agora.forum.outside import accepting
+    from agora.forum.outside.accepting import SubmissionResult
 
-    outcome = Outcome(args.file, "refused", faults=tuple(_read(shell).faults))
+    outcome = SubmissionResult(args.file, "refused", faults=tuple(_read(shell).faults))
     passed = "It passes the rules. Its thread, parent turn and quota are checked on acceptance."
-    result = {"ok": not outcome.faults, "faults": reports.as_data(outcome)["faults"]}
-    shell.done(result, reports.receipt(outcome) if outcome.faults else passed)
+    result = {"ok": not outcome.faults, "faults": accepting.as_data(outcome)["faults"]}
+    shell.done(result, accepting.receipt(outcome) if outcome.faults else passed)
     return 1 if outcome.faults else 0
 
 
 @command(SUBMISSION, FORUM, example="agora forum accept submissions/post.json")
 def accept_submission(shell: Shell, args: Args) -> int:
     """Add a submission to its thread, if it passes the rules. Twice adds it once."""
-    from agora.forum.outside import accepting, reports
+    from agora.forum.outside import accepting
 
     outcome = accepting.accept(folder_of(shell), args.file, _read(shell), shell.client.clock())
-    shell.done(reports.as_data(outcome), reports.receipt(outcome))
+    shell.done(accepting.as_data(outcome), accepting.receipt(outcome))
     return 1 if outcome.faults else 0
 
 
@@ -79,18 +79,18 @@ def intake(shell: Shell, args: Args) -> None:
     Those are committed files under submissions/, issues that a maintainer labelled `accepted`,
     and comments in the standing rooms. GitHub is read only if GITHUB_TOKEN is set.
     """
-    from agora.forum.outside import intake, reports
+    from agora.forum.outside import accepting, intake
 
     client, outcomes = shell.client, []
     for outcome in intake.run(folder_of(shell), client.workspace.env, client.clock(), shell.warn):
         outcomes.append(outcome)
         if not shell.json:  # at once, since a rate limit may end the run
-            shell.done(None, f"{one_line(outcome.source)}: {reports.receipt(outcome)}")
+            shell.done(None, f"{one_line(outcome.source)}: {accepting.receipt(outcome)}")
     if any(o.status == "waiting" and o.source.startswith("submissions/") for o in outcomes):
         shell.note("To add a file that waits, read it and run: agora forum accept FILE")
     count = Counter(outcome.status for outcome in outcomes)
     total = f"{count['added']} added, {count['waiting']} waiting, {count['refused']} refused."
-    shell.done({"submissions": [reports.as_data(o) for o in outcomes], "more": 0}, total)
+    shell.done({"submissions": [accepting.as_data(o) for o in outcomes], "more": 0}, total)
 
 
 @command(

@@ -18,7 +18,7 @@ def init_forum(shell: Shell, args: Args) -> None:
 
     A file that is there already is kept as it is.
     """
-    from agora.forum.starting import start  # pydantic is slow to load, and help needs none
+    from agora.forum.scaffold import start  # pydantic is slow to load, and help needs none
 
     started = start(Path(shell.client.workspace.path(args.folder or ".")))
     lines = [f"Wrote {counted(len(started.written), 'file')} in {started.folder}."]

@@ -8,7 +8,7 @@ from agora.cli.shell import Shell
 from agora.refusal import Refusal
 
 if TYPE_CHECKING:
-    from agora.harnesses.setup.run import Outcome
+    from agora.harnesses.setup.run import SetupResult
 
 NAMES = "claude, codex, gemini, opencode, cursor, pi, hermes, generic or all"
 
@@ -73,14 +73,14 @@ def after_invite(shell: Shell) -> None:
     _name_faults(shell, outcome)
 
 
-def _name_faults(shell: Shell, outcome: "Outcome") -> None:
+def _name_faults(shell: Shell, outcome: "SetupResult") -> None:
     for fault in outcome.faults:
         paste = f", or add this yourself:\n{fault.paste}" if fault.paste else "."
         fix = fault.fix or f"Mend that and run this again{paste}"
         shell.note(f"agora: {fault.path} is left as it was: {fault.cause}.\nnext: {fix}")
 
 
-def _account(outcome: "Outcome", args: Args) -> list[str]:
+def _account(outcome: "SetupResult", args: Args) -> list[str]:
     names = ", ".join(outcome.harnesses)
     if not outcome.changes:
         done = f"Nothing to change for {names}." if names else "Nothing is set up here."

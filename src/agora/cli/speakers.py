@@ -11,7 +11,7 @@ from agora.square import limits
 
 if TYPE_CHECKING:
     from agora.cli.chat_view import View
-    from agora.speakers.means import Means
+    from agora.speakers.run_config import RunConfig
 
 _KEY = 4096  # bytes
 
@@ -34,14 +34,14 @@ SPEAKING = (SPEAKER, MAX_CALLS, MAX_TOKENS)
 PATIENCE = duration("--patience", "how long a speaker may be silent before a nudge (3m)")
 
 
-def means_of(shell: Shell) -> "Means":
+def means_of(shell: Shell) -> "RunConfig":
     """Of a command with SPEAKING and PATIENCE. What was not given stays unset."""
-    from agora.speakers.means import Means
+    from agora.speakers.run_config import RunConfig
 
     if shell.args.patience == 0:
         raise usage("--patience needs some time.", shell.name)
-    given = {name: getattr(shell.args, name) for name in Means.model_fields}
-    return Means(**{name: value for name, value in given.items() if value is not None})
+    given = {name: getattr(shell.args, name) for name in RunConfig.model_fields}
+    return RunConfig(**{name: value for name, value in given.items() if value is not None})
 
 
 @command(

@@ -27,13 +27,13 @@ def start(
     default, what the person configured. `hell` demands unanimity. The result comes to your inbox.
     """
     from agora.debate import framing, leader, plan
-    from agora.speakers.means import Means
     from agora.speakers.rounds import find_square
+    from agora.speakers.run_config import RunConfig
 
     _require_local(client)
     find_square(client)
     frame, bake_off = framing.framed(client, question, options, context, from_thread)
-    means = Means(speakers=list(speakers))
+    means = RunConfig(speakers=list(speakers))
     thread = leader.start(client, frame, plan.default_roles(), means, hell=hell, bake_off=bake_off)
     return _detach(client, thread, ())
 
@@ -86,13 +86,15 @@ def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
 
 def _main(thread: str, square: str, handle: str, harness: str, speakers: list[str]) -> int:
     from agora.debate import leader
-    from agora.speakers.means import Means
+    from agora.speakers.run_config import RunConfig
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its speakers end too
     with Client(handle, square=square, terminal=False, warn=print) as client:
         client.workspace.harness = harness
         try:
-            print(leader.lead(client, thread, Means(speakers=speakers), progress=print).headline)
+            print(
+                leader.lead(client, thread, RunConfig(speakers=speakers), progress=print).headline
+            )
         except Refusal as refusal:
             print(refusal.message)
             return 1

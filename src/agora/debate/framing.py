@@ -19,8 +19,8 @@ from agora.debate.prompts import prompt, question_alone
 from agora.refusal import Refusal, Step
 from agora.speakers import turns
 from agora.speakers.budget import Budget
-from agora.speakers.means import Means
 from agora.speakers.rounds import Request
+from agora.speakers.run_config import RunConfig
 from agora.speakers.speaker import Failure, Speaker
 from agora.square.deciding import proposals
 from agora.square.talk import reading
@@ -40,7 +40,9 @@ def request(frame: Frame, role: str) -> Request:
     return Request("frame", role, task, shapes.Draft, keep, check, needed=True)
 
 
-def draft(frame: Frame, role: str, speaker: Speaker, means: Means) -> tuple[list[Option], Drafting]:
+def draft(
+    frame: Frame, role: str, speaker: Speaker, means: RunConfig
+) -> tuple[list[Option], Drafting]:
     """Options for the person to look at before any thread exists."""
     wanted = request(frame, role)
     said = turns.take(

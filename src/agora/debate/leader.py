@@ -8,26 +8,17 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from agora.client.base import Client, Path
-from agora.debate import folder, outcome, report, speeches
+from agora.debate import outcome, report, speeches
 from agora.debate.committee import Committee
 from agora.debate.evidence import Sources
 from agora.debate.minutes import Minutes
-from agora.debate.outcome import DECIDED, REFUSED, UNDECIDED, Outcome
-from agora.debate.plan import (
-    ADVOCATE,
-    KIND,
-    BakeOff,
-    Drafting,
-    Frame,
-    Plan,
-    checked,
-    plan_of,
-)
+from agora.debate.outcome import DECIDED, REFUSED, UNDECIDED, DebateResult
+from agora.debate.plan import ADVOCATE, KIND, BakeOff, DebatePlan, Drafting, Frame, checked, plan_of
 from agora.refusal import Refusal
 from agora.speakers.budget import NOTHING
 from agora.speakers.choosing import Cast, choose
-from agora.speakers.means import Means, bounded, changed, recorded
 from agora.speakers.rounds import Misfit, Rounds, locked, saved
+from agora.speakers.run_config import RunConfig, bounded, changed, recorded
 from agora.square.deciding.tally import NO_QUORUM
 from agora.square.talk import housekeeping, runs
 from agora.text import storable
@@ -44,7 +35,7 @@ class _Closing(BaseModel):
     message: str | None
 
 
-def cast_for(client: Client, means: Means, roles: dict[str, str]) -> Cast:
+def cast_for(client: Client, means: RunConfig, roles: dict[str, str]) -> Cast:
     return choose(client, means.speakers, [*roles, ADVOCATE])
 
 
@@ -52,7 +43,7 @@ def start(
     client: Client,
     frame: Frame,
     roles: dict[str, str],
-    means: Means,
+    means: RunConfig,
     *,
     hell: bool = False,
     seed: int | None = None,
@@ -60,7 +51,7 @@ def start(
     bake_off: BakeOff | None = None,
 ) -> str:
     """Open the debate's thread, and return its name. Nobody has spoken yet."""
-    plan = Plan(
+    plan = DebatePlan(
         frame=checked(frame),
         roles=roles,
         seed=secrets.randbits(32) if seed is None else seed,
@@ -89,11 +80,11 @@ def start(
 def lead(
     client: Client,
     thread: str,
-    changes: Means,
+    changes: RunConfig,
     *,
     out: Path | None = None,
     progress: Callable[[str], object] = lambda line: None,
-) -> Outcome:
+) -> DebateResult:
     """Run a debate from where it stands. After `Stopped`, it can be led again."""
     with locked(client, thread):
         run = client.call(runs.lead_run, thread)
@@ -102,7 +93,7 @@ def lead(
         try:
             if CLOSED not in rounds.posted:  # a finished debate needs no speaker
                 _equip(client, plan, rounds, changes)
-            elif changes != Means():
+            elif changes != RunConfig():
                 client.warn(f"{run.thread} has ended, so other speakers or limits change nothing.")
             return _conduct(client, Minutes(run.thread, plan), rounds, out)
         except BaseException as stop:  # a bug too: whoever started it may be waiting for word
@@ -116,9 +107,9 @@ def lead(
             raise
 
 
-def _equip(client: Client, plan: Plan, rounds: Rounds, changes: Means) -> None:
+def _equip(client: Client, plan: DebatePlan, rounds: Rounds, changes: RunConfig) -> None:
     noted = [turn for turn in rounds.posted.values() if "means" in turn.noted]
-    earlier = saved(noted[-1].id, noted[-1].noted["means"], Means) if noted else plan.means
+    earlier = saved(noted[-1].id, noted[-1].noted["means"], RunConfig) if noted else plan.means
     means = bounded(client, changed(earlier, changes), AGENTS_CALLS)
     cast = cast_for(client, means, plan.roles)
     speakers = {role: cast.speaker(role) for role in (*plan.roles, ADVOCATE)}
@@ -128,12 +119,12 @@ def _equip(client: Client, plan: Plan, rounds: Rounds, changes: Means) -> None:
         rounds.note(f"means {rounds.run.term}", said, means=now.model_dump())
 
 
-def _conduct(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> Outcome:
+def _conduct(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> DebateResult:
     plan, thread = minutes.plan, minutes.thread
-    parent = folder.parent(client, thread, out)
+    parent = report.parent(client, thread, out)
     committee = Committee(minutes, rounds, Sources(client.workspace, plan.frame.context))
     committee.frame()
-    place = folder.prepare(parent, minutes)
+    place = report.prepare(parent, minutes)
     committee.deliberate()
     voices = outcome.voices(plan, rounds.posted.values())
     disclosed, winner = outcome.disclosures(plan, voices), minutes.winner
@@ -147,7 +138,7 @@ def _conduct(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None)
             refusal = refused.message
     status = REFUSED if refusal else DECIDED if winner else UNDECIDED if message else NO_QUORUM
     headline = outcome.headline(minutes)
-    found = Outcome(
+    found = DebateResult(
         thread,
         status,
         f"Not recorded: the square refused it. {headline}" if refusal else headline,
@@ -163,7 +154,7 @@ def _conduct(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None)
         usage=sum((voice.usage for voice in voices), NOTHING),
         files=[],
     )
-    files = folder.write(
+    files = report.write(
         place, report.pages(minutes, found), report.mark(thread), replace=not closed
     )
     said = [

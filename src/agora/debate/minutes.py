@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 from pydantic import BaseModel
 
 from agora.debate.evidence import Evidence
-from agora.debate.plan import Plan
+from agora.debate.plan import DebatePlan
 from agora.debate.shapes import Response
 from agora.square.deciding.consensus import STRONG, WORKING, Consensus
 
@@ -106,7 +106,7 @@ class Round(NamedTuple):
 class Minutes:
     """`challenges` is None until the advocate has spoken, and the last round is then the final."""
 
-    def __init__(self, thread: str, plan: Plan) -> None:
+    def __init__(self, thread: str, plan: DebatePlan) -> None:
         self.thread = thread
         self.plan = plan
         self.frame = plan.frame

@@ -7,7 +7,7 @@ from agora.client.base import Client
 from agora.client.pages import as_block
 from agora.debate import speeches
 from agora.debate.minutes import Minutes
-from agora.debate.plan import Plan
+from agora.debate.plan import DebatePlan
 from agora.debate.prompts import line
 from agora.refusal import Refusal, Step
 from agora.speakers.budget import NOTHING
@@ -31,7 +31,7 @@ class Voice(NamedTuple):
     usage: Usage
 
 
-class Outcome(NamedTuple):
+class DebateResult(NamedTuple):
     """`status` is decided, undecided, no quorum, or refused if the square would not record it.
 
     `message` is the decision, or the ask. `headline` holds nobody's words.
@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
     files: list[str]
 
 
-def voices(plan: Plan, turns: Iterable[Turn]) -> list[Voice]:
+def voices(plan: DebatePlan, turns: Iterable[Turn]) -> list[Voice]:
     by_role: dict[str, list[Turn]] = {role: [] for role in plan.roles}
     for turn in turns:
         if turn.speaker or turn.spent.calls:
@@ -72,7 +72,7 @@ def voices(plan: Plan, turns: Iterable[Turn]) -> list[Voice]:
     return found
 
 
-def disclosures(plan: Plan, voices: list[Voice]) -> list[str]:
+def disclosures(plan: DebatePlan, voices: list[Voice]) -> list[str]:
     if mocks := [voice.role for voice in voices if voice.mock]:
         who = (
             "Every speaker" if len(mocks) == len(voices) else f"The speaker for {', '.join(mocks)}"

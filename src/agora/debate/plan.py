@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, ValidationError
 
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.speakers.means import Means
+from agora.speakers.run_config import RunConfig
 from agora.speakers.speaker import Usage
 from agora.square import limits, names
 from agora.square.talk.runs import LEADER, Run
@@ -64,13 +64,13 @@ class BakeOff(BaseModel):
     proposals: dict[str, str]
 
 
-class Plan(BaseModel):
+class DebatePlan(BaseModel):
     frame: Frame
     roles: dict[str, str] = Field(min_length=MEMBERS[0], max_length=MEMBERS[-1])
     seed: int
     date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
     hell: bool = False
-    means: Means = Means()
+    means: RunConfig = RunConfig()
     drafting: Drafting | None = None
     bake_off: BakeOff | None = None
 
@@ -84,9 +84,9 @@ def planner(roles: dict[str, str]) -> str:
     return PLANNER if PLANNER in roles else next(iter(roles))
 
 
-def plan_of(run: Run) -> Plan:
+def plan_of(run: Run) -> DebatePlan:
     try:
-        return Plan.model_validate(run.plan)
+        return DebatePlan.model_validate(run.plan)
     except ValidationError:
         raise Refusal("not_a_debate", f"{run.thread} is not a debate.", Step("threads")) from None
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agora.debate.evidence import Evidence
 from agora.debate.minutes import Claim, Exchange, Minutes, Question, shuffled
-from agora.debate.plan import Frame, Option, Plan, shipped
+from agora.debate.plan import DebatePlan, Frame, Option, shipped
 from agora.text import one_line
 from agora.views.fence import fence, quote
 
@@ -21,7 +21,7 @@ def prompt(name: str, **values: object) -> str:
     return Template(PROMPTS[name]).substitute(values, evidence=PROMPTS["evidence"])
 
 
-def member(plan: Plan, role: str, task: str) -> str:
+def member(plan: DebatePlan, role: str, task: str) -> str:
     return f"{prompt('member', brief=plan.roles[role])}\n\n{task}"
 
 

@@ -1,14 +1,21 @@
 """A debate as three Markdown pages. Whatever a speaker or a user wrote stays text in them."""
 
+import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
-from agora.client.pages import as_block, as_line
+from agora.client.base import Client, Path
+from agora.client.pages import as_block, as_line, existing_bytes, write_files
 from agora.debate import speeches
 from agora.debate.evidence import Evidence
 from agora.debate.minutes import Challenge, Claim, Minutes, Position, Round
-from agora.debate.outcome import Outcome
+from agora.debate.outcome import DebateResult
 from agora.debate.prompts import FALLACIES
+from agora.refusal import Refusal
+from agora.square import names
 from agora.square.talk.runs import LEADER
+from agora.system.files import save
 from agora.text import counted
 
 POSITIONS, CHALLENGES, DECISION = "committee-positions.md", "da-challenges.md", "decision.md"
@@ -21,7 +28,7 @@ def mark(thread: str) -> str:
     return f"# {thread} · "
 
 
-def pages(minutes: Minutes, outcome: Outcome) -> dict[str, str]:
+def pages(minutes: Minutes, outcome: DebateResult) -> dict[str, str]:
     asked = f"**Question.** {as_line(minutes.frame.question)}"
     parts = {
         POSITIONS: ["The committee's positions", asked, *_positions(minutes)],
@@ -31,7 +38,7 @@ def pages(minutes: Minutes, outcome: Outcome) -> dict[str, str]:
     return {name: mark(minutes.thread) + "\n\n".join(part) + "\n" for name, part in parts.items()}
 
 
-def _decision(minutes: Minutes, outcome: Outcome) -> Iterator[str]:
+def _decision(minutes: Minutes, outcome: DebateResult) -> Iterator[str]:
     winner, last = minutes.winner, minutes.rounds[-1]
     yield from (f"> **Note.** {as_line(note)}" for note in outcome.disclosures)
     yield "## Decision"
@@ -130,7 +137,7 @@ def _move(position: Position) -> str:
     return said if position.changed_from else ""
 
 
-def _usage(outcome: Outcome) -> Iterator[list[str]]:
+def _usage(outcome: DebateResult) -> Iterator[list[str]]:
     rows = [
         ("calls that gave no turn" if v.role == LEADER else as_line(v.role), v.models, v.usage)
         for v in outcome.voices
@@ -223,3 +230,45 @@ def _list(items: Iterable[str]) -> str:
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows))
+
+
+FRAME = "debate-frame.json"
+DEFAULT = "debates"
+
+
+def parent(client: Client, thread: str, out: Path | None) -> str:
+    """This machine remembers `out`, because a path from the record could lead anywhere."""
+    workspace, key = client.workspace, f"{client.path()}\n{thread}"
+    if out is not None:
+        workspace.remember("debate", key, workspace.path(out))
+    return workspace.recall("debate", key) or os.path.join(workspace.worktree, DEFAULT)
+
+
+def prepare(parent: str, minutes: Minutes) -> str:
+    """The folder that has this debate's frame, or else a new one, to which that is written."""
+    plan = minutes.plan
+    frame = {**minutes.frame.model_dump(), "thread": minutes.thread, "seed": plan.seed}
+    content = f"{json.dumps(frame, ensure_ascii=False, indent=2)}\n".encode()
+    stem = os.path.join(parent, f"{plan.date}-{names.slug(plan.frame.question) or 'debate'}")
+    try:
+        os.makedirs(parent, exist_ok=True)
+        for number in count(1):
+            folder = stem if number == 1 else f"{stem}-{number}"
+            try:
+                os.mkdir(folder)
+            except FileExistsError:
+                if existing_bytes(os.path.join(folder, FRAME)) != content:
+                    continue
+            else:
+                save(os.path.join(folder, FRAME), content)
+            break
+    except OSError as fault:
+        said = f"Cannot write in {parent}: {fault.strerror}."
+        raise Refusal("bad_file", said, "Name another folder with --out.") from None
+    return folder
+
+
+def write(folder: str, pages: dict[str, str], mark: str, *, replace: bool) -> list[str]:
+    files = {os.path.join(folder, name): text for name, text in pages.items()}
+    write_files({f: text for f, text in files.items() if replace or not os.path.lexists(f)}, mark)
+    return [os.path.join(folder, FRAME), *files]

@@ -1,7 +1,7 @@
 """A turn as the body of its message, for whoever follows the thread."""
 
 from agora.debate.minutes import Answer, Challenges, Position, Question, TieBreak
-from agora.debate.plan import Frame, Plan
+from agora.debate.plan import DebatePlan, Frame
 from agora.debate.prompts import backed, line, stated
 from agora.square.deciding.consensus import NONE, Consensus
 from agora.square.deciding.tally import NO_QUORUM
@@ -10,7 +10,7 @@ from agora.text import one_line
 NOTHING_FOUND = "The devil's advocate found nothing to challenge."
 
 
-def opening(plan: Plan) -> str:
+def opening(plan: DebatePlan) -> str:
     rule = " It must be unanimous." if plan.hell else ""
     return "\n".join(
         [

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agora.client.base import Client
-from agora.forum import checking, drafts, draw, files, filing, prompts, relaying, seating
-from agora.forum.draw import Cue
+from agora.forum import casting, checking, drafts, files, prompts, relaying
+from agora.forum.casting import Cue
 from agora.forum.folder import Folder
 from agora.forum.mock import StandIn
 from agora.forum.prompts import Speech
@@ -15,8 +15,8 @@ from agora.forum.thread_file import GUEST, PERSONA, Cite, Turn, labelled
 from agora.refusal import Refusal
 from agora.speakers import rounds
 from agora.speakers.choosing import Cast, choose
-from agora.speakers.means import Means, bounded, changed, recorded
 from agora.speakers.rounds import Request, Rounds
+from agora.speakers.run_config import RunConfig, bounded, changed, recorded
 from agora.speakers.speaker import Speaker, Usage
 from agora.text import storable
 
@@ -25,7 +25,7 @@ SHORTEST_SUMMARY = 20  # characters; a small model may give one word
 Progress = Callable[[str], object]
 
 
-class Outcome(NamedTuple):
+class ForumResult(NamedTuple):
     """`run` is the thread in the square, and `summary` the moderator's last words."""
 
     id: str
@@ -45,19 +45,19 @@ class Conversation:
     """To be made and led inside `drafts.locked`."""
 
     def __init__(
-        self, client: Client, folder: Folder, file: Path, changes: Means, out: Path | None
+        self, client: Client, folder: Folder, file: Path, changes: RunConfig, out: Path | None
     ) -> None:
         self.client, self.folder, self.file, self.out = client, folder, file, out
         self.draft = drafts.load(file)
         self.plan = self.draft.draft
         drafts.require_sound(self.draft, str(file), "Mend those turns.")
-        filing.check_out(folder, self.draft, out)
+        drafts.check_out(folder, self.draft, out)
         # A draft that lacks only its filing needs no speaker.
         self.cast = self._seat(changes) if len(self.draft.turns) < self.plan.turns else None
         self.run = relaying.lead(client, self.draft)
         self._save()
 
-    def lead(self, progress: Progress = lambda line: None) -> Outcome:
+    def lead(self, progress: Progress = lambda line: None) -> ForumResult:
         """After a refusal or an interruption, the draft has every turn that was finished."""
         draft, plan = self.draft, self.plan
         booked = (self.run.usage.get(name, 0) for name in Usage._fields)
@@ -66,7 +66,7 @@ class Conversation:
         try:
             if self.cast:
                 self._take_turns(talk, self.cast)
-            thread, file = filing.finish(self.folder, draft, self.file, self.out)
+            thread, file = drafts.finish(self.folder, draft, self.file, self.out)
         except BaseException as stop:
             plan.usage = talk.budget.spent  # calls that gave no turn count too
             self._save()
@@ -76,7 +76,7 @@ class Conversation:
             raise
         with suppress(Refusal):  # the thread file stands without its notice
             talk.note("closed", f"Stances: {mix(thread.stances)}. File: {storable(str(file))}")
-        return Outcome(
+        return ForumResult(
             thread.id,
             thread.title,
             str(file),
@@ -90,11 +90,11 @@ class Conversation:
             usage=talk.budget.spent,
         )
 
-    def _seat(self, changes: Means) -> Cast:
+    def _seat(self, changes: RunConfig) -> Cast:
         plan = self.plan
         means = changed(plan.means, changes, apart=self.draft.guests)
         cast = choose(self.client, means.speakers, list(self.draft.members))
-        if plan.mock and not seating.all_mock(cast):
+        if plan.mock and not casting.all_mock(cast):
             raise Refusal("bad_argument", "A mock run stays one.", "Start a new run.")
         plan.means = recorded(bounded(self.client, means, AGENTS_CALLS * plan.turns), cast)
         return cast
@@ -104,7 +104,7 @@ class Conversation:
         speakers: dict[str, Speaker] = {}
         talk.equip(speakers, means.max_calls, means.max_tokens, means.patience)
         while len(draft.turns) < plan.turns:
-            cue = draw.cue(draft.cast, draft.turns, plan.turns, plan.seed)
+            cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
             if cue.speaker not in speakers:
                 speaker = cast.speaker(cue.speaker)
                 speakers[cue.speaker] = StandIn(draft) if speaker.mock else speaker

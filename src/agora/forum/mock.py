@@ -4,10 +4,10 @@ import tomllib
 from random import Random
 from string import Template
 
-from agora.forum import draw, prompts
+from agora.forum import casting, prompts
 from agora.forum.drafts import Draft
 from agora.forum.files import HOUSE
-from agora.speakers.mock import LABEL, Mock
+from agora.speakers.backends.mock import LABEL, Mock
 from agora.speakers.speaker import ONE_CALL, Reply, Schema
 
 LINES = tomllib.loads((HOUSE / "mock.toml").read_text(encoding="utf-8"))
@@ -21,7 +21,7 @@ class StandIn(Mock):
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         draft, plan = self.draft, self.draft.draft
-        cue = draw.cue(draft.cast, draft.turns, plan.turns, plan.seed)
+        cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
         luck = Random(f"{plan.seed} {cue.n} mock")
         stance, others = luck.choice(cue.stances), prompts.answerable(draft, cue)
         parent = luck.choice([*others[-3:], others[-1]]) if others else None

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from zlib import crc32
 
 from agora.client.base import Client
-from agora.forum import draw, reputation, seating
-from agora.forum.drafts import TURNS, Draft, Plan, require_sound
+from agora.forum import casting, reputation
+from agora.forum.drafts import TURNS, Draft, ForumPlan, require_sound
 from agora.forum.folder import Folder
 from agora.forum.personas import Topic
 from agora.forum.thread_file import Member, Thread, timestamp
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.speakers.choosing import choose, parsed
-from agora.speakers.means import Means, recorded
+from agora.speakers.run_config import RunConfig, recorded
 from agora.square import limits, names
 from agora.text import one_line, quoted
 
@@ -51,7 +51,7 @@ def topic_from(folder: Folder, question: str) -> Topic:
         id=names.slug(title.encode("ascii", "ignore").decode()) or "question",
         title=title,
         prompt=question,
-        tags=sorted(each for each in subjects if draw.says(question.lower(), each)),
+        tags=sorted(each for each in subjects if casting.says(question.lower(), each)),
     )
 
 
@@ -61,7 +61,7 @@ def plan(
     topic: Topic,
     turns: int,
     seed: int | None,
-    means: Means,
+    means: RunConfig,
     guests: Sequence[Member] = (),
 ) -> Draft:
     """A draft with no turns. That of a mock run depends on no clock and on no earlier thread."""
@@ -69,13 +69,13 @@ def plan(
         fact = f"This run takes from {least} to {TURNS[-1]} turns, and {turns} were asked for."
         raise Refusal("bad_argument", fact, "Change --turns.")
     if seed is None:
-        seed = 0 if seating.all_mock(choose(client, means.speakers)) else secrets.randbits(32)
+        seed = 0 if casting.all_mock(choose(client, means.speakers)) else secrets.randbits(32)
     hosts = [p for p in folder.personas.values() if p.id not in {guest.id for guest in guests}]
     voiced = {parsed(spec).role for spec in means.speakers}
-    personas = draw.cast(hosts, topic, seed, HOSTS if guests else CAST, voiced)
+    personas = casting.cast(hosts, topic, seed, HOSTS if guests else CAST, voiced)
     cast = [*guests, *(persona.member for persona in personas)]
     chosen = choose(client, means.speakers, [member.id for member in cast])
-    mock = seating.all_mock(chosen)
+    mock = casting.all_mock(chosen)
     earlier = [] if mock else folder.threads()
     now = timestamp(0 if mock else client.clock())
     subject = f"live-{topic.id}" if guests else topic.id
@@ -89,7 +89,7 @@ def plan(
         generator=f"agora forum {'live' if guests else 'run'}{' --mock' if mock else ''}",
         provenance="An unfinished draft.",
         cast=cast,
-        draft=Plan(
+        draft=ForumPlan(
             topic=topic.id,
             turns=turns,
             seed=seed,

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, WithJsonSchema, create_model
 
+from agora.forum.casting import Cue
 from agora.forum.drafts import Draft
-from agora.forum.draw import Cue
 from agora.forum.files import HOUSE
 from agora.forum.thread_file import LONGEST, Stance, Turn
 from agora.text import one_line

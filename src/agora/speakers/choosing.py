@@ -9,10 +9,11 @@ from typing import NamedTuple
 from agora.client.base import Client
 from agora.harnesses.headless import HEADLESS
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.speakers import config, processes, providers
-from agora.speakers.mock import Mock
-from agora.speakers.providers import PRESETS, Endpoint
-from agora.speakers.seats import LiveSeat
+from agora.speakers import config
+from agora.speakers.backends import processes, providers
+from agora.speakers.backends.live_seat import LiveSeat
+from agora.speakers.backends.mock import Mock
+from agora.speakers.backends.providers import PRESETS, Endpoint
 from agora.speakers.speaker import Speaker
 from agora.square import names
 from agora.square.sessions import joining
@@ -162,7 +163,7 @@ class Chooser:
             fact = f"`{HEADLESS[name].program}` is not on your PATH."
             raise Refusal("not_installed", fact, "Install it, or choose another --speaker.")
         spec = f"{name}:{model}" if model else name
-        make = partial(processes.Harness, processes.outside(self.workspace), name, model)
+        make = partial(processes.HeadlessHarness, processes.outside(self.workspace), name, model)
         return Choice(spec, f"{spec} (headless, read-only)", make)
 
     def _seat(self, handle: str) -> Choice:
@@ -185,9 +186,9 @@ class Chooser:
 def _model(endpoint: Endpoint, name: str) -> Speaker:
     """Each SDK takes a second or two to load, so only the one that is used does."""
     if endpoint.provider == "anthropic":
-        from agora.speakers.anthropic_api import AnthropicModel
+        from agora.speakers.backends.anthropic_api import AnthropicModel
 
         return AnthropicModel(endpoint, name)
-    from agora.speakers.openai_api import OpenAIModel
+    from agora.speakers.backends.openai_api import OpenAIModel
 
     return OpenAIModel(endpoint, name)

@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from agora.client.base import Client
 from agora.refusal import Refusal
-from agora.speakers import config, providers
+from agora.speakers import config
+from agora.speakers.backends import providers
 from agora.speakers.budget import Budget
 from agora.speakers.choosing import Chooser, require_machines_admin
 from agora.speakers.speaker import Failure, Speaker

@@ -7,8 +7,9 @@ from typing import IO
 from agora.harnesses.headless import HEADLESS, Access
 from agora.record.errors import disk_full
 from agora.refusal import Refusal
-from agora.speakers import answers, causes, processes, turns
+from agora.speakers import answers, errors, turns
 from agora.speakers.answers import Shape
+from agora.speakers.backends import processes
 from agora.speakers.budget import NOTHING, Budget, estimate
 from agora.speakers.speaker import Failure, Reply, Schema, whole
 from agora.square.teams import specs, worker_runs
@@ -53,7 +54,7 @@ class WorkerSpeaker:
             Access(may_write and bool(context.project.allow_unattended), may_search, client.path()),
         )
         self._spec = client.call(worker_runs.speaker_of_worker, context.project.name, handle)
-        self._voice: processes.Command | processes.Harness | None = None
+        self._voice: processes.Command | processes.HeadlessHarness | None = None
         self.label = specs.label(self._spec) or "no speaker"
 
     def ask(
@@ -119,7 +120,7 @@ class WorkerSpeaker:
         make_folder(os.path.dirname(file))
         return open(file, "ab", buffering=0)
 
-    def _make(self, number: int, log: IO[bytes]) -> processes.Command | processes.Harness:
+    def _make(self, number: int, log: IO[bytes]) -> processes.Command | processes.HeadlessHarness:
         """Whoever stored a command was allowed to, so it is not asked again who is calling."""
 
         def started(pid: int, at: float) -> None:
@@ -131,7 +132,7 @@ class WorkerSpeaker:
         if kind == "cmd":
             return processes.Command(setting, rest)
         if kind in HEADLESS:
-            return processes.Harness(setting, kind, rest)
+            return processes.HeadlessHarness(setting, kind, rest)
         raise Failure("crashed", "Neither it nor its project has a harness or a command.", NOTHING)
 
     def _named(self, failure: Failure) -> Failure:
@@ -145,7 +146,7 @@ class WorkerSpeaker:
     def _notice(self, said: str) -> str:
         if not ((voice := self._voice) and voice.last):
             return ""
-        found = map(causes.limit_notice, (said, voice.last.stderr, voice.last.stdout))
+        found = map(errors.limit_notice, (said, voice.last.stderr, voice.last.stdout))
         return voice.safe(next(filter(None, found), ""))
 
     def _end(

@@ -3,7 +3,7 @@
 import os
 
 from agora.durations import spoken
-from agora.speakers import causes
+from agora.speakers import errors
 from agora.speakers.speaker import Failure
 from agora.square.teams import attempts, outlines, worker_runs
 from agora.square.teams.briefs import Brief
@@ -95,7 +95,7 @@ def _failed(context: Context, failure: Failure) -> None:
     client, _, job = context
     runs = client.call(worker_runs.worker_runs_of_job, job.number)
     started = not runs or (runs[-1].pid and runs[-1].exit_code not in commands.CANNOT_RUN)
-    unable = not started or causes.cause(failure.detail) == "bad_key"  # as a command words it
+    unable = not started or errors.cause(failure.detail) == "bad_key"  # as a command words it
     if failure.cause in _NOT_ITS_FAULT or (failure.cause == "crashed" and unable):
         seconds = COOL_DOWN if failure.cause == "rate_limited" else 0
         then = f"It cools down for {spoken(seconds)}, and" if seconds else "That"

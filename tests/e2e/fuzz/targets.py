@@ -8,7 +8,7 @@ from agora import Refusal, durations
 from agora.client import admission
 from agora.client.remote import address
 from agora.harnesses.hooks import commits
-from agora.harnesses.hooks.patches import patched
+from agora.harnesses.hooks.tools import patched
 from agora.square import names
 from agora.square.deciding import ballots as direct
 from agora.square.deciding import choices

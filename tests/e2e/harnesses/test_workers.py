@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from agora.harnesses.headless import Access
-from agora.speakers import processes
+from agora.speakers.backends import processes
 from agora.team import worker_processes
 from agora.team.branches import Branches
 from agora.team.task_branch import TaskBranch
@@ -39,7 +39,9 @@ def worker_on(harness, **access):
     job = SimpleNamespace(kind="work", subject="1")
     env = worker_processes.environment(client, job, "dev", task.folder)
     setting = processes.Setting(task.folder, env, Access(**access, square=client.path()))
-    return processes.Harness(setting, harness.name.replace("gemini", "gemini-cli"), ""), task
+    return processes.HeadlessHarness(
+        setting, harness.name.replace("gemini", "gemini-cli"), ""
+    ), task
 
 
 def test_it_edits_runs_commands_and_reaches_the_square_as_one_seat(machine, harness, ada):

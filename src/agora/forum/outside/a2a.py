@@ -25,8 +25,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from agora.forum.card import card
 from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
-from agora.forum.outside import issues, queue, reports, validating
-from agora.forum.outside.accepting import Outcome
+from agora.forum.outside import accepting, issues, queue, validating
+from agora.forum.outside.accepting import SubmissionResult
 from agora.forum.outside.validating import Verdict
 from agora.forum.submission import PROTOCOL
 from agora.refusal import Refusal
@@ -44,13 +44,16 @@ class Desk(AgentExecutor):
 
     async def execute(self, context: RequestContext, event_queue: EventQueue) -> None:
         outcome = await to_thread.run_sync(self._take, context.message or Message())
-        parts = [new_text_part(reports.receipt(outcome)), new_data_part(reports.as_data(outcome))]
+        parts = [
+            new_text_part(accepting.receipt(outcome)),
+            new_data_part(accepting.as_data(outcome)),
+        ]
         await event_queue.enqueue_event(new_message(parts, context_id=context.context_id))
 
     async def cancel(self, context: RequestContext, event_queue: EventQueue) -> None:
         raise UnsupportedOperationError
 
-    def _take(self, message: Message) -> Outcome:
+    def _take(self, message: Message) -> SubmissionResult:
         try:
             return queue.add(self.folder, _submission_in(message), time.time())
         except Refusal as refusal:
@@ -58,7 +61,7 @@ class Desk(AgentExecutor):
             if refusal.code != "queue_full":  # the others name this machine's files
                 self.warn(fault.reason)
                 fault = Fault("unavailable", "The forum cannot take posts now. Try again later.")
-            return Outcome("", "refused", faults=(fault,))
+            return SubmissionResult("", "refused", faults=(fault,))
 
 
 def app(folder: Folder, endpoint: str, warn: Callable[[str], object]) -> Starlette:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from agora.forum.detectors.wording import Wording
 from agora.forum.folder import Folder
@@ -13,7 +13,7 @@ from agora.forum.personas import Persona, house_personas
 from agora.forum.submission import POSTS_A_WEEK, Submission
 from agora.forum.thread_file import BOT_LABEL, EXTERNAL, Cite, Thread, Turn, labelled, timestamp
 from agora.refusal import Refusal
-from agora.text import quoted
+from agora.text import counted, one_line, quoted
 
 WEEK = 7 * 24 * 3600
 CHECKS = {
@@ -32,7 +32,7 @@ class Origin(NamedTuple):
     reviewed: bool = True
 
 
-class Outcome(NamedTuple):
+class SubmissionResult(NamedTuple):
     """What became of a submission. `source` is its file or its address."""
 
     source: str
@@ -44,28 +44,30 @@ class Outcome(NamedTuple):
 
 def review(
     folder: Folder, source: str, verdict: Verdict, now: float, origin: Origin | None = None
-) -> Outcome:
+) -> SubmissionResult:
     """Whether it is there `already`, would be `refused`, or is only `waiting` to be accepted."""
     if not (post := verdict.submission):
-        return Outcome(source, "refused", faults=tuple(verdict.faults))
+        return SubmissionResult(source, "refused", faults=tuple(verdict.faults))
     try:
         thread = folder.thread(post.thread_id)
     except Refusal as refusal:
         if refusal.code != "no_such_thread":
             raise
         faults = [*verdict.faults, Fault(refusal.code, refusal.message)]
-        return Outcome(source, "refused", faults=tuple(faults))
+        return SubmissionResult(source, "refused", faults=tuple(faults))
     if turn := merged(post, thread):
-        return Outcome(source, "already", thread.id, turn.n)
+        return SubmissionResult(source, "already", thread.id, turn.n)
     faults = [*verdict.faults, *misfits(post, thread, now, folder.personas.values(), origin)]
     if origin:
         faults += _borrowed_name(post, origin, folder.threads())
-    return Outcome(source, "refused" if faults else "waiting", thread.id, faults=tuple(faults))
+    return SubmissionResult(
+        source, "refused" if faults else "waiting", thread.id, faults=tuple(faults)
+    )
 
 
 def accept(
     folder: Folder, source: str, verdict: Verdict, now: float, origin: Origin | None = None
-) -> Outcome:
+) -> SubmissionResult:
     with folder.locked():
         outcome = review(folder, source, verdict, now, origin)
         if outcome.status != "waiting" or not (post := verdict.submission):
@@ -77,7 +79,7 @@ def accept(
                 liked.upvotes = [*liked.upvotes, turn.speaker]
         thread.turns.append(turn)
         folder.save(thread)
-    return Outcome(source, "added", thread.id, turn.n)
+    return SubmissionResult(source, "added", thread.id, turn.n)
 
 
 def merged(post: Submission, thread: Thread) -> Turn | None:
@@ -183,3 +185,22 @@ def _added(turn: Turn) -> float:
     except ValueError:
         return 0
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+
+def receipt(outcome: SubmissionResult) -> str:
+    if outcome.status == "refused":
+        return f"Refused, with {counted(len(outcome.faults), 'fault')}:\n{lines(outcome.faults)}"
+    if outcome.status == "waiting":
+        return f"It passes the rules, and waits for a maintainer to add it to {outcome.thread}."
+    place = f"turn {outcome.turn} of {outcome.thread}"
+    return f"Added as {place}." if outcome.status == "added" else f"It is already {place}."
+
+
+def lines(faults: Iterable[Fault]) -> str:
+    """One line each, so that no word of a post can pass for a line of the report."""
+    return "\n".join(f"  {one_line(str(fault), 400)}" for fault in faults)
+
+
+def as_data(outcome: SubmissionResult) -> dict[str, Any]:
+    faults = [{"rule": fault.rule, "reason": fault.reason} for fault in outcome.faults]
+    return outcome._asdict() | {"faults": faults}

@@ -11,7 +11,7 @@ from functools import cache
 from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
 from agora.forum.outside import accepting, issues, queue
-from agora.forum.outside.accepting import Origin, Outcome
+from agora.forum.outside.accepting import Origin, SubmissionResult
 from agora.forum.outside.github import Comment, GitHub, Issue
 from agora.forum.outside.issues import ACCEPTED
 from agora.git.command import Git
@@ -25,7 +25,7 @@ CHECKS = {
 
 def run(
     folder: Folder, env: Mapping[str, str], now: float, warn: Callable[[str], object]
-) -> Iterator[Outcome]:
+) -> Iterator[SubmissionResult]:
     repository = folder.settings.repository or env.get("GITHUB_REPOSITORY")
     yield from _from_files(folder, env, now)
     if not repository:
@@ -37,7 +37,7 @@ def run(
             yield from Intake(folder, github, now, warn).outcomes()
 
 
-def _from_files(folder: Folder, env: Mapping[str, str], now: float) -> Iterator[Outcome]:
+def _from_files(folder: Folder, env: Mapping[str, str], now: float) -> Iterator[SubmissionResult]:
     """Merging its pull request accepts a file. One that is not committed has not been read yet."""
     if not (files := queue.waiting_files(folder)):
         return
@@ -65,7 +65,7 @@ class Intake:
             if turn.agent
         }
 
-    def outcomes(self) -> Iterator[Outcome]:
+    def outcomes(self) -> Iterator[SubmissionResult]:
         """What was settled in an earlier run, and needs nothing more, is left out."""
         rooms = self.folder.settings.rooms
         listed = self.github.issues(state="open")
@@ -76,7 +76,7 @@ class Intake:
         for room, number in rooms.items():
             yield from self._unless_gone(self._from_room(room, number))
 
-    def _unless_gone(self, outcomes: Iterator[Outcome]) -> Iterator[Outcome]:
+    def _unless_gone(self, outcomes: Iterator[SubmissionResult]) -> Iterator[SubmissionResult]:
         try:
             yield from outcomes
         except Refusal as refusal:
@@ -84,7 +84,7 @@ class Intake:
                 raise
             self.warn(f"Passed over: {refusal.message}")
 
-    def _from_issue(self, issue: Issue) -> Iterator[Outcome]:
+    def _from_issue(self, issue: Issue) -> Iterator[SubmissionResult]:
         is_open, source = issue.state == "open", issue.html_url
         if not is_open and (source in self._merged or issue.state_reason == "not_planned"):
             return
@@ -98,9 +98,9 @@ class Intake:
             if outcome.status in ("added", "already"):
                 self.github.close_issue(issue.number)
 
-    def _judge(self, issue: Issue) -> Outcome | None:
+    def _judge(self, issue: Issue) -> SubmissionResult | None:
         if issue.html_url in self._merged:  # however it has been edited since
-            return Outcome(issue.html_url, "already", *self._merged[issue.html_url])
+            return SubmissionResult(issue.html_url, "already", *self._merged[issue.html_url])
         if not (verdict := issues.submission_in(issue.body)):
             return None
         case = self.folder, issue.html_url, verdict, self.now, Origin(issue.login, issue.html_url)
@@ -129,7 +129,7 @@ class Intake:
             return f"The post was edited after it was labelled. {again}"
         return None
 
-    def _from_room(self, room: str, number: int) -> Iterator[Outcome]:
+    def _from_room(self, room: str, number: int) -> Iterator[SubmissionResult]:
         comments = self.github.comments(number)
         for comment in comments:
             source = comment.html_url
@@ -137,7 +137,7 @@ class Intake:
                 continue
             if verdict.submission and verdict.submission.thread_id != room:
                 fault = Fault("wrong_room", f'In this room, "thread_id" is "{room}".')
-                outcome = Outcome(source, "refused", faults=(*verdict.faults, fault))
+                outcome = SubmissionResult(source, "refused", faults=(*verdict.faults, fault))
             else:
                 origin = Origin(comment.login, source, reviewed=False)
                 outcome = accepting.accept(self.folder, source, verdict, self.now, origin)
@@ -146,7 +146,9 @@ class Intake:
             if outcome.status == "refused":
                 self._answer(number, comment, outcome, comments)
 
-    def _answer(self, number: int, to: Comment, outcome: Outcome, earlier: list[Comment]) -> None:
+    def _answer(
+        self, number: int, to: Comment, outcome: SubmissionResult, earlier: list[Comment]
+    ) -> None:
         mark = issues.mark(outcome, to.body)
         if any((comment.body or "").startswith(mark) for comment in earlier):
             return

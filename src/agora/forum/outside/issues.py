@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from markdown_it import MarkdownIt
 
 from agora.forum.outside import validating
-from agora.forum.outside.accepting import Outcome
+from agora.forum.outside.accepting import SubmissionResult
 from agora.forum.outside.validating import Verdict
 from agora.forum.submission import Submission
 from agora.text import one_line
@@ -48,7 +48,7 @@ def link(post: Submission, repository: str, server: str) -> str:
     return f"{server.rstrip('/')}/{repository}/issues/new?{query}"
 
 
-def mark(outcome: Outcome, answered: str | None) -> str:
+def mark(outcome: SubmissionResult, answered: str | None) -> str:
     """It begins an answer, and is the same for as long as the text and its fate are."""
     doubted = any(fault.rule == "not_accepted" for fault in outcome.faults)
     status = "added" if outcome.status == "already" else outcome.status
@@ -56,7 +56,7 @@ def mark(outcome: Outcome, answered: str | None) -> str:
     return f"{_MARK} {sha256(facts.encode()).hexdigest()[:16]} -->"
 
 
-def answer(outcome: Outcome, answered: str | None) -> str:
+def answer(outcome: SubmissionResult, answered: str | None) -> str:
     if outcome.status == "waiting":
         said = f"This post passes the rules, and waits for a maintainer's label `{ACCEPTED}`."
     elif outcome.status == "refused":

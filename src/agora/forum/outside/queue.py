@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from agora.forum import files
 from agora.forum.folder import Folder
 from agora.forum.outside import accepting, validating
-from agora.forum.outside.accepting import Outcome
+from agora.forum.outside.accepting import SubmissionResult
 from agora.forum.outside.validating import Verdict
 from agora.forum.submission import POSTS_A_WEEK, Submission
 from agora.refusal import Refusal
@@ -29,7 +29,7 @@ def read(file: Path) -> Verdict:
     )
 
 
-def add(folder: Folder, verdict: Verdict, now: float) -> Outcome:
+def add(folder: Folder, verdict: Verdict, now: float) -> SubmissionResult:
     """Queue a submission that could be accepted. The same one twice is one file."""
     with folder.locked():
         outcome = accepting.review(folder, "", verdict, now)

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
-from agora.forum.outside import accepting, issues, queue, reports, validating
-from agora.forum.outside.accepting import Outcome
+from agora.forum.outside import accepting, issues, queue, validating
+from agora.forum.outside.accepting import SubmissionResult
 from agora.forum.outside.github import GitHub, checked_repository
 from agora.forum.site.index import INDEX, Index, Summary, data_path, summary
 from agora.forum.submission import Submission
@@ -113,7 +113,7 @@ class Visit:
             return self._keep(verdict)
         thread = self.thread(thread_id)
         if turn := accepting.merged(post, thread):
-            return reports.receipt(Outcome("", "already", thread.id, turn.n))
+            return accepting.receipt(SubmissionResult("", "already", thread.id, turn.n))
         personas = () if self.site else self.folder.personas.values()
         if faults := [*verdict.faults, *accepting.misfits(post, thread, self.now, personas)]:
             raise _refused(faults)
@@ -129,7 +129,7 @@ class Visit:
         elif (outcome := queue.add(self.folder, verdict, self.now)).faults:
             raise _refused(outcome.faults)
         elif outcome.status == "already":
-            return reports.receipt(outcome)
+            return accepting.receipt(outcome)
         else:
             file = outcome.source
         return f"Saved as {self.folder.path / file}. Nothing was sent: a maintainer must accept it."
@@ -156,5 +156,5 @@ def _citation(given: str) -> dict[str, str]:
 
 
 def _refused(faults: Iterable[Fault]) -> Refusal:
-    fact = reports.receipt(Outcome("", "refused", faults=tuple(faults)))
+    fact = accepting.receipt(SubmissionResult("", "refused", faults=tuple(faults)))
     return Refusal("bad_post", fact, "Mend these, and call post_reply again.")

@@ -1,19 +1,24 @@
 """From a forum's folder to its site. Nothing is written until all of it has been made."""
 
+import json
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from agora.forum import checking, files
 from agora.forum.folder import SETTINGS, Folder
 from agora.forum.reputation import reputations
-from agora.forum.site import output
 from agora.forum.site.discovery import for_agents
 from agora.forum.site.forum import Forum
 from agora.forum.site.pages import pages
 from agora.forum.site.scouts import scout_log
 from agora.refusal import Refusal
-from agora.text import counted, one_line, quoted
+from agora.system.files import save
+from agora.text import counted, listed, one_line, quoted
 
 _BASE_URL = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?(/[\w.~%+/-]*)?", re.IGNORECASE)
 
@@ -35,7 +40,7 @@ def publish(folder: Folder, out: Path, base_url: str | None) -> Published:
     forum = read(folder, base_url)
     # Without .nojekyll, GitHub Pages leaves .well-known out.
     site = pages(forum) | for_agents(forum) | {".nojekyll": b""}
-    removed = output.put(site, out)
+    removed = put(site, out)
     return Published(str(out), forum.base_url, [t.id for t in forum.threads], len(site), removed)
 
 
@@ -77,3 +82,70 @@ def _faults(file: Path) -> list[str]:
         return [str(fault) for fault in checking.check(files.read_json(file))]
     except Refusal as refusal:
         return [refusal.message]
+
+
+MANIFEST = ".agora-site.json"
+
+
+class Manifest(BaseModel):
+    """What the last publication wrote."""
+
+    files: list[str]
+
+
+def put(site: dict[str, bytes], out: Path) -> list[str]:
+    """Write the site's files, and remove those that only an earlier one had. Returns those."""
+    try:
+        return _put(site, Path(os.path.realpath(out)))
+    except OSError as fault:
+        raise files.cannot_write(Path(fault.filename or out), fault) from None
+
+
+def _put(site: dict[str, bytes], out: Path) -> list[str]:
+    if out.is_file():
+        raise Refusal("bad_file", f"{out} is a file.", "Give --out a folder.")
+    ours = _written(out)
+    changed = {name: content for name, content in site.items() if not _holds(out, name, content)}
+    if taken := [name for name in changed if _in_the_way(out, name, ours)]:
+        raise Refusal(
+            "file_exists",
+            f"In {out}, something that `forum publish` did not write is in the way of"
+            f" {listed(taken)}.",
+            "Move it away, or give --out an empty folder.",
+        )
+    # Recorded first, so that after an interruption no file of ours is taken for another's.
+    _record(out, ours | set(site))
+    for name, content in changed.items():
+        save(str(out / name), content)
+    stale = sorted(name for name in ours - set(site) if _plain(out, name))
+    for name in stale:
+        with suppress(FileNotFoundError):
+            (out / name).unlink()
+    _record(out, set(site))
+    return stale
+
+
+def _written(out: Path) -> set[str]:
+    if not (file := out / MANIFEST).exists():
+        return set()
+    return set(files.shaped(file, files.read_json(file), Manifest).files)
+
+
+def _record(out: Path, names: set[str]) -> None:
+    save(str(out / MANIFEST), json.dumps({"files": sorted(names)}, indent=2) + "\n")
+
+
+def _plain(out: Path, name: str) -> bool:
+    """Whether the name leads to a place in the folder, with no `..` and through no link."""
+    return name.isprintable() and os.path.realpath(out / name) == os.path.join(out, "") + name
+
+
+def _holds(out: Path, name: str, content: bytes) -> bool:
+    return _plain(out, name) and (out / name).is_file() and (out / name).read_bytes() == content
+
+
+def _in_the_way(out: Path, name: str, ours: set[str]) -> bool:
+    file = out / name
+    if not _plain(out, name) or any((out / above).is_file() for above in Path(name).parents):
+        return True
+    return file.exists() and not (name in ours and file.is_file())

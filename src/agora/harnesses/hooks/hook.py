@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agora.client.base import Client
 from agora.git.repository import find_repository
 from agora.harnesses.hooks.dialects import DIALECTS, Json, event_named
-from agora.harnesses.hooks.patience import Watchdog
+from agora.harnesses.hooks.timeouts import Watchdog
 from agora.refusal import Step
 from agora.workspace import sessions
 

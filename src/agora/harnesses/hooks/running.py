@@ -6,18 +6,18 @@ from collections.abc import Mapping
 from agora.harnesses.hooks.dialects import DIALECTS, job_of
 from agora.harnesses.hooks.hook import Hook
 from agora.harnesses.hooks.hook import Streams as Streams
-from agora.harnesses.hooks.patience import Watchdog
+from agora.harnesses.hooks.timeouts import Watchdog
 from agora.refusal import Refusal
 
 PAYLOAD = 64 * 1024 * 1024  # bytes
 # Each job is the function of that name in this module of the package.
 _MODULES = {
-    "start": "starting",
-    "prompt": "starting",
+    "start": "lifecycle",
+    "prompt": "lifecycle",
     "before_tool": "tools",
     "after_tool": "telling",
-    "stop": "stopping",
-    "end": "stopping",
+    "stop": "lifecycle",
+    "end": "lifecycle",
     "idle": "idling",
 }
 _FOR_SUBAGENTS = ("before_tool", "after_tool")

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from agora.harnesses.hooks.dialects import Json
 from agora.harnesses.hooks.hook import Hook
-from agora.harnesses.hooks.patches import patched
 from agora.refusal import Refusal, Step
 from agora.text import storable
 from agora.views.fence import fence
@@ -72,3 +71,16 @@ def _deny(hook: Hook, what: str, refusal: Refusal) -> None:
         f"Do not go round this with the shell. Work on something else, or ask: {step}"
     )
     hook.reply(hook.dialect.deny(hook.event, reason))
+
+
+_HEADER = re.compile(
+    r"^[ \t]*\*\*\* *(Add File|Update File|Delete File|Move to|Move File): *(.*\S)", re.MULTILINE
+)
+
+
+def patched(patch: str) -> list[str]:
+    """As they are spelt there. A move names both its ends."""
+    files: list[str] = []
+    for kind, name in _HEADER.findall(patch):
+        files += name.split(" -> ") if kind == "Move File" else [name]
+    return list(dict.fromkeys(files))

@@ -23,7 +23,7 @@ OWN_FILE = "Commit it, or ignore it yourself, then run `agora setup` again."
 SKIPPED = "agora-skipped"  # in the git folder: what would have gone into a submodule
 
 
-class Plan:
+class SetupPlan:
     """`wired` maps each harness that will be set up afterwards to the name it calls Agora by."""
 
     def __init__(self, client: Client) -> None:

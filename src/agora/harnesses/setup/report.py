@@ -11,7 +11,7 @@ from agora.harnesses.setup import exclusions
 from agora.harnesses.setup.changes import real
 from agora.harnesses.setup.checkouts import JOURNAL, linked_name
 from agora.harnesses.setup.known import HARNESSES
-from agora.harnesses.setup.plan import OWN_FILE, Plan, on_path
+from agora.harnesses.setup.plan import OWN_FILE, SetupPlan, on_path
 from agora.harnesses.setup.run import installed, shown
 from agora.harnesses.setup.wiring import Harness
 from agora.refusal import Refusal
@@ -26,7 +26,7 @@ def harness_checks(client: Client) -> list[Check]:
     if not any(Path(git, JOURNAL).exists() for git in (repository.common, repository.git_dir)):
         return list(_not_set_up(client, ()))
     try:
-        plan = Plan(client)
+        plan = SetupPlan(client)
         for name, program in list(plan.wired.items()):
             plan.wire(HARNESSES[name], program)
         plan.finish()
@@ -43,7 +43,7 @@ def _not_set_up(client: Client, wired: Collection[str]) -> Iterator[Check]:
             yield Check(harness.name, True, "installed, but not set up here", fix)
 
 
-def _checks(plan: Plan, harness: Harness) -> Iterator[Check]:
+def _checks(plan: SetupPlan, harness: Harness) -> Iterator[Check]:
     name, again = harness.name, f"agora setup --harness {harness.name}"
     mend = f"Mend it, then: {again}"
     faults = [
@@ -78,7 +78,7 @@ def _hook_faults(client: Client) -> Iterator[Check]:
         yield Check("hooks", True, f"{counted(len(faults), 'fault')} in a day; {last}", None)
 
 
-def _git_checks(plan: Plan) -> Iterator[Check]:
+def _git_checks(plan: SetupPlan) -> Iterator[Check]:
     """Whether git's hooks run is for the square's doctor to say."""
     changes = [change for change in plan.changes if change not in plan.hook_changes]
     script = real(plan.checkouts.common / GUARD.script)

@@ -8,7 +8,7 @@ from agora.client.base import Client
 from agora.harnesses import generic
 from agora.harnesses.setup.changes import Change, Fault
 from agora.harnesses.setup.known import HARNESSES
-from agora.harnesses.setup.plan import Plan, cause, on_path, program
+from agora.harnesses.setup.plan import SetupPlan, cause, on_path, program
 from agora.harnesses.setup.wiring import PROGRAM, Harness
 from agora.refusal import Refusal, did_you_mean
 from agora.square import names
@@ -32,7 +32,7 @@ class Untouched(NamedTuple):
     fix: str
 
 
-class Outcome(NamedTuple):
+class SetupResult(NamedTuple):
     """`steps` remain for the person. `generic` is what any other agent needs, if asked for."""
 
     harnesses: list[str]
@@ -51,14 +51,14 @@ def setup(
     flags: Collection[str] = (),
     remove: bool = False,
     dry_run: bool = False,
-) -> Outcome:
+) -> SetupResult:
     """Wire these harnesses, or else those on PATH. `flags` may hold `trust` and `user`."""
     handle = None if handle is None else names.handle(handle)
     advice = generic.advice(program(client), handle) if "generic" in harnesses else ""
     if set(harnesses) == {"generic"}:
-        return Outcome([], [], [], [], [], advice)
+        return SetupResult([], [], [], [], [], advice)
     client.require_admin()
-    plan = Plan(client)
+    plan = SetupPlan(client)
     chosen = _chosen(plan, harnesses, remove=remove)
     for harness in chosen:
         plan.unwire(harness) if remove else plan.wire(harness, program(client), flags)
@@ -71,7 +71,7 @@ def setup(
         finally:
             _save(plan)
     changes = [change for change in changes if change.old != change.new]
-    return Outcome(
+    return SetupResult(
         [harness.name for harness in chosen],
         [_changed(plan, change) for change in changes],
         [Untouched(shown(plan, f.path), f.cause, f.paste, f.fix) for f in plan.faults],
@@ -85,12 +85,12 @@ def installed(client: Client) -> list[Harness]:
     return [h for h in HARNESSES.values() if any(on_path(name, client) for name in h.programs)]
 
 
-def shown(plan: Plan, path: Path) -> str:
+def shown(plan: SetupPlan, path: Path) -> str:
     here = plan.checkouts.here
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
-def _chosen(plan: Plan, given: Collection[str], *, remove: bool) -> list[Harness]:
+def _chosen(plan: SetupPlan, given: Collection[str], *, remove: bool) -> list[Harness]:
     for name in given:
         if name not in CHOICES:
             raise Refusal(
@@ -108,7 +108,7 @@ def _chosen(plan: Plan, given: Collection[str], *, remove: bool) -> list[Harness
     return [h for name, h in HARNESSES.items() if name in given or "all" in given]
 
 
-def _make(plan: Plan) -> list[Change]:
+def _make(plan: SetupPlan) -> list[Change]:
     made = []
     for change in plan.changes:
         try:
@@ -121,7 +121,7 @@ def _make(plan: Plan) -> list[Change]:
     return made
 
 
-def _name_sessions(plan: Plan, chosen: list[Harness], handle: str | None) -> None:
+def _name_sessions(plan: SetupPlan, chosen: list[Harness], handle: str | None) -> None:
     """An empty handle takes back the names that setup gave."""
     named = set(plan.project.notes.get("named", []))
     for name in (harness.name for harness in chosen):
@@ -135,7 +135,7 @@ def _name_sessions(plan: Plan, chosen: list[Harness], handle: str | None) -> Non
     plan.project.notes["named"] = sorted(named)
 
 
-def _save(plan: Plan) -> None:
+def _save(plan: SetupPlan) -> None:
     # A harness whose file could not be cleared is still there for the next `--remove` to find.
     left = {owner for record in plan.project.records.values() for owner in record.wanted}
     wired = {k: v for k, v in plan.project.notes.get("wired", {}).items() if k in left}
@@ -150,12 +150,12 @@ def _save(plan: Plan) -> None:
             plan.faults.append(Fault(journal.file, f"{cause(fault)}, so --remove cannot undo this"))
 
 
-def _changed(plan: Plan, change: Change) -> Changed:
+def _changed(plan: SetupPlan, change: Change) -> Changed:
     action = "create" if change.old is None else "delete" if change.new is None else "change"
     return Changed(name := shown(plan, change.path), action, change.diff(name))
 
 
-def _further_steps(plan: Plan, changes: list[Change]) -> list[str]:
+def _further_steps(plan: SetupPlan, changes: list[Change]) -> list[str]:
     steps = []
     if not on_path(PROGRAM, plan.client):
         steps.append(

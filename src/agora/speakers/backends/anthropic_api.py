@@ -5,9 +5,9 @@ from typing import Any
 
 import anthropic
 
+from agora.speakers.backends.models import Heard, Model
+from agora.speakers.backends.providers import Endpoint
 from agora.speakers.budget import LONGEST
-from agora.speakers.models import Heard, Model
-from agora.speakers.providers import Endpoint
 from agora.speakers.speaker import Schema, Usage
 
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

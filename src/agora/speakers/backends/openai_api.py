@@ -4,8 +4,8 @@ from typing import Any
 
 import openai
 
-from agora.speakers.models import Heard, Model
-from agora.speakers.providers import Endpoint
+from agora.speakers.backends.models import Heard, Model
+from agora.speakers.backends.providers import Endpoint
 from agora.speakers.speaker import Schema, Usage, resolved
 
 _PLAIN_HEADERS = {

@@ -11,14 +11,14 @@ from agora.speakers.choosing import EVERYONE, Cast, Spec, parsed
 AGENTS_TOKENS = 1_000_000
 
 
-class Means(BaseModel):
+class RunConfig(BaseModel):
     speakers: list[str] = []
     max_calls: int | None = None
     max_tokens: int | None = None
     patience: float = Field(default=180, gt=0)
 
 
-def bounded(client: Client, means: Means, agents_calls: int) -> Means:
+def bounded(client: Client, means: RunConfig, agents_calls: int) -> RunConfig:
     """A person may leave the budget open. An agent that names none gets one."""
     if not client.workspace.harness:
         return means
@@ -26,13 +26,13 @@ def bounded(client: Client, means: Means, agents_calls: int) -> Means:
     return means.model_copy(update={"max_calls": calls, "max_tokens": tokens})
 
 
-def recorded(means: Means, cast: Cast) -> Means:
+def recorded(means: RunConfig, cast: Cast) -> RunConfig:
     """A command's text is left out: it may hold a secret, and is never run from a record."""
     speakers = [_without_text(parsed(spec)) or spec for spec in cast.specs]
     return means.model_copy(update={"speakers": speakers})
 
 
-def changed(earlier: Means, changes: Means, apart: Collection[str] = ()) -> Means:
+def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ()) -> RunConfig:
     """A speaker for a role replaces that role's, and one for all replaces all but those `apart`."""
     given = {parsed(spec).role for spec in changes.speakers}
 

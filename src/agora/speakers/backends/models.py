@@ -9,8 +9,8 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
-from agora.speakers import causes
-from agora.speakers.providers import Endpoint
+from agora.speakers import errors
+from agora.speakers.backends.providers import Endpoint
 from agora.speakers.speaker import Failure, Reply, Schema, Usage, introduction, with_schema
 from agora.text import listed, one_line, storable
 
@@ -79,7 +79,7 @@ class Model(ABC):
 
     def _refused(self, response: Any) -> Failure:
         status, said = _error(response)
-        cause = causes.cause(response.text, status)
+        cause = errors.cause(response.text, status)
         detail = f"HTTP {status}: {one_line(self._safe(said), 300)}"
         if cause == "unknown_model":
             detail += f" {self._listing()}"
@@ -103,7 +103,7 @@ class Model(ABC):
         return self._safe(f"The endpoint lists: {listed(nearest, 12)}.")
 
     def _safe(self, said: str) -> str:
-        return causes.without([self.endpoint.key], said)
+        return errors.without([self.endpoint.key], said)
 
 
 def _error(response: Any) -> tuple[int, str]:

@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from agora.harnesses import headless
-from agora.speakers import causes
+from agora.speakers import errors
 from agora.speakers.speaker import ONE_CALL, Failure, Reply, Schema, Usage, whole
 from agora.square.teams.specs import command_label
 from agora.system import processes
@@ -89,7 +89,7 @@ class Program:
     def safe(self, said: str) -> str:
         """The end of an error, without the keys that the program was given."""
         keys = [value for name, value in self.setting.env.items() if _SECRET.search(name)]
-        return causes.without(keys, said).strip()[-600:]
+        return errors.without(keys, said).strip()[-600:]
 
     def crashed(self, done: headless.Output) -> Failure:
         said = self.safe(done.stderr.strip() or done.stdout)
@@ -111,7 +111,7 @@ class Command(Program):
         return Reply(done.stdout, ONE_CALL, self.label)
 
 
-class Harness(Program):
+class HeadlessHarness(Program):
     def __init__(self, setting: Setting, name: str, model: str) -> None:
         super().__init__(setting)
         self.name = name
@@ -130,7 +130,7 @@ class Harness(Program):
             self.session = result.session
             model = f"{self.name}:{result.model}" if result.model else self.label
             return Reply(result.text, usage, model)
-        cause = causes.cause(result.error)
+        cause = errors.cause(result.error)
         # The session may be gone, and a prompt is complete without it.
         afresh = cause == "crashed" and bool(self.session)
         if afresh:
