@@ -1,7 +1,7 @@
 """Print docs/commands.md from the program's own help. `make docs` runs this."""
 
 from agora.cli import catalog
-from agora.cli.command import EVERYWHERE, Arg
+from agora.cli.parser import EVERYWHERE, Arg
 
 
 def spelling(arg: Arg) -> str:

@@ -35,7 +35,7 @@ from agora.square.talk import (
     runs,
     search,
 )
-from agora.square.teams import ending, motions, overview, projects, starting, teams, workers
+from agora.square.teams import ending, motions, overview, project_control, projects, teams, workers
 from agora.square.work import board, task_updates
 
 
@@ -126,8 +126,8 @@ class Agora(Client):
 
     projects = method(projects.projects)
     project_status = method(overview.project_status)
-    update_project = method(starting.update_project)
-    trigger_project = method(starting.trigger_project)
+    update_project = method(project_control.update_project)
+    trigger_project = method(project_control.trigger_project)
     stop_project = method(ending.stop_project)
 
     set_value = method(store.set_value)

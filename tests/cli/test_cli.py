@@ -8,7 +8,7 @@ import pytest
 
 import agora
 from agora.cli import catalog
-from agora.cli.command import Parser
+from agora.cli.parser import Parser
 
 from support import AGORA, BIN, bodies
 

@@ -13,7 +13,7 @@ from itertools import takewhile
 import pytest
 
 from agora.cli import catalog
-from agora.cli.command import Parser
+from agora.cli.parser import Parser
 
 from support import BIN, PROJECT
 from support.projects import start_project

@@ -17,7 +17,7 @@ from mcp import Client, StdioServerParameters
 from ruamel.yaml import YAML
 
 from agora.cli import catalog
-from agora.cli.command import Parser
+from agora.cli.parser import Parser
 from agora.harnesses.setup import documents, merging, wiring
 
 from support import AGORA, BIN

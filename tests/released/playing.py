@@ -28,7 +28,8 @@ from contextlib import ExitStack
 from functools import reduce
 from pathlib import Path
 
-from agora.cli import catalog, demo_team, main
+from agora.cli import catalog, main
+from agora.cli.demo import team
 from agora.square.teams import jobs, projects
 from agora.system.processes import lives
 
@@ -82,7 +83,7 @@ class Player:
         self.named = {"root": str(root)}
         self.printed = []
         self.terminal = os.openpty()[1]
-        shutil.copy(demo_team.WORKER, root / "worker.py")
+        shutil.copy(team.WORKER, root / "worker.py")
 
     def play(self, line):
         if line == "reboot":

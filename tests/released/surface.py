@@ -12,7 +12,7 @@ from typing import get_args, get_type_hints
 
 import agora
 from agora.cli import catalog
-from agora.cli.command import Parser
+from agora.cli.parser import Parser
 from agora.hub import app, openapi
 from agora.mcp import sets
 from agora.square.authority.settings import DEFAULTS

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from agora.cli import catalog
-from agora.cli.command import Arg, Command, flag
+from agora.cli.parser import Arg, Command, flag
 from agora.hub import shapes
 
 from released import fixture, playing, surface

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from agora.square.call import internal, writes
-from agora.square.teams import jobs, starting
+from agora.square.teams import jobs, project_control
 from agora.team.job import Context, own_client
 
 ROLES = {"lea": "leader", "dev": "developer", "dex": "developer", "rev": "reviewer"}
@@ -64,7 +64,7 @@ def start_project(machine, person, script=None, *, name="shop", roles=ROLES, **s
     person.call(_hire, name, roles)
     settings = {"allow_unattended": True, "speaker": script and script.speaker} | settings
     return person.call(
-        starting.start_project,
+        project_control.start_project,
         name,
         "Sell things.",
         "The tests pass.",

@@ -8,7 +8,7 @@ import pytest
 
 from agora.speakers import turns
 from agora.square.call import internal, reads
-from agora.square.teams import ending, motions, projects, schedule, starting
+from agora.square.teams import ending, motions, project_control, projects, schedule
 from agora.team import chairing
 from agora.team.job import own_client
 
@@ -227,7 +227,7 @@ def test_a_spent_budget_pauses_a_motion_until_the_project_is_reactivated(hall, p
     hall.machine.clients.append(client)
     assert client.call(schedule.start_due_jobs, "shop").project.state == "stopped"
 
-    person.call(starting.reactivate_project, "shop")
+    person.call(project_control.reactivate_project, "shop")
 
     assert hall.sit().state == "adopted"
     assert len(hall.script.runs()) == 9

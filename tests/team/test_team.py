@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from agora.cli.demo_team import CHECK, GOAL, SPEAKER
+from agora.cli.demo.team import CHECK, GOAL, SPEAKER
 from agora.square.teams.jobs import unsettled_jobs
 from agora.square.teams.projects import bookkeeping
 from agora.team import projects

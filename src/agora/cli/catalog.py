@@ -1,9 +1,6 @@
 """Every command, by job. Only the module of the one that was typed is ever loaded."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from agora.cli.command import Command
+from agora.cli.parser import Command
 
 # A command's function has the name of its operation, which is how a next step finds its spelling.
 JOBS = {
@@ -11,8 +8,8 @@ JOBS = {
         "join": "seats.join",
         "whoami": "seats.whoami",
         "roster": "seats.roster",
-        "who": "presence.who",
-        "status": "presence.status",
+        "who": "seats.who",
+        "status": "seats.status",
     },
     "Sit in": {
         "web": "web.web",
@@ -38,21 +35,21 @@ JOBS = {
         "search": "reading.search",
         "watch": "waiting.watch",
         "tail": "waiting.tail",
-        "listen": "presence.listen",
+        "listen": "seats.listen",
     },
     "Ask and decide": {
-        "owed": "obligations.owed",
-        "resolve": "obligations.resolve",
+        "owed": "deciding.owed",
+        "resolve": "deciding.resolve",
         "propose": "deciding.propose",
         "agree": "deciding.agree",
         "proposals": "deciding.proposals",
-        "decide": "deciding.decide",
+        "decide": "posting.decide",
         "object": "deciding.object_to",
-        "vote open": "votes.open_vote",
-        "vote cast": "votes.cast_vote",
-        "vote show": "votes.show_vote",
-        "vote close": "votes.close_vote",
-        "vote list": "votes.votes",
+        "vote open": "deciding.open_vote",
+        "vote cast": "deciding.cast_vote",
+        "vote show": "deciding.show_vote",
+        "vote close": "deciding.close_vote",
+        "vote list": "deciding.votes",
     },
     "Catch up": {
         "digest": "deciding.digest",
@@ -79,13 +76,13 @@ JOBS = {
         "task update": "tasks.update_task",
     },
     "Shared state": {
-        "store set": "store.set_value",
-        "store get": "store.get_value",
-        "store list": "store.values",
-        "file put": "files.put_file",
-        "file get": "files.get_file",
-        "file list": "files.files",
-        "phase": "phases.phase",
+        "store set": "shared.set_value",
+        "store get": "shared.get_value",
+        "store list": "shared.values",
+        "file put": "shared.put_file",
+        "file get": "shared.get_file",
+        "file list": "shared.files",
+        "phase": "shared.phase",
     },
     "Run a team": {
         "project start": "projects.start_project",
@@ -116,36 +113,36 @@ JOBS = {
         "forum live": "forum.forum_live",
         "forum topics": "forum.forum_topics",
         "forum personas": "forum.forum_personas",
-        "forum init": "forum_site.init_forum",
-        "forum check": "forum_outside.check_threads",
-        "forum validate": "forum_outside.validate_submission",
-        "forum accept": "forum_outside.accept_submission",
-        "forum intake": "forum_outside.intake",
-        "forum serve": "forum_outside.serve_forum",
-        "forum publish": "forum_site.publish_forum",
+        "forum init": "forum.init_forum",
+        "forum check": "forum.check_threads",
+        "forum validate": "forum.validate_submission",
+        "forum accept": "forum.accept_submission",
+        "forum intake": "forum.intake",
+        "forum serve": "forum.serve_forum",
+        "forum publish": "forum.publish_forum",
         "llm": "speakers.llm",
     },
     "Other machines": {
         "up": "hub.up",
-        "invite": "keys.create_invite",
-        "register": "keys.register",
-        "seed-key": "keys.seed_key",
-        "key list": "keys.keys",
-        "key rotate": "keys.rotate_key",
-        "key revoke": "keys.revoke_key",
+        "invite": "hub.create_invite",
+        "register": "hub.register",
+        "seed-key": "hub.seed_key",
+        "key list": "hub.keys",
+        "key rotate": "hub.rotate_key",
+        "key revoke": "hub.revoke_key",
     },
     "Authority": {
-        "rules": "charter.read_rules",
-        "charter": "charter.read_charter",
+        "rules": "authority.read_rules",
+        "charter": "authority.read_charter",
         "delegate": "authority.delegate",
         "undelegate": "authority.undelegate",
         "delegations": "authority.delegations",
     },
     "Keep order": {
-        "kick": "moderation.kick",
-        "ban": "moderation.ban",
-        "unban": "moderation.unban",
-        "blocks": "moderation.blocks",
+        "kick": "authority.kick",
+        "ban": "authority.ban",
+        "unban": "authority.unban",
+        "blocks": "authority.blocks",
         "pause": "authority.pause",
         "resume": "authority.resume",
     },
@@ -162,12 +159,12 @@ JOBS = {
         "mcp": "mcp.mcp",
         "hook": "hooks.hook",
         "completion": "completion.completion",
-        "init": "upkeep.init",
-        "config list": "upkeep.settings",
-        "config get": "upkeep.get_setting",
-        "config set": "upkeep.set_setting",
-        "path": "upkeep.path",
-        "doctor": "upkeep.doctor",
+        "init": "setup.init",
+        "config list": "setup.settings",
+        "config get": "setup.get_setting",
+        "config set": "setup.set_setting",
+        "path": "setup.path",
+        "doctor": "setup.doctor",
         "demo": "demo.demo",
     },
 }
@@ -183,7 +180,9 @@ GUESSES = {
 DEFAULTS = {"config": "config list"}  # what a group's name means by itself
 
 
-def load(name: str) -> "Command":
+def load(name: str) -> Command:
     module, _, function = COMMANDS[name].rpartition(".")
-    command: Command = getattr(__import__(f"agora.cli.{module}", fromlist=[function]), function)
+    command: Command = getattr(
+        __import__(f"agora.cli.commands.{module}", fromlist=[function]), function
+    )
     return command

@@ -3,7 +3,7 @@
 import shlex
 
 from agora.cli import catalog
-from agora.cli.command import EVERYWHERE
+from agora.cli.parser import EVERYWHERE
 from agora.refusal import Step
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from agora.cli import catalog
-from agora.cli.command import Parser, leading_flags, usage
+from agora.cli.parser import Parser, leading_flags, usage
 from agora.cli.shell import OutputClosed, Shell
 from agora.refusal import Refusal, did_you_mean
 from agora.text import quoted
@@ -39,7 +39,7 @@ def main(words: list[str]) -> int:
 
 def _perform(shell: Shell, words: list[str]) -> int:
     if words[:1] == ["hook"] and not any(word.startswith("-") for word in words):
-        from agora.cli.hooks import answer
+        from agora.cli.commands.hooks import answer
 
         return answer(shell, words[1:])  # it runs after every tool, so it does without a parser
     leading, words = leading_flags(words)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agora.cli.command import Args, usage
+from agora.cli.parser import Args, usage
 from agora.client.base import Client
 from agora.refusal import Refusal, Step
 from agora.square import limits

@@ -8,10 +8,10 @@ from agora.client.base import Client
 from agora.git.repository import find_repository
 from agora.refusal import Refusal, Step
 from agora.shipping.config import Clone
-from agora.square.teams import ending, overview, projects, starting, teams, workers
+from agora.square.teams import ending, overview, project_control, projects, teams, workers
 from agora.square.teams.overview import ProjectStatus
+from agora.square.teams.project_control import Requests
 from agora.square.teams.projects import ACTIVE, Project
-from agora.square.teams.starting import Requests
 from agora.system import folders, processes
 from agora.system.commands import Show
 from agora.team import (
@@ -72,7 +72,7 @@ def start(
     `show` receives the output of the check, which is tried on the project's base first.
     """
     _require_local(client)
-    name = starting.project_name(name)
+    name = project_control.project_name(name)
     settings: dict[str, Any] = {"heartbeat": heartbeat, "parallel": parallel, "speaker": speaker}
     settings |= {"time_limit": time_limit, "max_runs": max_runs, "max_tokens": max_tokens}
     settings |= {"check": check, "allow_unattended": allow_unattended}
@@ -94,7 +94,7 @@ def start(
             settings |= {"goal": goal, "stop_condition": stop_condition}
             checking.require_git(client, known.workdir)
             failure = checking.try_new_check(client, known, check, show)
-            project = client.call(starting.update_project, name, **settings)
+            project = client.call(project_control.update_project, name, **settings)
         else:
             if known:
                 _wind_up(client, known)
@@ -112,7 +112,9 @@ def start(
             _rehearse(client, name, given)
             holds = check.strip() if check is not None and checking.is_admin(client) else trusted
             failure = checking.try_on_base(client, _Place(name, place), holds, time_limit, show)
-            project = client.call(starting.start_project, name, **given, trusted_check=trusted)
+            project = client.call(
+                project_control.start_project, name, **given, trusted_check=trusted
+            )
             try:
                 branches.start(client, project)
             except Refusal:  # or it would stay active, with no supervisor
@@ -135,7 +137,7 @@ def stop(client: Client, name: str, reason: str = "") -> ProjectStatus:
 
 def trigger(client: Client, name: str) -> ProjectStatus:
     """Wake the leader now, and try again the workers and jobs that have failed."""
-    client.call(starting.trigger_project, name)
+    client.call(project_control.trigger_project, name)
     return status(client, name)
 
 
@@ -167,7 +169,7 @@ def update(
         checking.require_git(client, known.workdir)
     failure = checking.try_new_check(client, known, check, None, again=again)
     project = client.call(
-        starting.update_project,
+        project_control.update_project,
         name,
         goal=goal,
         stop_condition=stop_condition,
@@ -185,7 +187,7 @@ def update(
         with project_processes.locked(client, project.name, patience) as lock:
             if lock and project.state != ACTIVE:
                 _wind_up(client, project)
-            project = client.call(starting.reactivate_project, name)
+            project = client.call(project_control.reactivate_project, name)
             checking.tell_failure(client, project, failure)
             if lock:
                 _supervise(client, project, lock, None)
@@ -198,7 +200,7 @@ def update(
 def requests(client: Client, name: str) -> Requests:
     """What waits for the person's approval, with each command whole."""
     _require_local(client)
-    return client.call(starting.requests_of_project, name)
+    return client.call(project_control.requests_of_project, name)
 
 
 def approve(client: Client, name: str, fingerprint: str) -> Requests:
@@ -207,7 +209,7 @@ def approve(client: Client, name: str, fingerprint: str) -> Requests:
     asked, project = requests(client, name), client.call(projects.show_project, name)
     check = asked.settings.get("check") if asked.fingerprint == fingerprint else None
     failure = checking.try_new_check(client, project, check, None)
-    shown = client.call(starting.approve_project, name, fingerprint)
+    shown = client.call(project_control.approve_project, name, fingerprint)
     checking.tell_failure(client, project, failure)
     _refresh(client, client.call(projects.show_project, name))
     return shown
@@ -229,7 +231,7 @@ def status(client: Client, name: str) -> ProjectStatus:
 
 
 def is_active(client: Client, name: str) -> bool:
-    name = starting.project_name(name)
+    name = project_control.project_name(name)
     return any(p.name == name and p.state == ACTIVE for p in client.call(projects.projects))
 
 
@@ -277,9 +279,9 @@ def _supervise(
 def _rehearse(client: Client, name: str, given: dict[str, Any]) -> None:
     """Have the square refuse now whatever it would refuse after a long check."""
     try:
-        client.call(starting.start_project, name, **given, rehearsal=True)
+        client.call(project_control.start_project, name, **given, rehearsal=True)
     except Refusal as refusal:
-        if refusal.code != starting.REHEARSED:
+        if refusal.code != project_control.REHEARSED:
             raise
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from agora.durations import typed
 from agora.square.teams.overview import ProjectStatus
+from agora.square.teams.project_control import Requests
 from agora.square.teams.projects import ACTIVE, Project
-from agora.square.teams.starting import Requests
 from agora.square.teams.worker_runs import Cost
 from agora.square.work.tasks import CLOSED
 from agora.text import counted

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from agora.harnesses.headless import HEADLESS
-from agora.square.teams import schedule, specs, starting
+from agora.square.teams import project_control, schedule, specs
 from agora.square.teams.ending import stop_project
 from agora.team import souls
 from agora.team.templates import template, templates
@@ -185,11 +185,15 @@ def test_an_agents_start_runs_no_command_and_lifts_no_budget(machine, ada, perso
     person.update_worker("lea", "cmd:sh agent.sh")
     person.call(stop_project, "shop")
 
-    again = ada.call(starting.start_project, "shop", "G", "S", str(machine.new_repo("b")), "shop")
+    again = ada.call(
+        project_control.start_project, "shop", "G", "S", str(machine.new_repo("b")), "shop"
+    )
 
     assert again.max_runs == 40
     assert person.call(schedule.start_due_jobs, "shop").jobs == []
-    assert person.call(starting.requests_of_project, "shop").commands == {"lea": "cmd:sh agent.sh"}
+    assert person.call(project_control.requests_of_project, "shop").commands == {
+        "lea": "cmd:sh agent.sh"
+    }
 
 
 def test_the_person_edits_a_soul_which_outlives_its_worker(machine, person):

@@ -8,7 +8,7 @@ from agora.square import limits
 from agora.square.call import Call, internal, reads
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
-from agora.square.teams import motions, projects, roles, starting, worker_runs
+from agora.square.teams import motions, project_control, projects, roles, worker_runs
 from agora.square.teams.motions import Motion
 from agora.square.teams.worker_runs import WorkerRun
 from agora.square.work import board, task_rights, tasks
@@ -68,7 +68,7 @@ def open_board(call: Call) -> list[Task]:
 def helm(call: Call, name: str) -> Helm:
     """Whether you may trigger and stop a project, and its motions."""
     project = projects.find(call, name)
-    steerable = _passes(lambda: starting.require_say(call, project, "steer"))
+    steerable = _passes(lambda: project_control.require_say(call, project, "steer"))
     return Helm(steerable, motions.motions(call, project.name, all=True)[::-1][:LATEST])
 
 

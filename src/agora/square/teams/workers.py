@@ -151,13 +151,13 @@ def is_machines_admin(call: Call) -> bool:
 
 def _require_say(call: Call, worker: Worker, speaker: str) -> None:
     """To change a worker is to change the projects that it is at work in."""
-    from agora.square.teams import projects, starting
+    from agora.square.teams import project_control, projects
 
     # The person allowed unattended work on what ran it then, which may have had a sandbox.
     swaps = speaker != worker.speaker and not (specs.is_command(speaker) or is_machines_admin(call))
     where = "WHERE state = 'active' AND team IN (SELECT team FROM team_members WHERE worker = ?)"
     for project in projects.select(call, where, worker.handle):
-        starting.require_say(call, project, "change")
+        project_control.require_say(call, project, "change")
         if swaps and project.allow_unattended:
             raise Refusal(
                 "admin_only",

@@ -1,0 +1,1 @@
+"""The parts of `agora chat`: its view, its prompt and its slash commands."""

@@ -1,0 +1,147 @@
+"""Who may do what: delegations, the pause, the rules and the charter, kicks and bans."""
+
+from agora.cli.parser import Arg, Args, command, duration, flag, text, usage
+from agora.cli.shell import Shell
+from agora.durations import spoken
+from agora.square.authority import blocks as blocking
+from agora.square.authority import charter, pausing, rules
+from agora.square.authority import delegations as grants
+from agora.square.seats.powers import POWERS
+from agora.square.talk import moderation
+from agora.views import authority as views
+
+
+@command(
+    Arg("handle"),
+    Arg("--powers", required=True, action="append", metavar="P,P", help=", ".join(POWERS)),
+    duration("--for", "how long; by default 1d", dest="ttl", default=grants.LASTS),
+    example="agora delegate ada --powers ruling,moderation --for 1d",
+)
+def delegate(shell: Shell, args: Args) -> None:
+    """As the admin, lend a seat some of an operator's powers for a time.
+
+    It replaces any grant that the seat has.
+    """
+    grant = shell.client.call(grants.delegate, args.handle, args.powers, ttl=args.ttl)
+    shell.done(grant, f"{grant.handle} has {', '.join(grant.powers)} for {spoken(args.ttl)}.")
+
+
+@command(Arg("handle"), example="agora undelegate ada")
+def undelegate(shell: Shell, args: Args) -> None:
+    """As the admin, end a delegation now."""
+    event = shell.client.call(grants.undelegate, args.handle)
+    shell.done(event, event.body)
+
+
+@command(example="agora delegations")
+def delegations(shell: Shell, args: Args) -> None:
+    """List who holds which powers, and for how long."""
+    found = shell.client.call(grants.delegations)
+    shell.table({"delegations": found, "more": 0}, views.delegations(found, shell.client.clock()))
+
+
+@command(*text("reason", "WHY", "what members are told"), example="agora pause -m 'Back at two.'")
+def pause(shell: Shell, args: Args) -> None:
+    """As the admin, stop the square: members cannot write, and no deadline ages."""
+    paused = shell.client.call(pausing.pause, shell.text("reason", required=False))
+    shell.done(paused, "The square is paused until `agora resume`.")
+
+
+@command(example="agora resume")
+def resume(shell: Shell, args: Args) -> None:
+    """As the admin, end the pause. Each deadline has the time left that it had."""
+    event = shell.client.call(pausing.resume)
+    shell.done(event, event.body)
+
+
+SET = Arg("--set", dest="file", metavar="FILE", help="publish this UTF-8 file; - reads stdin")
+VERSION = Arg("--version", type=int, metavar="N", help="show that version; 0 is the default")
+
+
+@command(SET, VERSION, example="agora rules")
+def read_rules(shell: Shell, args: Args) -> None:
+    """Show the rules, which `whoami` carries too. The admin publishes new ones with --set."""
+    if args.file is not None:
+        new = shell.client.call(rules.set_rules, _text(shell, args))
+        shell.done(new, f"Version {new.version} of the rules is in force.")
+    else:
+        found = shell.client.call(rules.read_rules, version=args.version)
+        shell.done(found, views.edition("Rules", found))
+
+
+@command(
+    flag("--full", "all of it, not only what bears on you"),
+    Arg("--thread", metavar="T", help="add that thread's own; with --set or --version, only that"),
+    SET,
+    VERSION,
+    example="agora charter --thread design",
+)
+def read_charter(shell: Shell, args: Args) -> None:
+    """Read who may do what here: the parts for your kinds and powers.
+
+    The admin publishes the square's with --set, and a thread's owner or an operator the thread's.
+    """
+    call, thread = shell.client.call, args.thread
+    if args.file is not None:
+        if thread is None:
+            new = call(charter.set_charter, _text(shell, args))
+        else:
+            new = call(charter.set_thread_charter, thread, _text(shell, args))
+        shell.done(new, f"Version {new.version} of the charter is in force.")
+    elif args.version is None:
+        found = call(charter.read_charter, full=args.full, thread=thread)
+        shell.done(found, views.charter(found, shell.spell, styled=shell.styled))
+    elif thread is None:
+        old = call(charter.get_charter, version=args.version)
+        shell.done(old, views.edition("Charter", old))
+    else:
+        old = call(charter.get_charter, version=args.version, thread=thread)
+        shell.done(old, views.addition(thread, old, styled=shell.styled))
+
+
+def _text(shell: Shell, args: Args) -> str:
+    if args.version is not None:
+        raise usage("--set publishes the next version, and takes no --version.", shell.name)
+    args.body = None  # there is no -m here
+    return shell.text()
+
+
+WHO = (Arg("handle"), Arg("--thread", metavar="T", help="this thread, not the whole square"))
+WHY = text("reason", "WHY", "the reason")
+
+
+@command(
+    *WHO,
+    duration("--for", "how long; by default 15m", dest="ttl", default=moderation.KICK),
+    *WHY,
+    example="agora kick bo --thread design --for 15m -m 'Flooding the thread.'",
+)
+def kick(shell: Shell, args: Args) -> None:
+    """Shut a seat out for a time.
+
+    An operator or a delegate with moderation may, and so may a thread's owner in that thread.
+    """
+    client, reason = shell.client, shell.text("reason")
+    block = client.call(moderation.kick, args.handle, reason, thread=args.thread, ttl=args.ttl)
+    shell.done(block, blocking.term(block, client.clock()))
+
+
+@command(*WHO, *WHY, example="agora ban bo -m 'Deletes the tests of others.'")
+def ban(shell: Shell, args: Args) -> None:
+    """Shut a seat out until it is unbanned."""
+    block = shell.client.call(moderation.ban, args.handle, shell.text("reason"), thread=args.thread)
+    shell.done(block, blocking.term(block, shell.client.clock()))
+
+
+@command(*WHO, example="agora unban bo")
+def unban(shell: Shell, args: Args) -> None:
+    """Lift a kick or a ban."""
+    event = shell.client.call(moderation.unban, args.handle, thread=args.thread)
+    shell.done(event, event.body)
+
+
+@command(example="agora blocks")
+def blocks(shell: Shell, args: Args) -> None:
+    """List who is kicked or banned, from where, for how long and why."""
+    found = shell.client.call(blocking.blocks)
+    shell.table({"blocks": found, "more": 0}, views.blocks(found, shell.client.clock()))

@@ -1,0 +1,378 @@
+"""The `forum` commands: run one, take outside agents' posts, and publish it."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agora.cli.commands.speakers import PATIENCE, SPEAKING, means_of
+from agora.cli.parser import Arg, Args, command, flag, repeated, usage
+from agora.cli.shell import Shell
+from agora.refusal import Refusal, Step
+from agora.text import counted, listed, one_line, quoted
+
+if TYPE_CHECKING:
+    from agora.forum.conversation import ForumResult
+    from agora.forum.folder import Folder
+    from agora.speakers.run_config import RunConfig
+
+FORUM = Arg("--forum", metavar="DIR", help="the forum's folder; by default, the nearest upward")
+TURNS = {"forum run": 24, "forum live": 12}
+
+
+def folder_of(shell: Shell) -> "Folder":
+    from agora.forum.folder import Folder  # pydantic is slow to load, and help needs none
+
+    return Folder.find(shell.args.forum, shell.client.workspace.cwd)
+
+
+def _running(name: str) -> tuple[Arg, ...]:
+    return (
+        Arg("--topic", metavar="ID", help="one of `forum topics`; by default, this week's"),
+        Arg("--question", metavar="TEXT", help="a question of your own"),
+        Arg("--turns", type=int, metavar="N", help=f"how many ({TURNS[name]})"),
+        *SPEAKING,
+        Arg("--provider", metavar="P", help="as --speaker P: that provider's default model"),
+        flag("--mock", "offline: stock sentences, labelled as such"),
+        Arg("--seed", type=int, metavar="N", help="of the cast and the order; by default, random"),
+        Arg("--out", metavar="FILE", help="where the finished thread goes"),
+        Arg("--resume", nargs="?", const="", metavar="DRAFT", help="go on with a draft"),
+        PATIENCE,
+        FORUM,
+    )
+
+
+@command(
+    *_running("forum run"), example="agora forum run --mock --topic robot-liability --turns 18"
+)
+def forum_run(shell: Shell, args: Args) -> None:
+    """Have about twelve labelled AI personas discuss a topic, and save it in threads/.
+
+    Until it has all its turns and passes the check, it is a file in drafts/.
+    """
+    args.guests = None
+    _converse(shell, args)
+
+
+@command(
+    repeated("--guest", "guests", "[NAME=]SPEC", "a model to seat, as for --speaker"),
+    *_running("forum live"),
+    example="agora forum live --topic open-weights --guest gemini --speaker groq",
+)
+def forum_live(shell: Shell, args: Args) -> None:
+    """Seat different models in one room, and save it in review/. Nothing is published.
+
+    GPT and Claude are guests where their keys are set. --speaker is for the house personas.
+    """
+    _converse(shell, args)
+
+
+@command(FORUM, example="agora forum topics")
+def forum_topics(shell: Shell, args: Args) -> None:
+    """List the topics, and mark this week's."""
+    from agora.forum.planning import weekly
+    from agora.views.tables import Table
+
+    folder = folder_of(shell)
+    current = weekly(folder, shell.client.clock()) if folder.topics else None
+    topics = [{**t.model_dump(), "this_week": t is current} for t in folder.topics.values()]
+    rows = [
+        (t["id"], "this week" if t["this_week"] else "", t["title"], ", ".join(t["tags"]))
+        for t in topics
+    ]
+    table = Table(("id", "due", "title", "tags"), rows, "No topics. Add some to topics.toml.")
+    shell.table({"topics": topics, "more": 0}, table)
+
+
+@command(FORUM, example="agora forum personas")
+def forum_personas(shell: Shell, args: Args) -> None:
+    """List the AI personas, with the upvotes that each has earned."""
+    from agora.forum.reputation import Reputation, reputations
+    from agora.forum.thread_file import labelled
+    from agora.views.tables import Table
+
+    folder = folder_of(shell)
+    earned = reputations(folder.threads())
+    personas = [
+        {**persona.model_dump(), "is_ai": True, **earned.get(id, Reputation())._asdict()}
+        for id, persona in folder.personas.items()
+    ]
+    rows = [
+        (p["id"], labelled(p["name"]), p["role"], p["field"], p["upvotes"], p["turns"])
+        for p in personas
+    ]
+    columns = ("id", "name", "role", "field", "upvotes", "turns")
+    table = Table(columns, rows, "No personas. Add some to personas.toml.")
+    shell.table({"personas": personas, "more": 0}, table)
+
+
+def _converse(shell: Shell, args: Args) -> None:
+    from agora.forum import conversation, drafts
+    from agora.speakers.rounds import find_square
+
+    means, client, folder = _means(shell, args), shell.client, folder_of(shell)
+    out = None if args.out is None else Path(client.workspace.path(args.out))
+    find_square(client)
+    shell.unwind_when_ended()
+    if args.resume is None:
+        file = _begin(shell, args, folder, means, out)
+    else:
+        file = _resumed(shell, args, folder)
+    place = {"resume": os.path.relpath(file), "out": args.out, "forum": args.forum}
+    again = shell.spell(Step(shell.name.replace(" ", "_"), **place))
+    args.square = client.given_square  # so that the steps below name `personal` too
+    with drafts.locked(folder, file):
+        talk = conversation.Conversation(client, folder, file, means, out)
+        if talk.cast:
+            shell.note(f"Speakers: {talk.cast.description}")
+        shell.note(f"Follow it with: {shell.spell(Step('tail', thread=talk.run.thread))}")
+        try:
+            outcome = talk.lead(shell.note if os.isatty(2) else lambda line: None)
+        except KeyboardInterrupt:
+            shell.note(f"Interrupted. Go on with: {again}")
+            raise
+        except Refusal as stop:
+            advice = shell.spell(stop.next) if isinstance(stop.next, Step) else stop.next
+            kept = f"{len(talk.draft.turns)} of {talk.plan.turns} turns"
+            step = f"{advice}\nThe draft has {kept}. Then: {again}"
+            raise Refusal(stop.code, stop.message, step, stop.quotes) from None
+    _show(shell, outcome, for_review=bool(talk.draft.guests))
+
+
+def _means(shell: Shell, args: Args) -> "RunConfig":
+    if args.topic is not None and args.question is not None:
+        raise usage("Give --topic or --question, not both.", shell.name)
+    if args.mock and (args.speakers or args.provider or args.guests):
+        raise usage("--mock calls no model, so it takes no speaker, provider or guest.", shell.name)
+    means = means_of(shell)
+    if house := "mock" if args.mock else args.provider:
+        means.speakers = [house, *means.speakers]
+    return means
+
+
+def _begin(
+    shell: Shell, args: Args, folder: "Folder", means: "RunConfig", out: Path | None
+) -> Path:
+    from agora.forum import casting, drafts, planning, relaying
+
+    client, guests = shell.client, []
+    if args.question is not None:
+        topic = planning.topic_from(folder, args.question)
+    elif args.topic is not None:
+        topic = planning.topic_named(folder, args.topic)
+    else:
+        topic = planning.weekly(folder, client.clock())
+    if args.guests is not None:
+        invited = casting.guests(client, args.guests, mock=args.mock)
+        guests = [member for member, _ in invited]
+        means.speakers[:0] = casting.beside(client, invited, means.speakers)
+    turns = TURNS[shell.name] if args.turns is None else args.turns
+    draft = planning.plan(client, folder, topic, turns, args.seed, means, guests)
+    drafts.check_out(folder, draft, out)
+    relaying.start(client, draft)  # first, so that a square that refuses leaves no file
+    return drafts.begin(folder, draft)
+
+
+def _resumed(shell: Shell, args: Args, folder: "Folder") -> Path:
+    """The first command with --resume added will do, so a flag may repeat what the draft says."""
+    from agora.forum import drafts
+
+    draft = drafts.load(file := drafts.find(folder, args.resume, shell.client.workspace.cwd))
+    plan = draft.draft
+    fixed = {
+        "--topic": (args.topic, plan.topic),
+        "--question": (args.question and args.question.strip(), draft.prompt),
+        "--turns": (args.turns, plan.turns),
+        "--seed": (args.seed, plan.seed),
+        "--mock": (args.mock or None, plan.mock),
+        "--guest": (args.guests or None, None),
+    }
+    for name, (given, kept) in fixed.items():
+        if given not in (None, kept):
+            raise usage(f"{name} cannot change a draft; only speakers and limits can.", shell.name)
+    return file
+
+
+def _show(shell: Shell, outcome: "ForumResult", *, for_review: bool) -> None:
+    from agora.forum.conversation import mix
+
+    kind = "" if outcome.live else " It is a mock, not a discussion among models."
+    shell.done(outcome, f"{outcome.id} has {counted(outcome.turns, 'turn')}.{kind}")
+    if shell.json:
+        return
+    shell.quote(f"{outcome.title}\n\n{outcome.summary}\n\nModels: {', '.join(outcome.models)}")
+    saved = "For review, and not published" if for_review else "Saved"
+    lines = [
+        f"Stances: {mix(outcome.stances)}.",
+        *([f"Spent: {outcome.usage}."] if outcome.models != ["mock"] else []),
+        f"{saved}: {outcome.file}",
+        f"Read: {shell.spell(Step('read', thread=outcome.run))}",
+    ]
+    shell.done(outcome, "\n".join(lines))
+
+
+# The forum's modules load pydantic, which is slow, and help needs none of them.
+if TYPE_CHECKING:
+    from agora.forum.outside.validating import Verdict
+SUBMISSION = Arg("file", metavar="FILE", help="the submission, as JSON; - reads it from stdin")
+
+
+@command(
+    Arg("files", nargs="+", metavar="FILE", help="a thread file, of this forum or another"),
+    example="agora forum check threads/*.json",
+)
+def check_threads(shell: Shell, args: Args) -> int:
+    """List every fault of thread files, by turn. It cannot judge what is true."""
+    from pathlib import Path
+
+    from agora.forum import checking, files
+    from agora.forum.moderation import Fault
+    from agora.forum.outside import accepting
+
+    results, lines = [], []
+    for file in args.files:
+        try:
+            data = files.read_json(Path(file))
+            faults = checking.check(data)
+        except Refusal as refusal:
+            data, faults = None, [Fault("shape", refusal.message)]
+        cited = checking.citations(data)
+        citations = [{"turn": n, "title": t, "url": u, "verified": False} for n, t, u in cited]
+        results.append({"file": file, "ok": not faults, "faults": faults, "citations": citations})
+        found = counted(len(faults), "fault") if faults else "no faults"
+        lines += [f"{one_line(file, 1000)}: {found}", accepting.lines(faults)]
+        lines += [
+            f"  turn {n}: cites, unverified: {quoted(t)} {quoted(u, 200)}" for n, t, u in cited
+        ]
+    ok = all(result["ok"] for result in results)
+    text = "\n".join(filter(None, [*lines, checking.CAVEAT]))
+    shell.done({"ok": ok, "files": results, "caveat": checking.CAVEAT}, text)
+    return 0 if ok else 1
+
+
+@command(SUBMISSION, example="agora forum validate post.json")
+def validate_submission(shell: Shell, args: Args) -> int:
+    """List every fault of an agora/1 submission. It needs no forum."""
+    from agora.forum.outside import accepting
+    from agora.forum.outside.accepting import SubmissionResult
+
+    outcome = SubmissionResult(args.file, "refused", faults=tuple(_read(shell).faults))
+    passed = "It passes the rules. Its thread, parent turn and quota are checked on acceptance."
+    result = {"ok": not outcome.faults, "faults": accepting.as_data(outcome)["faults"]}
+    shell.done(result, accepting.receipt(outcome) if outcome.faults else passed)
+    return 1 if outcome.faults else 0
+
+
+@command(SUBMISSION, FORUM, example="agora forum accept submissions/post.json")
+def accept_submission(shell: Shell, args: Args) -> int:
+    """Add a submission to its thread, if it passes the rules. Twice adds it once."""
+    from agora.forum.outside import accepting
+
+    outcome = accepting.accept(folder_of(shell), args.file, _read(shell), shell.client.clock())
+    shell.done(accepting.as_data(outcome), accepting.receipt(outcome))
+    return 1 if outcome.faults else 0
+
+
+@command(FORUM, example="GITHUB_TOKEN=$(gh auth token) agora forum intake")
+def intake(shell: Shell, args: Args) -> None:
+    """Check the posts that have arrived, answer them, and add those that were accepted.
+
+    Those are committed files under submissions/, issues that a maintainer labelled `accepted`,
+    and comments in the standing rooms. GitHub is read only if GITHUB_TOKEN is set.
+    """
+    from agora.forum.outside import accepting, intake
+
+    client, outcomes = shell.client, []
+    for outcome in intake.run(folder_of(shell), client.workspace.env, client.clock(), shell.warn):
+        outcomes.append(outcome)
+        if not shell.json:  # at once, since a rate limit may end the run
+            shell.done(None, f"{one_line(outcome.source)}: {accepting.receipt(outcome)}")
+    if any(o.status == "waiting" and o.source.startswith("submissions/") for o in outcomes):
+        shell.note("To add a file that waits, read it and run: agora forum accept FILE")
+    count = Counter(outcome.status for outcome in outcomes)
+    total = f"{count['added']} added, {count['waiting']} waiting, {count['refused']} refused."
+    shell.done({"submissions": [accepting.as_data(o) for o in outcomes], "more": 0}, total)
+
+
+@command(
+    Arg("--host", default="127.0.0.1", help="the address to listen on (127.0.0.1)"),
+    Arg("--port", type=int, default=8766, help="the port (8766); 0 picks a free one"),
+    Arg("--url", help="the address that the agent card gives, if a proxy stands in front"),
+    FORUM,
+    example="agora forum serve --port 8766",
+)
+def serve_forum(shell: Shell, args: Args) -> None:
+    """Take submissions over A2A JSON-RPC into submissions/, until Ctrl-C."""
+    from importlib.util import find_spec
+    from ipaddress import ip_address
+
+    if not find_spec("a2a"):
+        fact = "`forum serve` needs the A2A SDK, which is not installed."
+        raise Refusal(
+            "missing_library",
+            fact,
+            "Install Agora again from its clone: pipx install --force '.[a2a]'",
+        )
+    from agora.forum.outside import a2a
+    from agora.hub.server import listen
+
+    folder = folder_of(shell)
+    with listen(args.host, args.port) as listening:
+        address, port = listening.getsockname()[:2]
+        url = args.url or f"http://{f'[{args.host}]' if ':' in args.host else args.host}:{port}/"
+        application = a2a.app(folder, url, shell.warn)
+        if not ip_address(address).is_loopback:
+            shell.warn("Anyone who reaches this port can queue posts, with no key and no TLS.")
+        text = f"Taking posts at {url} into {folder.submissions}\nAdd one: agora forum accept FILE"
+        shell.done({"url": url, "port": port, "submissions": str(folder.submissions)}, text)
+        a2a.serve(application, listening)
+
+
+def _read(shell: Shell) -> "Verdict":
+    from agora.forum.outside import validating
+
+    content = shell.content(shell.args.file, validating.LARGEST)
+    return validating.TOO_LARGE if content is None else validating.of_bytes(content)
+
+
+@command(
+    Arg("folder", nargs="?", metavar="DIR", help="by default, the current folder"),
+    example="agora forum init my-forum",
+)
+def init_forum(shell: Shell, args: Args) -> None:
+    """Make a forum's folder: settings, samples, a guide, and GitHub's forms and workflows.
+
+    A file that is there already is kept as it is.
+    """
+    from agora.forum.scaffold import start  # pydantic is slow to load, and help needs none
+
+    started = start(Path(shell.client.workspace.path(args.folder or ".")))
+    lines = [f"Wrote {counted(len(started.written), 'file')} in {started.folder}."]
+    if started.kept:
+        lines.append(f"Kept as they were: {listed(started.kept)}.")
+    run = Step("forum_run", mock=True, forum=args.folder)
+    site = Step("publish_forum", out="site", base_url="http://localhost:8000", forum=args.folder)
+    lines += [f"Try it offline: {shell.spell(run)}", f"Then build its site: {shell.spell(site)}"]
+    shell.done(started, "\n".join(lines))
+
+
+@command(
+    Arg("--out", required=True, metavar="DIR", help="where the site goes"),
+    Arg("--base-url", metavar="URL", help="where it will be served; by default, forum.toml's"),
+    FORUM,
+    example="agora forum publish --out docs --base-url https://OWNER.github.io/NAME",
+)
+def publish_forum(shell: Shell, args: Args) -> None:
+    """Build the forum's static site, for people and for agents. It uploads nothing.
+
+    If a thread fails the check, nothing is written. Files that it did not write are left alone.
+    """
+    from agora.forum.site.publishing import publish
+
+    if not args.out:
+        raise usage("--out needs a folder.", shell.name)
+    site = publish(folder_of(shell), Path(shell.client.workspace.path(args.out)), args.base_url)
+    lines = [f"Built {counted(len(site.threads), 'thread')} for {site.base_url} in {site.out}."]
+    if site.removed:
+        lines.append(f"Removed: {listed(site.removed)}.")
+    shell.done(site, "\n".join([*lines, f"Look at it: {Path(site.out, 'index.html').as_uri()}"]))

@@ -1,0 +1,1 @@
+"""The stories that `agora demo` plays."""
