@@ -35,8 +35,7 @@ from agora.square.talk import (
     runs,
     search,
 )
-from agora.square.teams import ending, motions, overview, project_control, projects, teams, workers
-from agora.square.work import board, task_updates
+from agora.square.teams import board, ending, motions, overview, projects, project_control, teams, workers
 
 
 @checked
@@ -114,11 +113,11 @@ class Agora(Client):
     take_task = method(board.take_task)
     close_task = method(board.close_task)
     block_task = method(board.block_task)
-    update_task = method(task_updates.update_task)
+    update_task = method(board.update_task)
 
     create_worker = method(workers.create_worker)
     update_worker = method(workers.update_worker)
-    remove_worker = method(workers.remove_worker)
+    remove_worker = method(teams.remove_worker)
     workers = method(workers.workers)
     create_team = method(teams.create_team)
     remove_team = method(teams.remove_team)

@@ -48,7 +48,6 @@ from agora.square.teams.overview import ProjectStatus as ProjectStatus
 from agora.square.teams.projects import Project as Project
 from agora.square.teams.teams import Team as Team
 from agora.square.teams.workers import Worker as Worker
-from agora.square.work.board import Board as Board
 from agora.square.work.claims import Claim as Claim
 from agora.square.work.collisions import Collision as Collision
 from agora.square.work.proofs import Proof as Proof

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agora.square.call import internal, writes
 from agora.square.teams import jobs, project_control
-from agora.team.job import Context, own_client
+from agora.team.job_context import Context, own_client
 
 ROLES = {"lea": "leader", "dev": "developer", "dex": "developer", "rev": "reviewer"}
 WORKER = Path(__file__).with_name("scripted_worker.py")

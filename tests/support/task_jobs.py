@@ -3,12 +3,13 @@
 import pytest
 
 from agora.square.teams import schedule
-from agora.team import context_block, merging, reviewing, working
-from agora.team.job import Context, own_client
+from agora.team import context_block
+from agora.team.job_context import Context, own_client
+from agora.team.jobs import merge, review, work
 
 from support.projects import Script, start_project
 
-KINDS = {"work": working, "review": reviewing, "merge": merging}
+KINDS = {"work": work, "review": review, "merge": merge}
 NO_REVIEWER = {"lea": "leader", "dev": "developer", "dex": "developer"}
 APPROVE = {"answer": {"verdict": "approve"}}
 

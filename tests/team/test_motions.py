@@ -8,9 +8,9 @@ import pytest
 
 from agora.speakers import turns
 from agora.square.call import internal, reads
-from agora.square.teams import ending, motions, project_control, projects, schedule
-from agora.team import chairing
-from agora.team.job import own_client
+from agora.square.teams import ending, motions, projects, schedule, project_control
+from agora.team.job_context import own_client
+from agora.team.jobs import motion as chairing
 
 from support import eventually, refused
 from support.projects import Script, job_context, start_project

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from agora.square.teams import alarms, jobs, worker_runs
+from agora.square.teams import alerts, jobs, worker_runs
 from agora.square.teams.projects import bookkeeping
 from agora.system import processes
 from agora.team import projects
@@ -169,7 +169,7 @@ def test_the_leader_rescues_a_task_twice_at_most(begin, script, person):
 
 
 def test_a_leader_that_plans_in_vain_is_left_to_the_person(begin, script, person, monkeypatch):
-    monkeypatch.setattr(alarms, "FRUITLESS", 2)
+    monkeypatch.setattr(alerts, "FRUITLESS", 2)
     script.on("lead", {"answer": {"tasks": [{"key": "a", "title": "A", "research": True}]}})
     script.on("work 2", {"answer": DONE})
     script.on("work", {"run": "agora task block $AGORA_TASK -m 'No way.'", "answer": DONE})

@@ -7,9 +7,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agora.square.teams import attempts, schedule, verdicts
-from agora.team import checking, context_block, merging, souls, working
+from agora.square.teams import attempts, schedule
+from agora.team import checking, context_block, souls
 from agora.team.branches import Branches
+from agora.team.jobs import merge as merging
+from agora.team.jobs import work as working
 
 from support import eventually, refused
 from support.task_jobs import APPROVE, NO_REVIEWER, Team, done
@@ -328,7 +330,7 @@ def test_a_merge_that_is_cut_short_happens_once(team, machine, monkeypatch, dyin
     team.start("A", roles=NO_REVIEWER)
     team.step()
     (merge,) = team.due()
-    owner = {"advance": Branches, "record_merge": verdicts}.get(dying_in, merging.TaskBranch)
+    owner = {"advance": Branches, "record_merge": attempts}.get(dying_in, merging.TaskBranch)
     with monkeypatch.context() as patch:
         patch.delattr(owner, dying_in)
         with pytest.raises(AttributeError, match=dying_in):

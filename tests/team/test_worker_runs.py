@@ -172,7 +172,7 @@ def test_another_process_ends_the_run_of_a_killed_job(machine, script, job):
         from pydantic import create_model
         from agora import Agora
         from agora.square.teams.jobs import Job
-        from agora.team.job import Context, own_client
+        from agora.team.job_context import Context, own_client
         from agora.team.worker_speaker import WorkerSpeaker
         from agora.square.teams.projects import show_project
         import json, sys

@@ -6,7 +6,7 @@ from agora.mcp.tool import Effect, Given, tool
 from agora.mcp.turn import Turn
 from agora.refusal import Step
 from agora.square.teams.overview import ProjectStatus
-from agora.team import chat, projects, rosters, templates
+from agora.team import chat, projects, rosters, souls
 from agora.text import printable, size
 from agora.views import motions, receipts
 from agora.views import projects as views
@@ -101,7 +101,7 @@ def remove_worker(turn: Turn, given: Given) -> str:
     return rosters.removed(turn.client.remove_worker(**given))
 
 
-@tool(templates.templates, "", Effect.LOOKS)
+@tool(souls.templates, "", Effect.LOOKS)
 def list_templates(turn: Turn, given: Given) -> str:
     return rosters.roles()
 

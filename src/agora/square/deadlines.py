@@ -11,7 +11,7 @@ KINDS = {
     "claims": "agora.square.work.claims",
     "decisions": "agora.square.deciding.decisions",
     "delegations": "agora.square.authority.delegations",
-    "tasks": "agora.square.work.task_waits",
+    "tasks": "agora.square.work.tasks",
     "votes": "agora.square.deciding.votes",
 }
 

@@ -23,7 +23,7 @@ from agora.shipping import prepare
 from agora.shipping.config import Clone
 from agora.system import locks
 from agora.system.files import make_folder, save
-from agora.team import trespasses
+from agora.team import branch_guard
 from agora.team.worktree import Worktree
 
 TRAILER = "Agora-Branch"  # in a merge commit: the task's branch
@@ -113,7 +113,7 @@ class Branches:
 
     def put_back(self) -> None:
         """Undo what workers did to branches that are not theirs, and lose none of their commits."""
-        for branch, before, after in trespasses.find(self.git):
+        for branch, before, after in branch_guard.find(self.git):
             ref = f"refs/heads/{branch}"
             folder = self.git("for-each-ref", "--format=%(worktreepath)", ref)
             if os.path.dirname(folder) == self.home:  # its files are collected from there

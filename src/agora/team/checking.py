@@ -14,13 +14,13 @@ from agora.shipping.checks import Result
 from agora.shipping.config import Clone
 from agora.square import limits
 from agora.square.messaging.messages import Message
-from agora.square.teams import alarms
+from agora.square.teams import alerts
 from agora.square.teams.projects import ACTIVE, Project
 from agora.system import folders
 from agora.system.commands import Show
 from agora.team.branches import Branches, Placed
-from agora.team.job import Context, own_client
-from agora.team.task_prompts import fit
+from agora.team.job_context import Context, own_client
+from agora.team.jobs.task_prompts import fit
 
 
 def try_on_base(
@@ -55,7 +55,7 @@ def tell_failure(client: Client, project: Project, report: str) -> None:
     """Tell the person and the leader what `try_on_base` has found, if anything."""
     if report:
         with own_client(client, project) as own:
-            told = own.call(alarms.report_failing_base, project.name, fit(report, 8000))
+            told = own.call(alerts.report_failing_base, project.name, fit(report, 8000))
         client.warn(f"The check fails already, before any work. To see how: agora read {told}")
 
 

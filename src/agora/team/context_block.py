@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agora.client.base import Client
 from agora.shipping.config import Clone
-from agora.square.teams import outlines
+from agora.square.teams import overview
 from agora.team.branches import Branches, Placed
 from agora.text import one_line
 from agora.views.fence import quote
@@ -24,7 +24,7 @@ _LONGEST = 4000  # characters of one text: a harness reads only so much of the f
 
 def text(client: Client, project: Placed) -> str:
     """As the record has it now."""
-    now, members, motions = client.call(outlines.outline_of_project, project.name)
+    now, members, motions = client.call(overview.outline_of_project, project.name)
     prepare = Clone(client, project.workdir).config.prepare
     questions = [f"- {thread}\n{_quoted(one_line(asked))}" for thread, asked in motions.items()]
     return _TEMPLATE.read_text("utf-8").format(

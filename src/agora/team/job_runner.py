@@ -9,12 +9,12 @@ from types import ModuleType
 
 from agora.client.base import Client
 from agora.refusal import Refusal
-from agora.square.teams import alarms, attempts, jobs, projects, schedule, worker_runs
+from agora.square.teams import alerts, attempts, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.system import folders, processes
 from agora.team import worker_processes
-from agora.team.job import Context, job_client, log, seat
-from agora.team.task_prompts import fit
+from agora.team.job_context import Context, job_client, log, seat
+from agora.team.jobs.task_prompts import fit
 from agora.text import one_line, storable
 
 # Each kind's module, which is loaded only by a job of that kind.
@@ -62,7 +62,7 @@ def perform(client: Client, job: Job) -> None:
         log(f"{jobs.spoken(job)} has ended. Its runs: {', '.join(runs) or 'none'}.")
         kept = own.call(projects.bookkeeping, job.project)
         if kept.pid and not processes.lives(kept.pid, kept.pid_started):
-            own.call(alarms.report_dead_supervisor, job.project, kept.pid)
+            own.call(alerts.report_dead_supervisor, job.project, kept.pid)
 
 
 def give_up(context: Context, why: str, *, blameless: bool = False) -> None:

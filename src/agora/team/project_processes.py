@@ -10,13 +10,13 @@ from typing import IO
 from agora.client.base import Client
 from agora.record.errors import explain
 from agora.refusal import Refusal
-from agora.square.teams import alarms, ending, jobs, projects, schedule
+from agora.square.teams import alerts, ending, jobs, projects, schedule
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
 from agora.system import commands, locks, processes
 from agora.system.files import make_folder
 from agora.team import branches, merge_advice, worker_processes
-from agora.team.job import marks
+from agora.team.job_context import marks
 from agora.team.task_branch import TaskBranch
 
 LOCK_TIMEOUT = 10.0  # seconds for which the supervisor waits for its turn at git
@@ -99,7 +99,7 @@ def wind_up(client: Client, project: Project) -> None:
     except Refusal as refusal:
         client.warn(f"Its worktrees were left as they are. {refusal.message}")
     if warning := merge_advice.warning(client, project):
-        client.call(alarms.warn_of_merge, project.name, warning)
+        client.call(alerts.warn_of_merge, project.name, warning)
 
 
 def _open(client: Client, file: str) -> IO[bytes]:

@@ -23,7 +23,7 @@ from agora.team import (
     souls,
     worker_processes,
 )
-from agora.team.job import own_client
+from agora.team.job_context import own_client
 from agora.text import printable, storable
 
 LOG = 64 * 1024  # bytes of a log's end

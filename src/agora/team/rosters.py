@@ -4,7 +4,7 @@ from agora.client.base import Client
 from agora.square.teams.teams import Team
 from agora.square.teams.workers import Worker
 from agora.team import souls
-from agora.team.templates import templates
+from agora.team.souls import templates
 from agora.text import listed
 from agora.views.tables import Table
 

@@ -2,16 +2,19 @@
 
 import codecs
 import os
+import tomllib
 from contextlib import suppress
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from agora.client.base import Client
 from agora.refusal import Refusal, Step
 from agora.square import names
-from agora.square.teams import workers
+from agora.square.teams import roles, workers
 from agora.square.teams.workers import Worker
 from agora.system.files import make_folder, save
-from agora.team.templates import template, templates
 
 SOUL = 32_000  # characters of each file that go into a prompt
 NOTES = 8_000
@@ -99,3 +102,23 @@ def _read(file: Path) -> str:
         fact = f"{file} is not UTF-8 text."
         raise Refusal("not_text", fact, "Save it as UTF-8, then try again.") from None
     return text.replace("\r\n", "\n").replace("\0", "")
+
+
+class Template(NamedTuple):
+    role: str
+    summary: str
+    soul: str
+
+
+@cache
+def templates() -> list[Template]:
+    """The roles that a worker can have."""
+    data = tomllib.loads((files(__package__) / "data/templates.toml").read_text("utf-8"))
+    return [
+        Template(role, data[role]["summary"], f"{data[role]['soul']}\n{data['everyone']}")
+        for role in roles.ROLES
+    ]
+
+
+def template(role: str) -> Template:
+    return templates()[roles.ROLES.index(roles.known(role))]

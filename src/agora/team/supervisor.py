@@ -15,14 +15,14 @@ from agora.client.waiting import RECHECK, SHORTEST, UNREACHABLE
 from agora.durations import spoken
 from agora.refusal import Refusal
 from agora.shipping.config import Clone
-from agora.square.teams import alarms, jobs, projects, schedule, worker_runs
+from agora.square.teams import alerts, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
 from agora.square.teams.schedule import Tick
 from agora.system import folders, processes
 from agora.team import context_block, job_runner, project_processes
 from agora.team.branches import Branches
-from agora.team.job import Context, job_client, log, own_client, seat, stamped
+from agora.team.job_context import Context, job_client, log, own_client, seat, stamped
 
 _POLL_INTERVAL = 0.25  # seconds between looks at whether the jobs' processes live
 SLACK = 60.0  # seconds that a job has for Agora's own work, beyond its commands' time limits
@@ -53,7 +53,7 @@ class Supervisor:
                 self._supervise()
             except Exception:
                 with suppress(Refusal):  # the record itself may be what has failed
-                    self.client.call(alarms.report_dead_supervisor, self.project.name, os.getpid())
+                    self.client.call(alerts.report_dead_supervisor, self.project.name, os.getpid())
                 raise
             project_processes.wind_up(self.client, self.project)
             self._reap()
@@ -136,7 +136,7 @@ class Supervisor:
     def _note_room(self, since: float) -> None:
         self._full_until = self.client.clock()
         seconds = self._full_until - since
-        self.client.call(alarms.report_full_disk, self.project.name, seconds)
+        self.client.call(alerts.report_full_disk, self.project.name, seconds)
         self.log(f"The disk was full for {spoken(seconds)}.")
         self._full_since, self._watched_since = None, {}
 

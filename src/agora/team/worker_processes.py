@@ -9,15 +9,15 @@ from agora.shipping.config import Clone
 from agora.square.teams import worker_runs
 from agora.square.teams.jobs import Job
 from agora.system import processes
-from agora.team import branches, trespasses
-from agora.team.job import seat
+from agora.team import branch_guard, branches
+from agora.team.job_context import seat
 
 
 def environment(client: Client, job: Job, handle: str, folder: str) -> dict[str, str]:
     """That of an agent which belongs to no earlier session, and sits in the square as `handle`."""
     clone = Clone(seat(client, handle, folder), client.workspace.cwd)
     env = isolation.environment(clone, folder)
-    env = {**env, **trespasses.variables(env, handle, client.path())}
+    env = {**env, **branch_guard.variables(env, handle, client.path())}
     # Last, because that folder also holds a `python` that is Agora's and not the project's.
     path = [env["PATH"], sysconfig.get_path("scripts")]
     return {

@@ -16,7 +16,7 @@ from agora.square.teams import specs, worker_runs
 from agora.system import folders
 from agora.system.files import make_folder
 from agora.team import souls, worker_processes
-from agora.team.job import Context
+from agora.team.job_context import Context
 from agora.text import printable, storable
 from agora.views.fence import fence
 

@@ -2,7 +2,7 @@
 
 from agora.durations import ago
 from agora.refusal import Step
-from agora.square.work.board import Board
+from agora.square.teams.board import Board
 from agora.square.work.tasks import ATTEMPTS, Task
 from agora.text import listed, one_line, printable, size
 from agora.views.fence import ROOM, fence, quote

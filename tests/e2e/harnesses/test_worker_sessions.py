@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 from agora.square.teams import worker_runs
-from agora.team import chairing
+from agora.team.jobs import motion
 from agora.team.worker_speaker import WorkerSpeaker
 
 from e2e.harnesses.rig.steps import call, say
@@ -64,7 +64,7 @@ def test_a_worker_can_search_only_while_it_investigates(machine, harness):
         say(json.dumps({"action": "close", "say": "We sell no wool."})),
     )
 
-    chairing.run(job_context(machine, person, project, "motion", "motion-1", "lea"))
+    motion.run(job_context(machine, person, project, "motion", "motion-1", "lea"))
 
     assert "We sell no wool." in person.motion_result("motion-1").conclusion
     before, investigating, after = results

@@ -3,7 +3,7 @@
 import pytest
 
 from agora.square.call import internal, writes
-from agora.square.teams import projects, schedule, setbacks
+from agora.square.teams import backoff, projects, schedule
 from agora.square.work import tasks
 
 from support import refused
@@ -27,7 +27,7 @@ def whys(person):
 @writes
 @internal
 def rest(call, worker, seconds):
-    setbacks.strike(call, projects.find(call, "shop"), "worker", worker, "No quota.", seconds)
+    backoff.strike(call, projects.find(call, "shop"), "worker", worker, "No quota.", seconds)
 
 
 @writes

@@ -8,7 +8,7 @@ from agora.harnesses.headless import HEADLESS
 from agora.square.teams import project_control, schedule, specs
 from agora.square.teams.ending import stop_project
 from agora.team import souls
-from agora.team.templates import template, templates
+from agora.team.souls import template, templates
 
 from support import refused
 from support.projects import start_project

@@ -5,7 +5,7 @@ import argparse
 from agora.cli.parser import Arg, Args, command, flag, text
 from agora.cli.shell import Shell
 from agora.square import limits
-from agora.square.work import board, task_updates
+from agora.square.teams import board
 from agora.square.work.tasks import Task
 from agora.text import quoted
 from agora.views import tasks as views
@@ -145,7 +145,7 @@ def block_task(shell: Shell, args: Args) -> None:
 def update_task(shell: Shell, args: Args) -> None:
     """Reassign a task, change its parents, unblock it, or send it back from review."""
     task = shell.client.call(
-        task_updates.update_task,
+        board.update_task,
         args.number,
         assignee=args.assignee,
         role=args.role,

@@ -7,7 +7,6 @@ from agora.square.teams import teams as team_rules
 from agora.square.teams import workers as rules
 from agora.square.teams.roles import ROLES
 from agora.team import rosters, souls
-from agora.team import templates as roles
 
 NAME = Arg("name")
 SPEAKERS = f"{', '.join(specs.HARNESSES)} (each with an optional :MODEL), or cmd:COMMAND"
@@ -47,7 +46,7 @@ def workers(shell: Shell, args: Args) -> None:
 @command(NAME, example="agora worker remove rita")
 def remove_worker(shell: Shell, args: Args) -> None:
     """Remove a worker, also from its teams. Its SOUL.md and notes are kept."""
-    worker = shell.client.call(rules.remove_worker, args.name)
+    worker = shell.client.call(team_rules.remove_worker, args.name)
     shell.done(worker, rosters.removed(worker))
 
 
@@ -55,9 +54,9 @@ def remove_worker(shell: Shell, args: Args) -> None:
 def templates(shell: Shell, args: Args) -> None:
     """List the roles, or print the SOUL.md that a role starts with."""
     if args.role is None:
-        shell.done({"templates": roles.templates(), "more": 0}, rosters.roles())
+        shell.done({"templates": souls.templates(), "more": 0}, rosters.roles())
     else:
-        shell.done(found := roles.template(args.role), found.soul.rstrip())
+        shell.done(found := souls.template(args.role), found.soul.rstrip())
 
 
 @command(

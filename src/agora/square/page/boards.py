@@ -8,10 +8,10 @@ from agora.square import limits
 from agora.square.call import Call, internal, reads
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
-from agora.square.teams import motions, project_control, projects, roles, worker_runs
+from agora.square.teams import board, motions, projects, roles, worker_runs
 from agora.square.teams.motions import Motion
 from agora.square.teams.worker_runs import WorkerRun
-from agora.square.work import board, task_rights, tasks
+from agora.square.work import tasks
 from agora.square.work.tasks import Task
 
 LATEST = 20  # runs, proofs or motions
@@ -68,7 +68,7 @@ def open_board(call: Call) -> list[Task]:
 def helm(call: Call, name: str) -> Helm:
     """Whether you may trigger and stop a project, and its motions."""
     project = projects.find(call, name)
-    steerable = _passes(lambda: project_control.require_say(call, project, "steer"))
+    steerable = _passes(lambda: projects.require_say(call, project, "steer"))
     return Helm(steerable, motions.motions(call, project.name, all=True)[::-1][:LATEST])
 
 
@@ -82,7 +82,7 @@ def may_hire(call: Call) -> bool:
 def _card(call: Call, task: Task) -> Card:
     def check() -> None:
         tasks.require_live(task)
-        task_rights.require(call, task, "change")
+        board.require(call, task, "change")
 
     return Card(task, _passes(check))
 

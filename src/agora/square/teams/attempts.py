@@ -4,12 +4,15 @@ Somebody may have cancelled or blocked the task meanwhile, its worker too. Their
 and the job's changes nothing.
 """
 
-from agora.square.call import Call, internal, unmetered, writes
+from typing import NamedTuple
+
+from agora.square import names
+from agora.square.call import Call, internal, reads, unmetered, writes
 from agora.square.deciding import referrals
 from agora.square.messaging import messages
+from agora.square.messaging.messages import Message
 from agora.square.talk import runs
-from agora.square.teams import briefs, jobs, motions, projects, task_claims, verdicts, worker_runs
-from agora.square.teams.briefs import Brief
+from agora.square.teams import jobs, motions, projects, worker_runs
 from agora.square.teams.jobs import Job
 from agora.square.work import tasks
 from agora.square.work.tasks import Task
@@ -27,8 +30,8 @@ def begin_attempt(call: Call, job: int) -> Brief | None:
     if (task.state, task.holder) != ("running", mine.worker):
         return None
     why = f"{mine.worker} has taken over task {task.number}"
-    task_claims.free(call, task.number, task.thread, why, but=mine.worker)
-    return briefs.of(call, task)
+    tasks.free_claims(call, task.number, task.thread, why, but=mine.worker)
+    return _brief(call, task)
 
 
 @writes
@@ -50,7 +53,7 @@ def hand_in_attempt(call: Call, job: int, result: str, *, changed: bool) -> None
     if not changed:
         tasks.move(call, task.number, "done", f"{mine.worker} has finished the research.")
     else:
-        state = "review" if verdicts.reviewers(call, task) else "merging"
+        state = "review" if reviewers(call, task) else "merging"
         tasks.move(call, task.number, state, f"{mine.worker} has handed in task {task.number}.")
 
 
@@ -62,8 +65,8 @@ def fail_attempt(call: Call, job: int, facts: str, *, died: bool = False) -> Non
     if task := _in_hand(call, jobs.live(call, job)):
         if died:
             why = f"The run of task {task.number} was cut short"
-            task_claims.free(call, task.number, task.thread, why)
-        verdicts.send_back(call, task, facts, keep=not died)
+            tasks.free_claims(call, task.number, task.thread, why)
+        send_back(call, task, facts, keep=not died)
 
 
 @writes
@@ -109,7 +112,7 @@ def _in_hand(call: Call, job: Job) -> Task | None:
     task = tasks.find(call, int(job.subject))
     if task.archived or task.state in tasks.CLOSED:
         return None
-    task_claims.tie(call, task.number, task.thread, job.worker)
+    tasks.tie_claims(call, task.number, task.thread, job.worker)
     sql = "SELECT state_seq FROM tasks WHERE number = ?"
     mover = messages.at(call, task.thread, call.db.value(sql, task.number)).author
     submitted = (task.state, mover) == ("review", job.worker)
@@ -144,3 +147,109 @@ def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
         data = {"task_result": task.number}
         note = messages.append(call, task.thread, "note", result, data=data, author=job.worker)
         call.db.write("UPDATE tasks SET result_seq = ? WHERE number = ?", note.seq, task.number)
+
+
+SAID = 20  # the latest messages of a task's thread
+
+
+class Brief(NamedTuple):
+    """`decisions` tell of the motion that led to the task, and of those that it raised.
+
+    `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
+    the question that it last waited for and the answers. `runs` are those of its workers.
+    """
+
+    task: Task
+    parents: list[Task]
+    decisions: list[str]
+    setbacks: list[str]
+    said: list[Message]
+    runs: int
+
+
+def _brief(call: Call, task: Task) -> Brief:
+    thread = messages.select(call, "WHERE thread = ? AND seq > 1 ORDER BY seq", task.thread)
+    said = [message for message in thread if message.type not in ("system", "proof")][-SAID:]
+    if names.is_id(task.resumed_after):
+        where, seq = names.split_id(task.resumed_after)
+        sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
+        asked = messages.select(call, sql, where, seq, task.resumed_after)
+        said = [message for message in said if message not in asked] + asked
+    where = "state <> 'open' AND (thread IN (?, ?) OR task = ?)"
+    decided = motions.select(call, where, task.motion, task.resumed_after, task.number)
+    runs = worker_runs.select(call, "j.kind = 'work' AND j.subject = ?", str(task.number))
+    runs = [run for run in runs if run.cause != "rate_limited"]
+    return Brief(
+        task,
+        parents=[tasks.find(call, parent) for parent in task.parents],
+        decisions=[motions.account(motion) for motion in decided],
+        setbacks=_setbacks(thread),
+        said=[message for message in said if message.body],
+        runs=len(runs),
+    )
+
+
+def _setbacks(thread: list[Message]) -> list[str]:
+    found, before = [], 0
+    for message in thread:
+        if message.data.get("event") == "task_moved":
+            found += [message.body] * (message.data["attempts"] > before)
+            before = message.data["attempts"]
+    return found
+
+
+_STATES = {jobs.REVIEW: "review", jobs.MERGE: "merging"}
+
+
+@reads
+@internal
+def brief_for_verdict(call: Call, job: int) -> Brief | None:
+    """For a review or a merge. None if the task no longer waits for it."""
+    task = _awaiting(call, job)
+    return _brief(call, task) if task else None
+
+
+@writes
+@internal
+@unmetered
+def record_review(call: Call, job: int, reasons: str, *, approved: bool) -> None:
+    if not (task := _awaiting(call, job)):
+        return
+    reviewer = jobs.live(call, job).worker
+    if not approved:
+        send_back(call, task, f"{reviewer} rejected the change:\n{reasons}")
+        return
+    if reasons.strip():
+        messages.append(call, task.thread, "note", reasons, author=reviewer)
+    tasks.move(call, task.number, "merging", f"{reviewer} approved task {task.number}.")
+
+
+@writes
+@internal
+@unmetered
+def record_merge(call: Call, job: int, facts: str, *, merged: bool) -> None:
+    if not (task := _awaiting(call, job)):
+        return
+    if merged:
+        tasks.move(call, task.number, "done", facts)
+    else:
+        send_back(call, task, facts)
+
+
+def reviewers(call: Call, task: Task) -> list[str]:
+    """The team's reviewers, less any that has worked on the task."""
+    sql = "SELECT worker FROM jobs WHERE project = ? AND kind = 'work' AND subject = ?"
+    authors = call.db.column(sql, task.project, str(task.number))
+    team = projects.team_of(call, task.project)
+    return [worker for worker in team if team[worker] == "reviewer" and worker not in authors]
+
+
+def send_back(call: Call, task: Task, facts: str, *, keep: bool = True) -> None:
+    if tasks.send_back(call, task.number, facts, keep=keep).state == "blocked":
+        tasks.free_claims(call, task.number, task.thread, f"Task {task.number} is blocked")
+
+
+def _awaiting(call: Call, job: int) -> Task | None:
+    mine = jobs.live(call, job)
+    task = tasks.find(call, int(mine.subject))
+    return task if task.state == _STATES[mine.kind] and not task.archived else None

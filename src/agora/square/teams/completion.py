@@ -7,7 +7,7 @@ from agora.square.call import Call, internal, unmetered, writes
 from agora.square.deciding import ballot_box, ballots, results, votes
 from agora.square.messaging import messages
 from agora.square.talk.runs import speaking_as
-from agora.square.teams import ending, jobs, projects, setbacks, waking
+from agora.square.teams import backoff, ending, jobs, leader_wakes, projects
 from agora.square.teams.projects import COMPLETED, Project
 
 HOLDS, NOT_YET = "it holds", "not yet"
@@ -28,7 +28,7 @@ def vote_on_completion(
     """In one transaction, so that there is one vote. `judged` is the project that they saw."""
     project = projects.find(call, jobs.live(call, job).project)
     changed = _terms(project) != _terms(judged)
-    if changed or ending.unfinished(call, project) or waking.is_pressed(call, project):
+    if changed or ending.unfinished(call, project) or leader_wakes.is_pressed(call, project):
         projects.store(call, project.name, declared=0)
         return
     seq = projects.bookkeeping(call, project.name).seq
@@ -59,7 +59,7 @@ def fail_completion(call: Call, job: int, why: str) -> None:
     project = projects.find(call, jobs.live(call, job).project)
     projects.store(call, project.name, declared=0)
     projects.tell(call, project, "finish_failed", why)
-    setbacks.strike(call, project, jobs.FINISH, "", "The project could not be completed.", (0, 0))
+    backoff.strike(call, project, jobs.FINISH, "", "The project could not be completed.", (0, 0))
 
 
 def _terms(project: Project) -> tuple[str, str, str]:

@@ -5,7 +5,7 @@ from shlex import quote
 from agora.square import limits
 from agora.square.call import Call, internal, unmetered, while_paused, writes
 from agora.square.messaging import messages
-from agora.square.teams import jobs, motions, project_control, projects, setbacks, worker_runs
+from agora.square.teams import backoff, jobs, motions, projects, worker_runs
 from agora.square.teams.projects import ACTIVE, STOPPED, Project
 from agora.square.work import claims, tasks
 from agora.text import counted, listed
@@ -18,7 +18,7 @@ _SAFELY = "--ff-only --no-overwrite-ignore"
 @while_paused
 def stop_project(call: Call, name: str, reason: str = "") -> Project:
     """Stop a project. Its workers are ended, their claims freed and its tasks archived."""
-    project_control.require_say(call, project := projects.find(call, name), "stop")
+    projects.require_say(call, project := projects.find(call, name), "stop")
     limits.at_most(2000, len(reason), "characters a reason")
     if project.state == ACTIVE:
         end(call, project, STOPPED, f"{call.seat} stopped it. {reason}".strip())
@@ -47,7 +47,7 @@ def end(call: Call, project: Project, state: str, why: str) -> None:
     said = f"The project {project.name} is {state}. {why}\n{_legacy(call, project)}"
     tasks.archive(call, project.name)
     free_projects_claims(call, project.name)
-    setbacks.clear_all(call, project.name)
+    backoff.clear_all(call, project.name)
     told = projects.tell(call, project, f"project_{state}", said, person=True)
     projects.store(call, project.name, state=state, state_seq=told.seq, declared=0)
 

@@ -98,3 +98,7 @@ def unsettled_jobs(call: Call, project: str) -> list[Job]:
 @internal
 def forget_job_process(call: Call, number: int) -> None:
     call.db.write("UPDATE jobs SET pid = NULL WHERE number = ? AND ended_at IS NOT NULL", number)
+
+
+# The state that a task is in while a job of that kind has it.
+TASK_STATES = {WORK: "running", REVIEW: "review", MERGE: "merging"}

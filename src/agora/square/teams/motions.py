@@ -10,9 +10,9 @@ from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Page
 from agora.square.seats.powers import has_power, holders
 from agora.square.talk import reading, runs
-from agora.square.teams import projects, roles, setbacks, worker_runs
+from agora.square.teams import backoff, projects, roles, worker_runs
 from agora.square.teams.projects import Project
-from agora.square.work import task_waits
+from agora.square.work import tasks as task_waits
 from agora.text import listed
 
 OPEN, ADOPTED, REJECTED, CLOSED = "open", "adopted", "rejected", "closed"
@@ -181,7 +181,7 @@ def due(call: Call, project: Project) -> list[str]:
 
 def rate_limited(call: Call, project: Project) -> list[str]:
     """The members who rest after a limit. A motion waits for them, since all of them vote."""
-    rests = [rest for rest in setbacks.of(call, project) if rest.kind == setbacks.WORKER]
+    rests = [rest for rest in backoff.of(call, project) if rest.kind == backoff.WORKER]
     resting = {rest.subject for rest in rests if rest.holds(call.now)}
     last = worker_runs.latest(call, project.name) if resting else []
     return [run.worker for run in last if run.worker in resting and run.cause == "rate_limited"]

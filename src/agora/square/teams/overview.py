@@ -3,23 +3,24 @@
 from typing import NamedTuple
 
 from agora.durations import spoken
-from agora.square.call import Call, for_guests, reads
+from agora.square.call import Call, for_guests, internal, reads
+from agora.square.messaging import messages
+from agora.square.teams import backoff as setbacks
 from agora.square.teams import (
     ending,
     jobs,
+    leader_wakes,
     motions,
     projects,
-    schedule,
-    setbacks,
+    staffing,
     teams,
-    waking,
     worker_runs,
     workers,
 )
+from agora.square.teams.backoff import Setback
 from agora.square.teams.jobs import Job
 from agora.square.teams.motions import Motion
 from agora.square.teams.projects import ACTIVE, Project
-from agora.square.teams.setbacks import Setback
 from agora.square.teams.worker_runs import Spend
 from agora.square.teams.workers import Worker
 from agora.square.work import tasks
@@ -84,7 +85,7 @@ def _holdups(call: Call, project: Project, live: list[Job]) -> list[str]:
         found.append("The square is paused, so no job starts until `agora resume`.")
     if project.asked:
         found.append(f"Waiting for approval: {projects.spoken(project.asked)}. {approve}")
-    if (waiting := schedule.unapproved(call, project)) and "speaker" not in project.asked:
+    if (waiting := staffing.unapproved(call, project)) and "speaker" not in project.asked:
         found.append(f"Waiting for approval: the command of {listed(waiting)}. {approve}")
     if not project.allow_unattended:
         found.append(
@@ -100,10 +101,32 @@ def _holdups(call: Call, project: Project, live: list[Job]) -> list[str]:
         found.append(f"{spent} It stops when its jobs have ended.")
     kept = projects.bookkeeping(call, name)
     idle = not (live or kept.declared or ending.unfinished(call, project))
-    if idle and kept.woken_at and waking.next_wake(call, project, idle=True) == waking.NEVER:
+    if (
+        idle
+        and kept.woken_at
+        and leader_wakes.next_wake(call, project, idle=True) == leader_wakes.NEVER
+    ):
         found.append(
             f"The board is clear, and {project.leader} added nothing"
             f" {spoken(call.now - kept.woken_at)} ago. Post in {project.thread}, or:"
             f" agora project trigger {name}"
         )
     return found
+
+
+class Outline(NamedTuple):
+    """`members` has each worker's role, and `motions` each open motion's question by its thread."""
+
+    project: Project
+    members: dict[str, str]
+    motions: dict[str, str]
+
+
+@reads
+@internal
+@for_guests
+def outline_of_project(call: Call, name: str) -> Outline:
+    project = projects.find(call, name)
+    sql = "SELECT thread FROM motions WHERE project = ? AND state = 'open' ORDER BY thread"
+    motions = {thread: messages.at(call, thread, 1).body for thread in call.db.column(sql, name)}
+    return Outline(project, projects.members(call, project), motions)

@@ -8,18 +8,17 @@ from agora.refusal import Refusal, Step
 from agora.square import limits, names
 from agora.square.call import Call, for_admin, for_guests, internal, reads, writes
 from agora.square.messaging import messages, threads
-from agora.square.seats.powers import has_power
 from agora.square.teams import (
+    backoff,
     jobs,
     motions,
     project_settings,
     projects,
     roles,
-    setbacks,
     teams,
     workers,
 )
-from agora.square.teams.projects import ACTIVE, STOP_CONDITION, Project
+from agora.square.teams.projects import ACTIVE, STOP_CONDITION, Project, require_say
 from agora.text import listed, quoted
 
 LONGEST_NAME = 40
@@ -111,7 +110,7 @@ def start_project(
             for column in ("first_job", *project_settings.BUDGETS):
                 del columns[column]
         projects.store(call, name, **columns)
-    setbacks.clear_all(call, name)
+    backoff.clear_all(call, name)
     project = projects.find(call, name)
     for seat in (call.seat, *projects.members(call, project)):
         threads.add_member(call, thread, seat)
@@ -173,7 +172,7 @@ def reactivate_project(call: Call, name: str) -> Project:
     told = projects.tell(call, project, "project_reactivated", f"{call.seat} reactivated it.")
     heard, first_job = messages.position(call, told) - 1, jobs.next_number(call)
     projects.store(call, project.name, **_AFRESH, state_seq=told.seq, heard=heard)
-    setbacks.clear_all(call, project.name)
+    backoff.clear_all(call, project.name)
     if workers.is_machines_admin(call):
         projects.store(call, project.name, first_job=first_job)
     elif project.allow_unattended:  # the person allowed that for the work that has ended
@@ -186,7 +185,7 @@ def reactivate_project(call: Call, name: str) -> Project:
 def trigger_project(call: Call, name: str) -> Project:
     """Wake a project's leader now, and try again the workers and jobs that have failed."""
     require_say(call, project := projects.active(call, name), "trigger")
-    setbacks.clear_all(call, project.name)
+    backoff.clear_all(call, project.name)
     projects.tell(call, project, "project_triggered", f"{call.seat} woke the leader.")
     return projects.shown(project)
 
@@ -236,18 +235,6 @@ def project_name(typed: str) -> str:
         said = f"{quoted(name)} cannot name a project, because agora/{name} cannot be its branch."
         raise Refusal("bad_name", said, "Choose another.")
     return name
-
-
-def require_say(call: Call, project: Project, deed: str) -> None:
-    """On its own machine, anyone but a worker: the person may act through any of their agents."""
-    roles.refuse_workers(call, f"{deed} a project")
-    if call.caller.key and call.seat != project.owner and not has_power(call, "operational"):
-        raise Refusal(
-            "not_owner",
-            f"From another machine, only {project.owner}, a delegate with operational or an"
-            f" operator can {deed} {project.name}.",
-            Step("dm", handle=project.owner, body="..."),
-        )
 
 
 def _thread(call: Call, name: str) -> str:

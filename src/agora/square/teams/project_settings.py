@@ -9,7 +9,7 @@ from agora.square import limits
 from agora.square.call import Call
 from agora.square.messaging import messages
 from agora.square.seats.powers import operators
-from agora.square.teams import projects, setbacks, specs, workers
+from agora.square.teams import backoff, projects, specs, workers
 from agora.square.teams.projects import Project
 
 LONGEST_COMMAND = 4000
@@ -35,7 +35,7 @@ def change(call: Call, project: Project, given: dict[str, Any]) -> None:
     if changed:  # without the values: a command line may hold a key, and the thread is public
         said = f"{call.seat} set {projects.spoken(changed)}."
         projects.tell(call, project, "project_updated", said, fields=list(changed))
-        setbacks.clear_all(call, project.name)
+        backoff.clear_all(call, project.name)
     if new := {field: value for field, value in asked.items() if project.asked.get(field) != value}:
         step = f"agora project approve {project.name}"
         said = f"{call.seat} asks for {projects.spoken(new)}. That waits for the person: {step}"

@@ -9,9 +9,8 @@ from agora.square import names
 from agora.square.call import Call, for_guests, internal, reads
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
-from agora.square.seats.powers import operators
-from agora.square.teams import specs
-from agora.square.work import task_links
+from agora.square.seats.powers import has_power, operators
+from agora.square.teams import roles, specs
 from agora.text import listed
 
 ACTIVE, COMPLETED, STOPPED = "active", "completed", "stopped"
@@ -147,7 +146,7 @@ def _column(field: str) -> str:
 
 def members(call: Call, project: Project) -> dict[str, str]:
     """The role of each of its workers, by handle."""
-    return task_links.team_of(call, project.name)
+    return team_of(call, project.name)
 
 
 def own_seat(name: str) -> str:
@@ -167,3 +166,32 @@ def tell(
 def in_charge(call: Call, project: Project) -> list[str]:
     """The project's owner and the operators, other than the caller."""
     return [seat for seat in dict.fromkeys([project.owner, *operators(call)]) if seat != call.seat]
+
+
+def team_of(call: Call, project: str) -> dict[str, str]:
+    """The role of each worker of the project."""
+    sql = (
+        "SELECT handle, role FROM projects JOIN team_members USING (team)"
+        " JOIN workers ON handle = worker WHERE name = ? ORDER BY handle"
+    )
+    return dict(call.db.rows(sql, project))
+
+
+def known_project(call: Call, typed: str) -> str:
+    known = call.db.column("SELECT name FROM projects")
+    if (name := names.name(typed, "project name")) not in known:
+        fact = f"No project is called {name}.{did_you_mean(name, known)}"
+        raise Refusal("no_such_project", fact, "Leave the project out, or start it first.")
+    return name
+
+
+def require_say(call: Call, project: Project, deed: str) -> None:
+    """On its own machine, anyone but a worker: the person may act through any of their agents."""
+    roles.refuse_workers(call, f"{deed} a project")
+    if call.caller.key and call.seat != project.owner and not has_power(call, "operational"):
+        raise Refusal(
+            "not_owner",
+            f"From another machine, only {project.owner}, a delegate with operational or an"
+            f" operator can {deed} {project.name}.",
+            Step("dm", handle=project.owner, body="..."),
+        )

@@ -6,26 +6,26 @@ from typing import NamedTuple
 from agora.square.call import Call, internal, reads, unmetered, while_paused, writes
 from agora.square.deciding.tally import majority
 from agora.square.teams import (
-    alarms,
+    alerts,
+    attempts,
+    backoff,
     ending,
     jobs,
+    leader_wakes,
     motions,
     projects,
-    setbacks,
-    verdicts,
-    waking,
+    staffing,
     worker_runs,
 )
-from agora.square.teams.jobs import FINISH, LEAD, MERGE, MOTION, REVIEW, WORK, Job
+from agora.square.teams.backoff import WORKER
+from agora.square.teams.jobs import FINISH, LEAD, MERGE, MOTION, REVIEW, TASK_STATES, WORK, Job
+from agora.square.teams.leader_wakes import NEVER
 from agora.square.teams.projects import ACTIVE, STOPPED, Project
-from agora.square.teams.setbacks import WORKER
-from agora.square.teams.waking import NEVER
-from agora.square.work import task_readiness, tasks
+from agora.square.teams.staffing import busy, unapproved
+from agora.square.work import tasks
 from agora.square.work.tasks import Task
 from agora.text import one_line
 
-# The state that a task is in while a job of that kind has it.
-STATES = {WORK: "running", REVIEW: "review", MERGE: "merging"}
 _NEWS = {
     "review": "goes to its review",
     "merging": "is in the merge queue",
@@ -68,17 +68,17 @@ def end_job(call: Call, number: int, fault: str = "") -> None:
     job, project = found[0], projects.find(call, found[0].project)
     jobs.end(call, number)
     last = {run.worker: run for run in worker_runs.select(call, "r.job = ?", number)}
-    unable = [worker for worker, run in last.items() if setbacks.judge_worker(call, project, run)]
+    unable = [worker for worker, run in last.items() if backoff.judge_worker(call, project, run)]
     if unable or worker_runs.over_budget(call, project.name):
         return
     if job.kind == MOTION and not fault and motions.rate_limited(call, project):
         return
     if fault or _is_where_it_was(call, job):
         said = f"{jobs.spoken(job)} failed. {fault or 'It ended, and nothing had changed.'}"
-        setbacks.strike(call, project, job.kind, job.subject, said)
+        backoff.strike(call, project, job.kind, job.subject, said)
     elif job.kind != FINISH:  # a finish that has failed is a setback too, and has said so
-        setbacks.clear(call, project, job.kind, job.subject)
-    if job.kind in STATES:
+        backoff.clear(call, project, job.kind, job.subject)
+    if job.kind in TASK_STATES:
         _report(call, project, tasks.find(call, int(job.subject)))
 
 
@@ -88,21 +88,6 @@ def note_supervisor(call: Call, name: str, pid: int, started: float) -> None:
     projects.store(call, name, pid=pid, pid_started=started)
 
 
-def busy(call: Call) -> list[str]:
-    sql = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind IN ('work', 'review')"
-    return call.db.column(sql)
-
-
-def unapproved(call: Call, project: Project) -> list[str]:
-    """The workers whose command waits for the person."""
-    return call.db.column(
-        "SELECT handle FROM team_members JOIN workers ON handle = worker WHERE team = ?"
-        " AND (asked_speaker <> '' OR (speaker = '' AND 1 = ?)) ORDER BY handle",
-        project.team,
-        int("speaker" in project.asked),
-    )
-
-
 class _Round:
     """One pass over a project, which starts all that can start."""
 
@@ -110,7 +95,7 @@ class _Round:
         self.call = call
         self.project = project
         self.live = jobs.running(call, project.name)
-        self.rests = {(s.kind, s.subject): s for s in setbacks.of(call, project)}
+        self.rests = {(s.kind, s.subject): s for s in backoff.of(call, project)}
         self.unapproved = unapproved(call, project)
 
     def play(self) -> float:
@@ -131,7 +116,7 @@ class _Round:
             self.live or self.unapproved or set(busy(call)) & set(projects.members(call, project))
         )
         if wake_at == NEVER and not hopes:
-            alarms.stand_still(call, project)
+            alerts.stand_still(call, project)
         return wake_at
 
     def _end_the_pointless(self) -> None:
@@ -153,7 +138,7 @@ class _Round:
 
     def _review(self) -> None:
         for task in self._waiting_for(REVIEW):
-            if not (reviewers := verdicts.reviewers(self.call, task)):
+            if not (reviewers := attempts.reviewers(self.call, task)):
                 said = f"The team has no reviewer for task {task.number}, so it goes to the merge."
                 tasks.move(self.call, task.number, "merging", said)
                 self._merge()
@@ -168,7 +153,7 @@ class _Round:
             if task.kind == "change" and not project.allow_unattended:
                 continue
             if len(self._of(WORK)) < project.parallel and (
-                worker := self._free(task_readiness.candidates(call, task))
+                worker := self._free(staffing.candidates(call, task))
             ):
                 said = f"{worker} works on task {task.number}."
                 tasks.move(call, task.number, "running", said, holder=worker)
@@ -187,12 +172,12 @@ class _Round:
         call, project = self.call, self.project
         if self._of(LEAD, FINISH) or self._rests(LEAD, "") or not self._able(project.leader):
             return NEVER
-        if (wake_at := waking.next_wake(call, project, idle=not self.live)) <= call.now:
-            if not alarms.hold_leader(call, project):
+        if (wake_at := leader_wakes.next_wake(call, project, idle=not self.live)) <= call.now:
+            if not alerts.hold_leader(call, project):
                 self._start(LEAD, "", project.leader)
             return NEVER
         if (
-            projects.bookkeeping(call, project.name).declared >= waking.DECLARATIONS
+            projects.bookkeeping(call, project.name).declared >= leader_wakes.DECLARATIONS
             and not (self.live or self._rests(FINISH, "") or "check" in project.asked)
             and not (self.unapproved or ending.unfinished(call, project))
             and sum(map(self._able, team := projects.members(call, project))) >= majority(len(team))
@@ -211,12 +196,12 @@ class _Round:
     def _waiting_for(self, kind: str) -> list[Task]:
         where = "project = ? AND archived = 0 AND state = ?"
         return list(
-            self._open(tasks.select(self.call, where, self.project.name, STATES[kind]), kind)
+            self._open(tasks.select(self.call, where, self.project.name, TASK_STATES[kind]), kind)
         )
 
     def _open(self, found: list[Task], kind: str) -> Iterator[Task]:
         """Those that no job has: a worker may have submitted a task and still be running."""
-        had = {job.subject for job in self._of(*STATES)}
+        had = {job.subject for job in self._of(*TASK_STATES)}
         return (
             t for t in found if str(t.number) not in had and not self._rests(kind, str(t.number))
         )
@@ -237,7 +222,10 @@ class _Round:
 def _is_where_it_was(call: Call, job: Job) -> bool:
     if job.kind == MOTION:
         return motions.find(call, job.subject).state == motions.OPEN
-    return job.kind in STATES and tasks.find(call, int(job.subject)).state == STATES[job.kind]
+    return (
+        job.kind in TASK_STATES
+        and tasks.find(call, int(job.subject)).state == TASK_STATES[job.kind]
+    )
 
 
 def _report(call: Call, project: Project, task: Task) -> None:

@@ -55,27 +55,6 @@ def workers(call: Call) -> list[Worker]:
     return [shown(worker) for worker in select(call, "1 = 1")]
 
 
-@writes
-def remove_worker(call: Call, name: str) -> Worker:
-    """Remove a worker, also from its teams. Its seat, its SOUL.md and its notes are kept."""
-    from agora.square.teams import teams
-
-    roles.refuse_workers(call, "remove a worker")
-    worker = find(call, name)
-    for team in teams.teams(call):
-        if worker.handle in team.workers:
-            teams.require_idle(call, team.name, f"{worker.handle} is in")
-        if worker.handle == team.leader:
-            fact = f"{worker.handle} leads {team.name}, and a team needs a leader."
-            raise Refusal("needs_leader", fact, Step("remove_team", name=team.name))
-    _drop_request(call, worker.handle)
-    call.db.write("DELETE FROM team_members WHERE worker = ?", worker.handle)
-    call.db.write("DELETE FROM workers WHERE handle = ?", worker.handle)
-    call.db.insert("former_workers", handle=worker.handle)
-    _log(call, "worker_removed", f"{call.seat} removed the worker {worker.handle}.", worker)
-    return shown(worker)
-
-
 def create(call: Call, name: str, role: str, speaker: str = "") -> Worker:
     handle, role, speaker = names.handle(name), roles.known(role), specs.checked(speaker)
     count = call.db.value("SELECT COUNT(*) FROM workers")
@@ -151,13 +130,13 @@ def is_machines_admin(call: Call) -> bool:
 
 def _require_say(call: Call, worker: Worker, speaker: str) -> None:
     """To change a worker is to change the projects that it is at work in."""
-    from agora.square.teams import project_control, projects
+    from agora.square.teams import projects
 
     # The person allowed unattended work on what ran it then, which may have had a sandbox.
     swaps = speaker != worker.speaker and not (specs.is_command(speaker) or is_machines_admin(call))
     where = "WHERE state = 'active' AND team IN (SELECT team FROM team_members WHERE worker = ?)"
     for project in projects.select(call, where, worker.handle):
-        project_control.require_say(call, project, "change")
+        projects.require_say(call, project, "change")
         if swaps and project.allow_unattended:
             raise Refusal(
                 "admin_only",

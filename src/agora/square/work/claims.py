@@ -122,9 +122,8 @@ def claims(call: Call, path: str | None = None) -> list[Claim]:
 
 
 def settle(call: Call) -> float | None:
-    from agora.square.teams import task_claims
 
-    task_claims.renew(call)
+    _renew_for_tasks(call)
     expired = select(call, "until <= ?", call.now)
     _end(call, expired, "expired", lambda owner, what: f"The claim of {owner} on {what} expired.")
     due_at: float | None = call.db.value("SELECT MIN(until) FROM claims")
@@ -273,3 +272,18 @@ def _end(
 
 def _example(wanted: list[str], **more: object) -> Step:
     return Step("claim", paths=wanted[:5] or ["PATH"], reason="WHY", **more)
+
+
+LIVE_TASKS = "SELECT thread FROM tasks WHERE project <> '' AND archived = 0"
+AT_WORK = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind = 'work'"
+OF_WORKERS = "owner IN (SELECT handle FROM workers)"
+
+
+def _renew_for_tasks(call: Call) -> None:
+    """Those that would expire now."""
+    call.db.write(
+        "UPDATE claims SET until = ? WHERE until <= ?"
+        f" AND (owner IN ({AT_WORK}) OR ({OF_WORKERS} AND thread IN ({LIVE_TASKS})))",
+        call.now + setting(call, "claim_ttl"),
+        call.now,
+    )

@@ -4,17 +4,17 @@ Nothing here asks who is calling: `board.py` does, for seats.
 """
 
 from collections.abc import Sequence
-from itertools import count
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
 from agora.square.call import Call
 from agora.square.deciding import debts, referrals
 from agora.square.messaging import messages, threads
-from agora.square.messaging.drafts import Draft
-from agora.square.teams import task_claims
-from agora.square.work import task_links, task_readiness
+from agora.square.seats.identity import is_operator
+from agora.square.work import claims
+from agora.square.work.claims import AT_WORK, LIVE_TASKS, OF_WORKERS
 from agora.text import listed
 
 STATES = ("open", "running", "waiting", "review", "merging", "blocked", "done", "cancelled")
@@ -88,65 +88,18 @@ def select(call: Call, where: str, *values: object, limit: int = limits.PAGE) ->
 
 
 def find(call: Call, number: int) -> Task:
-    return select(call, "number = ?", task_links.existing(call, number))[0]
+    return select(call, "number = ?", existing(call, number))[0]
 
 
 def ready(call: Call, project: str) -> list[Task]:
     """The open tasks whose parents are done and whose cool-down is over, the oldest first."""
-    return select(call, f"project = ? AND {task_readiness.READY}", project)
+    return select(call, f"project = ? AND {READY}", project)
 
 
 def held_by(call: Call, seat: str) -> list[Task]:
     """The unclosed tasks that a seat holds, or that are assigned to it."""
     where = "archived = 0 AND state NOT IN ('done', 'cancelled') AND ? IN (holder, assignee)"
     return select(call, f"{where} AND thread NOT IN {threads.HIDDEN}", seat, *threads.reader(call))
-
-
-def add(
-    call: Call,
-    title: str,
-    description: str = "",
-    *,
-    project: str = "",
-    kind: str = "change",
-    role: str = "",
-    assignee: str = "",
-    parents: Sequence[int] = (),
-    motion: str = "",
-) -> Task:
-    limits.check_body(title := " ".join(title.split()))
-    limits.at_most(TITLE, len(title), "characters a title", "Put the rest in the description.")
-    limits.check_size(body := f"{title}\n\n{description}" if description else title)
-    if kind not in KINDS:
-        raise Refusal("bad_kind", "A task is a change, or research.", "Use one of the two.")
-    role, assignee = task_links.checked_owner(call, project, role, assignee)
-    last = call.db.value("SELECT COALESCE(MAX(number), 0) FROM tasks")
-    # A number is passed over if somebody's own thread has its name.
-    number = next(n for n in count(last + 1) if not threads.kind(call, f"task-{n}"))
-    threads.start(call, thread := f"task-{number}", "public")
-    call.db.insert(
-        "tasks",
-        number=number,
-        thread=thread,
-        seq=1,
-        state_seq=1,
-        state="open",
-        project=project,
-        author=call.seat,
-        kind=kind,
-        motion=motion,
-        role=role,
-        assignee=assignee,
-        holder="",
-    )
-    task_links.link(call, number, parents)
-    draft = Draft(call, thread, body)
-    draft.address([assignee] if assignee else [])
-    linked = task_links.parents(call, number)
-    draft.data["task"] = {"number": number, "project": project, "kind": kind, "motion": motion}
-    draft.data["task"] |= {"role": role, "assignee": assignee, "parents": linked}
-    draft.send("announce")
-    return find(call, number)
 
 
 def move(
@@ -180,7 +133,7 @@ def move(
     stored["not_before"] = not_before and not_before - call.lag
     if task.awaits and task.awaits != awaits:
         stored["resumed_after"] = task.awaits
-        if task_readiness.is_referred(call, number):  # the question is moot now
+        if is_referred(call, number):  # the question is moot now
             debts.close(call, messages.at(call, *names.split_id(task.awaits)), "withdrawn")
     if result.strip():
         limits.check_size(result)
@@ -196,7 +149,7 @@ def move(
     if state in CLOSED and state != task.state:
         _tell_children(call, number, state)
         if task.project:
-            task_claims.free(call, number, task.thread, f"Task {number} is {state}")
+            free_claims(call, number, task.thread, f"Task {number} is {state}")
     return find(call, number)
 
 
@@ -285,13 +238,164 @@ def _describe(call: Call, row: tuple[object, ...]) -> Task:
         **stored,
         title=title or "(retracted)",
         description=description,
-        parents=task_links.parents(call, stored["number"]),
+        parents=parents(call, stored["number"]),
         result=result.body if result else "",
         reason="" if last.seq == first.seq else last.body,
         feedback=feedback.body if feedback else "",
-        ready=task_readiness.is_ready(call, stored["number"]),
+        ready=is_ready(call, stored["number"]),
         why_not_running="",
         created_at=first.created_at,
         updated_at=last.created_at,
     )
-    return task._replace(why_not_running=task_readiness.why_not_running(call, task))
+    return task._replace(why_not_running=why_not_running(call, task))
+
+
+def existing(call: Call, number: int) -> int:
+    if not (0 < number < 2**31 and call.db.row("SELECT 1 FROM tasks WHERE number = ?", number)):
+        raise Refusal("no_such_task", f"There is no task {number}.", Step("tasks"))
+    return number
+
+
+def parents(call: Call, number: int) -> list[int]:
+    return call.db.column("SELECT parent FROM task_parents WHERE task = ? ORDER BY parent", number)
+
+
+if TYPE_CHECKING:
+    pass
+# A condition on `tasks`. The end of a cool-down is a deadline, which every call settles first.
+READY = (
+    "archived = 0 AND state = 'open' AND not_before = 0 AND NOT EXISTS (SELECT 1 FROM task_parents"
+    " JOIN tasks p ON p.number = parent WHERE task = tasks.number AND p.state <> 'done')"
+)
+
+
+def is_ready(call: Call, number: int) -> bool:
+    return bool(call.db.row(f"SELECT 1 FROM tasks WHERE number = ? AND {READY}", number))
+
+
+def is_referred(call: Call, number: int) -> bool:
+    """Whether its last attempt has failed, and what it awaits is the question about that."""
+    sql = "SELECT 1 FROM tasks WHERE number = ? AND state_seq = feedback_seq AND awaits <> ''"
+    return bool(call.db.row(sql, number))
+
+
+def why_not_running(call: Call, task: "Task") -> str:
+    """In the square's own words: it quotes nobody."""
+    if task.state in ("done", "cancelled"):
+        return ""
+    if task.archived:
+        return f"archived with {task.project}"
+    if task.state == "running":
+        return ""
+    if task.awaits:
+        return _awaited(call, task)
+    if task.state in ("blocked", "waiting"):
+        return f"blocked until `agora task update {task.number} --unblock`"
+    if task.state == "open" and not task.ready:
+        return _unready(call, task)
+    if call.paused:
+        return "the square is paused"
+    if task.project:
+        from agora.square.teams import staffing
+
+        return staffing.why(call, task)
+    if task.state == "review":
+        return f"waits for a review by a seat other than {task.holder}"
+    return f"ready, for {task.assignee or 'anyone'} to take"
+
+
+def _awaited(call: Call, task: "Task") -> str:
+    if not names.is_id(task.awaits):
+        return f"waits for the motion {task.awaits}"
+    thread, seq = names.split_id(task.awaits)
+    if not threads.may_read(call, thread, call.seat):
+        return f"waits for an answer to {task.awaits}"
+    sql = "SELECT debtor FROM obligations WHERE thread = ? AND seq = ? AND state = 'open'"
+    debtors = sorted(set(filter(None, call.db.column(sql, thread, seq))))
+    who = listed(debtors) or "anyone"
+    who = f"a person ({who})" if any(is_operator(call, seat) for seat in debtors) else who
+    failed = f"failed {task.attempts} times; " if is_referred(call, task.number) else ""
+    return f"{failed}waits for {who} to answer {task.awaits}"
+
+
+def _unready(call: Call, task: "Task") -> str:
+    unfinished = call.db.rows(
+        "SELECT number, CASE archived WHEN 1 THEN 'archived' ELSE state END FROM task_parents"
+        " JOIN tasks ON number = parent WHERE task = ? AND state <> 'done' ORDER BY number",
+        task.number,
+    )
+    for number, state in unfinished:
+        if state in ("cancelled", "archived"):
+            drop = f"`agora task update {task.number} --drop-parent {number}`"
+            return f"parent {number} was {state}; {drop} goes on without it"
+    if unfinished:
+        numbers = listed([str(number) for number, _ in unfinished])
+        return f"waits for {'parent' if len(unfinished) == 1 else 'parents'} {numbers}"
+    return f"cools down for another {spoken(max(1, task.not_before - call.now))}"
+
+
+def look_again(call: Call) -> None:
+    """For whoever closes a motion: the tasks that await it go on with the next call."""
+    deadlines.expect(call, "tasks", call.now)
+
+
+def is_unsettled(call: Call, awaited: str) -> bool:
+    """Whether an ask still wants an answer, or a motion its result."""
+    if names.is_id(awaited):
+        return "open" in _debts(call, awaited)
+    return bool(call.db.row("SELECT 1 FROM motions WHERE thread = ? AND state = 'open'", awaited))
+
+
+def reopen(call: Call, task: Task, why: str) -> Task:
+    """Give a waiting or blocked task back to the seat that had it. Spent attempts are renewed."""
+    attempts = 0 if task.attempts >= ATTEMPTS else None
+    assignee = task.holder or task.assignee
+    return move(call, task.number, "open", why, assignee=assignee, attempts=attempts)
+
+
+def settle(call: Call) -> float | None:
+    for task in select(call, "awaits <> ''"):
+        # Of several people who were asked about a failed task, one is enough.
+        failed = is_referred(call, task.number)
+        if not is_unsettled(call, task.awaits) or (
+            failed and "answered" in _debts(call, task.awaits)
+        ):
+            reopen(call, task, f"{task.awaits} is settled, so task {task.number} goes on.")
+    cooling = "archived = 0 AND not_before > 0"
+    for task in select(call, f"{cooling} AND not_before <= ?", call.now):
+        call.db.write("UPDATE tasks SET not_before = 0 WHERE number = ?", task.number)
+        said = f"Task {task.number} has cooled down."
+        tell(call, task, "task_cooled", said, [task.assignee])
+    upcoming: float | None = call.db.value(f"SELECT MIN(not_before) FROM tasks WHERE {cooling}")
+    return upcoming
+
+
+def shift(call: Call, seconds: float) -> None:
+    call.db.write("UPDATE tasks SET not_before = not_before + ? WHERE not_before > 0", seconds)
+
+
+def _debts(call: Call, ask: str) -> list[str]:
+    sql = "SELECT state FROM obligations WHERE thread = ? AND seq = ?"
+    return call.db.column(sql, *names.split_id(ask))
+
+
+LIVE_TASKS += " AND state NOT IN ('done', 'cancelled')"
+
+
+def tie_claims(call: Call, task: int, thread: str, worker: str) -> None:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for held in claims.select(call, f"owner = ? AND thread NOT IN ({LIVE_TASKS})", worker):
+        groups.setdefault((held.repo, held.reason), []).append(held.path)
+    for (repo, reason), paths in groups.items():
+        said = f"{worker} keeps {claims.named(paths)} for as long as task {task} lasts."
+        told = messages.event(call, thread, "kept", said, paths=paths, repo=repo, reason=reason)
+        for path in paths:
+            sql = "UPDATE claims SET thread = ?, seq = ? WHERE repo = ? AND path = ?"
+            call.db.write(sql, thread, told.seq, repo, path)
+
+
+def free_claims(call: Call, task: int, thread: str, why: str, *, but: str = "") -> None:
+    """`why` is the start of a sentence in the square's own words. `but` keeps its claims."""
+    loose = f"owner IN ({AT_WORK} AND subject = ?) AND thread NOT IN ({LIVE_TASKS})"
+    where = f"owner <> ? AND (({OF_WORKERS} AND thread = ?) OR ({loose}))"
+    claims.end(call, claims.select(call, where, but, thread, str(task)), why)

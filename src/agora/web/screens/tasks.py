@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from agora.square.page import boards, browsing
-from agora.square.teams import projects
-from agora.square.work import board, task_updates
+from agora.square.teams import board, projects
 from agora.team import branches
 from agora.web.request import Done, Screen, Visit
 
@@ -45,7 +44,7 @@ def add(visit: Visit) -> Done:
 
 
 def unblock(visit: Visit) -> Done:
-    visit.call(task_updates.update_task, _number(visit), unblock=True, reason=visit.text("body"))
+    visit.call(board.update_task, _number(visit), unblock=True, reason=visit.text("body"))
     return Done("The task is open again.")
 
 

@@ -3,7 +3,7 @@
 from agora.square.page import boards
 from agora.square.teams import specs, teams, workers
 from agora.team import rosters
-from agora.team.templates import templates
+from agora.team.souls import templates
 from agora.web.request import Done, Screen, Visit
 
 MEMBER = "member "  # begins the name of each worker's check box
@@ -32,7 +32,7 @@ def pin(visit: Visit) -> Done:
 
 
 def remove(visit: Visit) -> Done:
-    return Done(rosters.removed(visit.call(workers.remove_worker, visit.text("name"))))
+    return Done(rosters.removed(visit.call(teams.remove_worker, visit.text("name"))))
 
 
 def create_team(visit: Visit) -> Done:

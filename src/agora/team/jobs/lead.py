@@ -10,13 +10,13 @@ from pydantic import BaseModel, Field, StringConstraints
 from agora.refusal import Refusal
 from agora.speakers.speaker import Failure
 from agora.square.messaging import messages
-from agora.square.teams import motions, plans
+from agora.square.teams import leader_plans, motions
+from agora.square.teams.leader_plans import Briefing
 from agora.square.teams.overview import ProjectStatus
-from agora.square.teams.plans import Briefing
 from agora.square.work.tasks import CLOSED, Task
 from agora.team import branches, context_block
-from agora.team.job import Context
-from agora.team.motion_shapes import Remark, Text, Title
+from agora.team.job_context import Context
+from agora.team.jobs.answers import Remark, Text, Title
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.text import one_line
 from agora.views.fence import fence, quote
@@ -43,7 +43,7 @@ class Rescue(BaseModel):
     after: list[Key | int] = Field([], max_length=30)
 
 
-class Plan(BaseModel):
+class LeaderPlan(BaseModel):
     tasks: list[NewTask] = Field([], max_length=30)
     motions: list[Text] = Field([], max_length=3)
     rescues: list[Rescue] = Field([], max_length=30)
@@ -54,21 +54,23 @@ class Plan(BaseModel):
 def run(context: Context) -> None:
     client, project, job = context
     folder = branches.prepare_integration(client, project)
-    briefing = client.call(plans.brief_leader, job.number)
+    briefing = client.call(leader_plans.brief_leader, job.number)
     with context.seat(project.leader, folder) as leader:
 
-        def follow(plan: Plan) -> str:
+        def follow(plan: LeaderPlan) -> str:
             """A plan that the square refuses has changed nothing, and goes back with the reason."""
             try:
                 heard = (briefing.position, briefing.news)
-                leader.call(plans.follow_plan, job.number, plan.model_dump(), *heard)
+                leader.call(leader_plans.follow_plan, job.number, plan.model_dump(), *heard)
             except Refusal as refusal:
                 if refusal.code == "job_ended":
                     raise
                 return f"{refusal.message} {refusal.next if isinstance(refusal.next, str) else ''}"
             return ""
 
-        said = WorkerSpeaker(context, project.leader, folder).ask(_asked(briefing), Plan, follow)
+        said = WorkerSpeaker(context, project.leader, folder).ask(
+            _asked(briefing), LeaderPlan, follow
+        )
     if isinstance(said, Failure):
         raise said.refusal()
     if said.value.motions:

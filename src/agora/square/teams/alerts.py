@@ -4,7 +4,7 @@ from agora.durations import spoken
 from agora.square.call import Call, internal, unmetered, while_paused, writes
 from agora.square.messaging import messages
 from agora.square.seats.powers import operators
-from agora.square.teams import jobs, projects, setbacks, waking
+from agora.square.teams import backoff, jobs, leader_wakes, projects
 from agora.square.teams.projects import ACTIVE, Project
 
 FRUITLESS = 10  # plans in a row with no task done, after which the leader waits for the person
@@ -29,10 +29,10 @@ def stand_still(call: Call, project: Project) -> None:
 def hold_leader(call: Call, project: Project) -> bool:
     """Whether it only plans. Each failed task or motion wakes it, so that could go on for ever."""
     kept = projects.bookkeeping(call, project.name)
-    if kept.fruitless < FRUITLESS or waking.has_fresh_ground(call, project):
+    if kept.fruitless < FRUITLESS or leader_wakes.has_fresh_ground(call, project):
         return False
     said = f"{project.leader} has planned {FRUITLESS} times in a row, and no task was done."
-    setbacks.strike(call, project, jobs.LEAD, "", said, ())
+    backoff.strike(call, project, jobs.LEAD, "", said, ())
     projects.store(call, project.name, fruitless=0)
     return True
 
@@ -90,5 +90,5 @@ def warn_of_merge(call: Call, name: str, warning: str) -> None:
 def _person_knows(call: Call, project: Project) -> bool:
     """A question or a request goes to the operators, and a square may have none."""
     waits = call.db.row("SELECT 1 FROM tasks WHERE project = ? AND awaits <> ''", project.name)
-    gave_up = any(setback.until is None for setback in setbacks.of(call, project))
+    gave_up = any(setback.until is None for setback in backoff.of(call, project))
     return gave_up or bool((waits or project.asked) and operators(call))

@@ -5,14 +5,15 @@ import os
 from agora.durations import spoken
 from agora.speakers import errors
 from agora.speakers.speaker import Failure
-from agora.square.teams import attempts, outlines, worker_runs
-from agora.square.teams.briefs import Brief
+from agora.square.teams import attempts, overview, worker_runs
+from agora.square.teams.attempts import Brief
 from agora.square.work.tasks import Task
 from agora.system import commands
-from agora.team import context_block, souls, task_prompts
-from agora.team.job import Context
+from agora.team import context_block, souls
+from agora.team.job_context import Context
+from agora.team.jobs import task_prompts
+from agora.team.jobs.task_prompts import PROMPTS, Lesson, Report, fit
 from agora.team.task_branch import TaskBranch
-from agora.team.task_prompts import PROMPTS, Lesson, Report, fit
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.text import listed, one_line
 
@@ -64,7 +65,7 @@ def abandon(context: Context, why: str) -> None:
 
 def _turn(context: Context, brief: Brief, branch: TaskBranch) -> Report | Failure:
     client, project, job = context
-    role = client.call(outlines.outline_of_project, project.name).members.get(job.worker)
+    role = client.call(overview.outline_of_project, project.name).members.get(job.worker)
     searches = role == "researcher" or brief.task.kind == "research"
     conflicts, about = branch.open(job.worker), context_block.text(client, project)
     state = task_prompts.Files(conflicts, branch.unmarked(), unprepared=branch.prepare())

@@ -1,18 +1,19 @@
 """The review job: a reviewer reads a task's change, and approves or rejects it."""
 
 from agora.speakers.speaker import Failure
-from agora.square.teams import setbacks, verdicts
-from agora.team import branches, context_block, task_prompts
-from agora.team.job import Context
+from agora.square.teams import attempts, backoff
+from agora.team import branches, context_block
+from agora.team.job_context import Context
+from agora.team.jobs import task_prompts
+from agora.team.jobs.task_prompts import Review, fit
 from agora.team.task_branch import TaskBranch
-from agora.team.task_prompts import Review, fit
 from agora.team.worker_speaker import PAUSES, WorkerSpeaker
 
 
 def run(context: Context) -> None:
     """A reviewer that gives no verdict costs the author nothing: the task stays in review."""
     client, project, job = context
-    if not (brief := client.call(verdicts.brief_for_verdict, job.number)):
+    if not (brief := client.call(attempts.brief_for_verdict, job.number)):
         return
     branch = TaskBranch(client, project, brief.task.number)
     branch.restore()
@@ -21,8 +22,8 @@ def run(context: Context) -> None:
     answer = WorkerSpeaker(context, job.worker, branch.folder).ask(prompt, Review, _unfounded)
     if not isinstance(answer, Failure):
         reasons, approved = fit(answer.value.reasons), answer.value.verdict == "approve"
-        client.call(verdicts.record_review, job.number, reasons, approved=approved)
-    elif answer.cause not in (*PAUSES, *setbacks.RESTS):  # for those, the reviewer itself rests
+        client.call(attempts.record_review, job.number, reasons, approved=approved)
+    elif answer.cause not in (*PAUSES, *backoff.RESTS):  # for those, the reviewer itself rests
         raise answer.refusal()
 
 

@@ -2,11 +2,15 @@
 
 from agora.durations import spoken
 from agora.square.call import Call
-from agora.square.teams import jobs, projects, schedule, setbacks, worker_runs
+from agora.square.teams import (
+    backoff,
+    jobs,
+    projects,
+    worker_runs,
+)
+from agora.square.teams.backoff import WORKER, Setback
 from agora.square.teams.jobs import MERGE, REVIEW, WORK
 from agora.square.teams.projects import ACTIVE, Project
-from agora.square.teams.setbacks import WORKER, Setback
-from agora.square.work import task_readiness
 from agora.square.work.tasks import Task
 from agora.text import listed
 
@@ -19,11 +23,11 @@ def why(call: Call, task: Task) -> str:
         return f"{project.name} is {project.state}"
     live = jobs.running(call, project.name)
     for job in live:
-        if job.kind in schedule.STATES and job.subject == str(task.number):
+        if job.kind in jobs.TASK_STATES and job.subject == str(task.number):
             if job.kind != kind:
                 return f"its {job.kind} job is ending"
             return "being merged and checked" if kind == MERGE else f"{job.worker} is reviewing it"
-    rests = {(s.kind, s.subject): s for s in setbacks.of(call, project) if s.holds(call.now)}
+    rests = {(s.kind, s.subject): s for s in backoff.of(call, project) if s.holds(call.now)}
     if rest := rests.get((kind, str(task.number))):
         return f"its {kind} job failed, and {_resting(call, project, rest)}"
     if kind == MERGE:
@@ -37,7 +41,7 @@ def why(call: Call, task: Task) -> str:
         return _nobody_free(call, project, able, rests) or "waits for its review"
     if task.kind == "change" and not project.allow_unattended:
         return f"{project.name} may not work unattended, so its workers cannot write"
-    if not (able := task_readiness.candidates(call, task)):
+    if not (able := candidates(call, task)):
         return f"the team has no {task.assignee or task.role}"
     if nobody := _nobody_free(call, project, able, rests):
         return nobody
@@ -50,11 +54,11 @@ def _nobody_free(
     call: Call, project: Project, able: list[str], rests: dict[tuple[str, str], Setback]
 ) -> str:
     """Empty if one of them is."""
-    reasons = dict.fromkeys(schedule.busy(call), "is busy")
+    reasons = dict.fromkeys(busy(call), "is busy")
     for (kind, worker), rest in rests.items():
         if kind == WORKER:
             reasons[worker] = _resting(call, project, rest)
-    unapproved = schedule.unapproved(call, project)
+    unapproved = unapproved(call, project)
     reasons |= dict.fromkeys(unapproved, "waits for the person to approve its command")
     if not able or set(able) - set(reasons):
         return ""
@@ -65,3 +69,33 @@ def _resting(call: Call, project: Project, rest: Setback) -> str:
     if rest.until is None:
         return f"waits for `agora project trigger {project.name}`"
     return f"cools down for another {spoken(max(1, rest.until - call.now))}"
+
+
+def busy(call: Call) -> list[str]:
+    sql = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind IN ('work', 'review')"
+    return call.db.column(sql)
+
+
+def unapproved(call: Call, project: Project) -> list[str]:
+    """The workers whose command waits for the person."""
+    return call.db.column(
+        "SELECT handle FROM team_members JOIN workers ON handle = worker WHERE team = ?"
+        " AND (asked_speaker <> '' OR (speaker = '' AND 1 = ?)) ORDER BY handle",
+        project.team,
+        int("speaker" in project.asked),
+    )
+
+
+def candidates(call: Call, task: "Task") -> list[str]:
+    """The workers of its project that a task can go to, busy or not.
+
+    One with neither an assignee nor a role is for the developers, or first for the researchers if
+    it is research. A team without those does it with whom it has, the leader last.
+    """
+    team = projects.team_of(call, task.project)
+    if task.assignee or task.role:
+        return [w for w in team if (w == task.assignee if task.assignee else team[w] == task.role)]
+    for role in ("researcher", "developer")[task.kind != "research" :]:
+        if found := [worker for worker in team if team[worker] == role]:
+            return found
+    return [worker for worker in team if team[worker] != "leader"] or list(team)

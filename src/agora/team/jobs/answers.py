@@ -43,7 +43,7 @@ class Findings(BaseModel):
         return self.findings
 
 
-class Planned(BaseModel):
+class ProposedTask(BaseModel):
     title: Title
     description: Remark = ""
     owner: str
@@ -53,7 +53,7 @@ class Planned(BaseModel):
 
 class Conclusion(BaseModel):
     conclusion: Text
-    tasks: list[Planned] = Field([], max_length=TASKS)
+    tasks: list[ProposedTask] = Field([], max_length=TASKS)
 
     def __str__(self) -> str:
         lines = [self.conclusion, *(["", "Tasks:"] if self.tasks else [])]

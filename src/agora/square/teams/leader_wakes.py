@@ -5,9 +5,9 @@ import re
 from agora.square.call import SQUARE, Call
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
-from agora.square.teams import projects
+from agora.square.teams import projects, staffing
 from agora.square.teams.projects import Project
-from agora.square.work import task_readiness, tasks
+from agora.square.work import tasks
 
 NEVER = float("inf")
 DECLARATIONS = 2  # wakes in a row on which the leader must find the stop condition met
@@ -93,7 +93,7 @@ def stuck(call: Call, project: Project) -> bool:
     )
     sql = f"SELECT 1 FROM tasks WHERE {board} AND (state = 'blocked' OR {stranded})"
     return bool(call.db.row(sql, project.name)) or not all(
-        task_readiness.candidates(call, task) for task in tasks.ready(call, project.name)
+        staffing.candidates(call, task) for task in tasks.ready(call, project.name)
     )
 
 

@@ -28,7 +28,7 @@ exec {git} "$@"
 """
 
 
-class Trespass(NamedTuple):
+class MovedBranch(NamedTuple):
     branch: str
     before: str
     after: str
@@ -46,7 +46,7 @@ def variables(env: Mapping[str, str], handle: str, square: str) -> dict[str, str
     return {"PATH": path, "GIT_COMMITTER_NAME": handle, "GIT_COMMITTER_EMAIL": _ADDRESS}
 
 
-def find(git: Git) -> Iterator[Trespass]:
+def find(git: Git) -> Iterator[MovedBranch]:
     """The branches that a worker was the last to move, less a task's and those that it made."""
     moved: dict[str, str] = {}
     settled = set()
@@ -61,4 +61,4 @@ def find(git: Git) -> Iterator[Trespass]:
             continue
         settled.add(branch)
         if moved.get(branch, commit) != commit:
-            yield Trespass(branch, commit, moved[branch])
+            yield MovedBranch(branch, commit, moved[branch])

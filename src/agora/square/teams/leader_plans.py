@@ -8,11 +8,21 @@ from agora.square.deciding.obligations import open_ones
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
 from agora.square.talk import posting
-from agora.square.teams import ending, jobs, motions, overview, projects, setbacks, waking
+from agora.square.teams import (
+    backoff,
+    board,
+    ending,
+    jobs,
+    leader_wakes,
+    motions,
+    overview,
+    projects,
+    staffing,
+)
 from agora.square.teams.motions import Motion
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.projects import Bookkeeping, Project
-from agora.square.work import board, task_readiness, task_updates, tasks
+from agora.square.work import tasks
 from agora.square.work.tasks import Task
 from agora.text import listed
 
@@ -44,11 +54,11 @@ def brief_leader(call: Call, job: int) -> Briefing:
     return Briefing(
         overview.project_status(call, project.name),
         projects.bookkeeping(call, project.name),
-        waking.unheard(call, project),
+        leader_wakes.unheard(call, project),
         [motions.find(call, thread) for thread in reversed(closed)],
         tasks.select(call, f"number IN ({earlier})", project.name),
         call.db.value("SELECT MAX(position) FROM messages"),
-        waking.has_news(call, project),
+        leader_wakes.has_news(call, project),
     )
 
 
@@ -59,7 +69,7 @@ def follow_plan(call: Call, job: int, plan: dict[str, Any], position: int, news:
     """All of the leader's answer or none of it, with the note that it has heard so far."""
     project = projects.find(call, jobs.live(call, job).project)
     kept = projects.bookkeeping(call, project.name)
-    fruitless = 0 if waking.has_fresh_ground(call, project) else kept.fruitless
+    fruitless = 0 if leader_wakes.has_fresh_ground(call, project) else kept.fruitless
     numbers: dict[str, int] = {}
     for task in plan["tasks"]:
         numbers[task["key"]] = _add(call, project, task, numbers)
@@ -73,7 +83,7 @@ def follow_plan(call: Call, job: int, plan: dict[str, Any], position: int, news:
         new = listed([f"task-{number}" for number in numbers.values()], 30)
         projects.tell(call, project, "progress", f"{call.seat} has planned {new}.")
     if planned := bool(numbers or plan["motions"]):
-        setbacks.clear(call, project, jobs.FINISH)
+        backoff.clear(call, project, jobs.FINISH)
     projects.store(
         call,
         project.name,
@@ -87,7 +97,9 @@ def follow_plan(call: Call, job: int, plan: dict[str, Any], position: int, news:
 
 def _say(call: Call, project: Project, body: str, position: int) -> None:
     """It answers the asks that the leader has now read, or they would be owed for ever."""
-    heard = {m.id for m in waking.unheard(call, project) if messages.position(call, m) <= position}
+    heard = {
+        m.id for m in leader_wakes.unheard(call, project) if messages.position(call, m) <= position
+    }
     asks = [debt.id for debt in open_ones(call, "debtor = ?", call.seat) if debt.id in heard]
     said = posting.post(call, project.thread, body, reply_to=asks[0] if asks else None)
     for ask in asks[1:]:
@@ -98,7 +110,7 @@ def _add(call: Call, project: Project, task: dict[str, Any], numbers: dict[str, 
     if task["key"] in numbers or task["key"].isdecimal():
         said = f"The key {task['key']} is used twice, or is a number."
         raise Refusal("bad_plan", said, "Give each new task a word of its own.")
-    added = tasks.add(
+    added = board.add(
         call,
         task["title"],
         task["description"],
@@ -133,11 +145,11 @@ def _rescue(call: Call, project: Project, rescue: dict[str, Any], numbers: dict[
         fact = f"Task {task.number} was rescued {RESCUES} times."
         raise Refusal("bad_plan", fact, "Leave it to the person, or cancel it and plan anew.")
     cancelled = [n for n in task.parents if tasks.find(call, n).state == "cancelled"]
-    task = task_updates.update_task(
+    task = board.update_task(
         call,
         task.number,
         assignee=rescue["assignee"],
-        role="" if not task_readiness.candidates(call, task) else None,
+        role="" if not staffing.candidates(call, task) else None,
         add_parents=[_number(key, numbers) for key in rescue["after"]],
         drop_parents=cancelled,
         unblock=task.state in ("blocked", "waiting"),
@@ -146,7 +158,7 @@ def _rescue(call: Call, project: Project, rescue: dict[str, Any], numbers: dict[
     if rescue["advice"]:
         messages.append(call, task.thread, "note", rescue["advice"])
     for kind in (jobs.WORK, jobs.REVIEW, jobs.MERGE):
-        setbacks.clear(call, project, kind, str(task.number))
+        backoff.clear(call, project, kind, str(task.number))
 
 
 def _declare(call: Call, project: Project, position: int) -> int:
@@ -156,7 +168,9 @@ def _declare(call: Call, project: Project, position: int) -> int:
     kept = projects.bookkeeping(call, project.name)
     if messages.position(call, messages.at(call, project.thread, kept.seq)) > position:
         return 0  # it speaks of a goal that has changed since
-    count = min(kept.declared + 1, waking.DECLARATIONS)
-    said = f"{call.seat} finds that the stop condition holds ({count} of {waking.DECLARATIONS})."
+    count = min(kept.declared + 1, leader_wakes.DECLARATIONS)
+    said = (
+        f"{call.seat} finds that the stop condition holds ({count} of {leader_wakes.DECLARATIONS})."
+    )
     projects.tell(call, project, "declared", said)
     return count

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from agora.square.teams.briefs import Brief
+from agora.square.teams.attempts import Brief
 from agora.text import printable, storable
 from agora.views.fence import fence, quote
 

@@ -6,11 +6,12 @@ from agora.speakers.speaker import Failure
 from agora.square.deciding.tally import majority
 from agora.square.teams import completion
 from agora.square.teams.completion import Verdict
-from agora.team import branches, checking, leading
+from agora.team import branches, checking
 from agora.team.branches import Branches
-from agora.team.job import Context
-from agora.team.motion_shapes import Remark
-from agora.team.task_prompts import fit
+from agora.team.job_context import Context
+from agora.team.jobs import lead
+from agora.team.jobs.answers import Remark
+from agora.team.jobs.task_prompts import fit
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.views.fence import fence
 
@@ -40,10 +41,10 @@ def abandon(context: Context, why: str) -> None:
 
 def _poll(context: Context, folder: str, proof: str) -> list[Verdict]:
     status = context.client.project_status(context.project.name)
-    asked = leading.prompt(
+    asked = lead.prompt(
         "ballot",
         project=context.project.name,
-        state=fence("\n\n".join(leading.standing(status))),
+        state=fence("\n\n".join(lead.standing(status))),
         check="The project's check passes on it." if proof else "The project has no check.",
     )
     resting = {setback.subject for setback in status.setbacks}

@@ -1,28 +1,28 @@
 """The merge job: the integration branch moves only to a commit on which the check has passed."""
 
-from agora.square.teams import verdicts
+from agora.square.teams import attempts
 from agora.team import checking
-from agora.team.job import Context
+from agora.team.job_context import Context
+from agora.team.jobs.task_prompts import fit
 from agora.team.task_branch import TaskBranch
-from agora.team.task_prompts import fit
 from agora.text import listed, one_line
 
 
 def run(context: Context) -> None:
     client, project, job = context
-    if not (brief := client.call(verdicts.brief_for_verdict, job.number)):
+    if not (brief := client.call(attempts.brief_for_verdict, job.number)):
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
     # A job that was killed after it had moved the branch has left only the telling.
     if not branch.landed() and (faults := _merge(context, branch, brief.task.thread)):
-        client.call(verdicts.record_merge, job.number, fit(faults), merged=False)
+        client.call(attempts.record_merge, job.number, fit(faults), merged=False)
         return
     if commit := branch.landed():
         branch.remove_worktree()
         branch.remove_branch()
         said = f"Task {brief.task.number} is merged, as commit {commit[:12]}."
         said += " The check passed." if project.check else " The project has no check."
-        client.call(verdicts.record_merge, job.number, said, merged=True)
+        client.call(attempts.record_merge, job.number, said, merged=True)
 
 
 def abandon(context: Context, why: str) -> None:
@@ -43,7 +43,7 @@ def _merge(context: Context, branch: TaskBranch, thread: str) -> str:
             return f"The change conflicts with what was merged meanwhile, in {files}."
         if project.check and (faults := checking.check(context, merged.commit, thread, tip)[1]):
             return faults
-        if not client.call(verdicts.brief_for_verdict, job.number):
+        if not client.call(attempts.brief_for_verdict, job.number):
             return ""  # it was cancelled or blocked during the check
         with branch.all.locked():
             if branch.all.advance(tip, merged.commit):
