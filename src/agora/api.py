@@ -35,7 +35,16 @@ from agora.square.talk import (
     runs,
     search,
 )
-from agora.square.teams import board, ending, motions, overview, projects, project_control, teams, workers
+from agora.square.teams import (
+    board,
+    ending,
+    motions,
+    overview,
+    project_control,
+    projects,
+    teams,
+    workers,
+)
 
 
 @checked

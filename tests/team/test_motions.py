@@ -8,7 +8,7 @@ import pytest
 
 from agora.speakers import turns
 from agora.square.call import internal, reads
-from agora.square.teams import ending, motions, projects, schedule, project_control
+from agora.square.teams import ending, motions, project_control, projects, schedule
 from agora.team.job_context import own_client
 from agora.team.jobs import motion as chairing
 

@@ -1,8 +1,4 @@
-"""What every job is given.
-
-Each kind of job is a module with `run(context)` and `abandon(context, why)`. `abandon` is called
-when `run` raised or its process died, while the job still lives, and may be called twice.
-"""
+"""What every job is given: its project, the seats that it calls from, and its log."""
 
 import os
 import time

@@ -17,15 +17,6 @@ from agora.team.job_context import Context, job_client, log, seat
 from agora.team.jobs.task_prompts import fit
 from agora.text import one_line, storable
 
-# Each kind's module, which is loaded only by a job of that kind.
-_KINDS = {
-    jobs.LEAD: "leading",
-    jobs.WORK: "working",
-    jobs.REVIEW: "reviewing",
-    jobs.MERGE: "merging",
-    jobs.MOTION: "chairing",
-    jobs.FINISH: "finishing",
-}
 # Faults of the set-up, which cost no attempt. Their next step is for the person.
 _OF_THE_SET_UP = (
     "prepare_failed",
@@ -97,7 +88,8 @@ def _why(fault: Exception) -> str:
 
 
 def _module(job: Job) -> ModuleType:
-    return import_module(f"{__package__}.{_KINDS[job.kind]}")
+    """Load the module of the job's kind, and none of the others."""
+    return import_module(f"agora.team.jobs.{job.kind}")
 
 
 def _main(square: str, project: str, number: str) -> None:

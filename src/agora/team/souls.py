@@ -1,4 +1,7 @@
-"""A worker's two files: SOUL.md, which the person edits, and NOTES.md, which the worker adds to."""
+"""A worker's two files: SOUL.md, which the person edits, and NOTES.md, which the worker adds to.
+
+A new SOUL.md starts as the template of the worker's role.
+"""
 
 import codecs
 import os
@@ -19,6 +22,22 @@ from agora.system.files import make_folder, save
 SOUL = 32_000  # characters of each file that go into a prompt
 NOTES = 8_000
 NOTE = 2_000
+
+
+class Template(NamedTuple):
+    role: str
+    summary: str
+    soul: str
+
+
+@cache
+def templates() -> list[Template]:
+    """The roles that a worker can have."""
+    data = tomllib.loads((files(__package__) / "data/templates.toml").read_text("utf-8"))
+    return [
+        Template(role, data[role]["summary"], f"{data[role]['soul']}\n{data['everyone']}")
+        for role in roles.ROLES
+    ]
 
 
 def soul_file(client: Client, handle: str) -> Path:
@@ -68,6 +87,10 @@ def add_note(client: Client, handle: str, text: str) -> None:
         _write(file, "\n".join(filter(None, [kept.rstrip("\n"), item])) + "\n")
 
 
+def template(role: str) -> Template:
+    return templates()[roles.ROLES.index(roles.known(role))]
+
+
 def _provide(file: Path, role: str) -> str:
     """A file that is there is replaced only if it is the bare template of an earlier role."""
     text = template(role).soul
@@ -102,23 +125,3 @@ def _read(file: Path) -> str:
         fact = f"{file} is not UTF-8 text."
         raise Refusal("not_text", fact, "Save it as UTF-8, then try again.") from None
     return text.replace("\r\n", "\n").replace("\0", "")
-
-
-class Template(NamedTuple):
-    role: str
-    summary: str
-    soul: str
-
-
-@cache
-def templates() -> list[Template]:
-    """The roles that a worker can have."""
-    data = tomllib.loads((files(__package__) / "data/templates.toml").read_text("utf-8"))
-    return [
-        Template(role, data[role]["summary"], f"{data[role]['soul']}\n{data['everyone']}")
-        for role in roles.ROLES
-    ]
-
-
-def template(role: str) -> Template:
-    return templates()[roles.ROLES.index(roles.known(role))]

@@ -23,6 +23,8 @@ _MARKER = (
     r"^(<{7}|>{7}) ((refs/heads/)?agora/|[0-9a-f]{7,} \()"
     f"|^{rule_files.BEGIN}|^{rule_files.END}"
 )
+# Where a file meets a folder or a link of its name, git sets it aside under its branch's name.
+_SET_ASIDE = re.compile(r"~refs_heads_agora_[^/]*\Z")
 
 
 class TaskBranch:
@@ -244,35 +246,6 @@ class TaskBranch:
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
 
-# Where a file meets a folder or a link of its name, git sets it aside under its branch's name.
-_SET_ASIDE = re.compile(r"~refs_heads_agora_[^/]*\Z")
-
-
-def real_paths(paths: list[str]) -> list[str]:
-    """The conflicts, each under the name that the two sides have for it."""
-    return sorted({_SET_ASIDE.sub("", path) for path in paths})
-
-
-def keep_merged_side(git: Git, tree: str, paths: list[str], own: str, merged: str) -> str:
-    """The tree with these conflicts as the commit `merged` has them, where either side has them."""
-    known = [p for p in real_paths(paths) if entry(git, own, p) or entry(git, merged, p)]
-    if not known:
-        return tree
-    with tempfile.TemporaryDirectory(prefix="agora-") as folder:
-        index = Quiet(git.folder, git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
-        index("-c", "core.sparseCheckout=false", "read-tree", tree)
-        dropped = index("ls-files", "-z", "--", *known, *filter(_SET_ASIDE.search, paths))
-        gone = "".join(f"0 {'0' * len(tree)}\t{path}\0" for path in dropped.split("\0")[:-1])
-        kept = git("ls-tree", "-r", "-z", "--full-tree", merged, "--", *known)
-        index("update-index", "-z", "--index-info", input=gone + kept)
-        return index("write-tree")
-
-
-def entry(git: Git, commit: str, path: str) -> str:
-    """The mode, type and hash of a path in a commit. Empty if it has none."""
-    return git("ls-tree", "-z", "--full-tree", commit, "--", path).partition("\t")[0]
-
-
 class Unmarked:
     """The note of one task's unmarked conflicts, which stays until the task is handed in."""
 
@@ -298,3 +271,28 @@ class Unmarked:
 
     def _read(self) -> dict[str, list[str]]:
         return json.loads(self.file.read_bytes()) if self.file.exists() else {}
+
+
+def real_paths(paths: list[str]) -> list[str]:
+    """The conflicts, each under the name that the two sides have for it."""
+    return sorted({_SET_ASIDE.sub("", path) for path in paths})
+
+
+def keep_merged_side(git: Git, tree: str, paths: list[str], own: str, merged: str) -> str:
+    """The tree with these conflicts as the commit `merged` has them, where either side has them."""
+    known = [p for p in real_paths(paths) if entry(git, own, p) or entry(git, merged, p)]
+    if not known:
+        return tree
+    with tempfile.TemporaryDirectory(prefix="agora-") as folder:
+        index = Quiet(git.folder, git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
+        index("-c", "core.sparseCheckout=false", "read-tree", tree)
+        dropped = index("ls-files", "-z", "--", *known, *filter(_SET_ASIDE.search, paths))
+        gone = "".join(f"0 {'0' * len(tree)}\t{path}\0" for path in dropped.split("\0")[:-1])
+        kept = git("ls-tree", "-r", "-z", "--full-tree", merged, "--", *known)
+        index("update-index", "-z", "--index-info", input=gone + kept)
+        return index("write-tree")
+
+
+def entry(git: Git, commit: str, path: str) -> str:
+    """The mode, type and hash of a path in a commit. Empty if it has none."""
+    return git("ls-tree", "-z", "--full-tree", commit, "--", path).partition("\t")[0]

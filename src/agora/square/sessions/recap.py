@@ -25,4 +25,9 @@ def recap(call: Call) -> Recap:
     me = next(seat for seat in seats if seat.handle == call.seat)
     others = [seat for seat in seats if seat is not me and seat.state != "offline"]
     held = [c for c in claims(call) if c.owner == call.seat or c.repo == call.caller.repo]
-    return Recap(me, others, *owed(call), held, held_by(call, call.seat))
+    tasks = held_by(call, call.seat)
+    if any(task.project for task in tasks):
+        from agora.square.teams.staffing import explained  # which a hook seldom needs
+
+        tasks = [explained(call, task) for task in tasks]
+    return Recap(me, others, *owed(call), held, tasks)

@@ -1,4 +1,4 @@
-"""A work job's start, and each way in which it can end.
+"""An attempt at a task: its work, review and merge jobs, and each way in which they can end.
 
 Somebody may have cancelled or blocked the task meanwhile, its worker too. Their word then stands,
 and the job's changes nothing.
@@ -18,6 +18,22 @@ from agora.square.work import tasks
 from agora.square.work.tasks import Task
 
 MOTIONS = 3  # that one task raises; after those, its questions go to the person
+SAID = 20  # the latest messages of a task's thread
+
+
+class Brief(NamedTuple):
+    """`decisions` tell of the motion that led to the task, and of those that it raised.
+
+    `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
+    the question that it last waited for and the answers. `runs` are those of its workers.
+    """
+
+    task: Task
+    parents: list[Task]
+    decisions: list[str]
+    setbacks: list[str]
+    said: list[Message]
+    runs: int
 
 
 @writes
@@ -108,99 +124,6 @@ def abandon_attempt(call: Call, job: int, why: str) -> None:
         put_off_attempt(call, job, f"The work on it could not begin. {why}")
 
 
-def _in_hand(call: Call, job: Job) -> Task | None:
-    task = tasks.find(call, int(job.subject))
-    if task.archived or task.state in tasks.CLOSED:
-        return None
-    tasks.tie_claims(call, task.number, task.thread, job.worker)
-    sql = "SELECT state_seq FROM tasks WHERE number = ?"
-    mover = messages.at(call, task.thread, call.db.value(sql, task.number)).author
-    submitted = (task.state, mover) == ("review", job.worker)
-    if task.holder != job.worker or not (task.state == "running" or submitted):
-        return None
-    if ask := _open_ask(call, job):
-        _wait(call, task, ask)
-        return None
-    return task
-
-
-def _open_ask(call: Call, job: Job) -> str:
-    """A question that the worker has put to a person in this job, and that is not answered."""
-    row = call.db.row(
-        "SELECT thread, seq FROM obligations JOIN seats ON handle = debtor"
-        " WHERE state = 'open' AND kind = 'operator' AND asker = ? AND asked_at >= ?"
-        " AND thread || '#' || seq NOT IN (SELECT awaits FROM tasks) ORDER BY asked_at, seq",
-        job.worker,
-        job.started_at,
-    )
-    return f"{row[0]}#{row[1]}" if row else ""
-
-
-def _wait(call: Call, task: Task, awaited: str) -> None:
-    said = f"Task {task.number} waits for {awaited}."
-    tasks.move(call, task.number, "waiting", said, awaits=awaited)
-
-
-def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
-    """In the worker's name, while the move that follows is the project's."""
-    if result.strip() and result != task.result:
-        data = {"task_result": task.number}
-        note = messages.append(call, task.thread, "note", result, data=data, author=job.worker)
-        call.db.write("UPDATE tasks SET result_seq = ? WHERE number = ?", note.seq, task.number)
-
-
-SAID = 20  # the latest messages of a task's thread
-
-
-class Brief(NamedTuple):
-    """`decisions` tell of the motion that led to the task, and of those that it raised.
-
-    `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
-    the question that it last waited for and the answers. `runs` are those of its workers.
-    """
-
-    task: Task
-    parents: list[Task]
-    decisions: list[str]
-    setbacks: list[str]
-    said: list[Message]
-    runs: int
-
-
-def _brief(call: Call, task: Task) -> Brief:
-    thread = messages.select(call, "WHERE thread = ? AND seq > 1 ORDER BY seq", task.thread)
-    said = [message for message in thread if message.type not in ("system", "proof")][-SAID:]
-    if names.is_id(task.resumed_after):
-        where, seq = names.split_id(task.resumed_after)
-        sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
-        asked = messages.select(call, sql, where, seq, task.resumed_after)
-        said = [message for message in said if message not in asked] + asked
-    where = "state <> 'open' AND (thread IN (?, ?) OR task = ?)"
-    decided = motions.select(call, where, task.motion, task.resumed_after, task.number)
-    runs = worker_runs.select(call, "j.kind = 'work' AND j.subject = ?", str(task.number))
-    runs = [run for run in runs if run.cause != "rate_limited"]
-    return Brief(
-        task,
-        parents=[tasks.find(call, parent) for parent in task.parents],
-        decisions=[motions.account(motion) for motion in decided],
-        setbacks=_setbacks(thread),
-        said=[message for message in said if message.body],
-        runs=len(runs),
-    )
-
-
-def _setbacks(thread: list[Message]) -> list[str]:
-    found, before = [], 0
-    for message in thread:
-        if message.data.get("event") == "task_moved":
-            found += [message.body] * (message.data["attempts"] > before)
-            before = message.data["attempts"]
-    return found
-
-
-_STATES = {jobs.REVIEW: "review", jobs.MERGE: "merging"}
-
-
 @reads
 @internal
 def brief_for_verdict(call: Call, job: int) -> Brief | None:
@@ -249,7 +172,79 @@ def send_back(call: Call, task: Task, facts: str, *, keep: bool = True) -> None:
         tasks.free_claims(call, task.number, task.thread, f"Task {task.number} is blocked")
 
 
+def _in_hand(call: Call, job: Job) -> Task | None:
+    task = tasks.find(call, int(job.subject))
+    if task.archived or task.state in tasks.CLOSED:
+        return None
+    tasks.tie_claims(call, task.number, task.thread, job.worker)
+    sql = "SELECT state_seq FROM tasks WHERE number = ?"
+    mover = messages.at(call, task.thread, call.db.value(sql, task.number)).author
+    submitted = (task.state, mover) == ("review", job.worker)
+    if task.holder != job.worker or not (task.state == "running" or submitted):
+        return None
+    if ask := _open_ask(call, job):
+        _wait(call, task, ask)
+        return None
+    return task
+
+
+def _open_ask(call: Call, job: Job) -> str:
+    """A question that the worker has put to a person in this job, and that is not answered."""
+    row = call.db.row(
+        "SELECT thread, seq FROM obligations JOIN seats ON handle = debtor"
+        " WHERE state = 'open' AND kind = 'operator' AND asker = ? AND asked_at >= ?"
+        " AND thread || '#' || seq NOT IN (SELECT awaits FROM tasks) ORDER BY asked_at, seq",
+        job.worker,
+        job.started_at,
+    )
+    return f"{row[0]}#{row[1]}" if row else ""
+
+
+def _wait(call: Call, task: Task, awaited: str) -> None:
+    said = f"Task {task.number} waits for {awaited}."
+    tasks.move(call, task.number, "waiting", said, awaits=awaited)
+
+
+def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
+    """In the worker's name, while the move that follows is the project's."""
+    if result.strip() and result != task.result:
+        data = {"task_result": task.number}
+        note = messages.append(call, task.thread, "note", result, data=data, author=job.worker)
+        call.db.write("UPDATE tasks SET result_seq = ? WHERE number = ?", note.seq, task.number)
+
+
+def _brief(call: Call, task: Task) -> Brief:
+    thread = messages.select(call, "WHERE thread = ? AND seq > 1 ORDER BY seq", task.thread)
+    said = [message for message in thread if message.type not in ("system", "proof")][-SAID:]
+    if names.is_id(task.resumed_after):
+        where, seq = names.split_id(task.resumed_after)
+        sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
+        asked = messages.select(call, sql, where, seq, task.resumed_after)
+        said = [message for message in said if message not in asked] + asked
+    where = "state <> 'open' AND (thread IN (?, ?) OR task = ?)"
+    decided = motions.select(call, where, task.motion, task.resumed_after, task.number)
+    runs = worker_runs.select(call, "j.kind = 'work' AND j.subject = ?", str(task.number))
+    runs = [run for run in runs if run.cause != "rate_limited"]
+    return Brief(
+        task,
+        parents=[tasks.find(call, parent) for parent in task.parents],
+        decisions=[motions.account(motion) for motion in decided],
+        setbacks=_setbacks(thread),
+        said=[message for message in said if message.body],
+        runs=len(runs),
+    )
+
+
+def _setbacks(thread: list[Message]) -> list[str]:
+    found, before = [], 0
+    for message in thread:
+        if message.data.get("event") == "task_moved":
+            found += [message.body] * (message.data["attempts"] > before)
+            before = message.data["attempts"]
+    return found
+
+
 def _awaiting(call: Call, job: int) -> Task | None:
     mine = jobs.live(call, job)
     task = tasks.find(call, int(mine.subject))
-    return task if task.state == _STATES[mine.kind] and not task.archived else None
+    return task if task.state == jobs.TASK_STATES[mine.kind] and not task.archived else None

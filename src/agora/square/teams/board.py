@@ -1,4 +1,4 @@
-"""The board: adding, seeing, taking, closing and blocking tasks."""
+"""The board: adding, seeing, taking, changing, closing and blocking tasks, and who may."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -14,19 +14,13 @@ from agora.square.messaging.threads import HIDDEN, reader
 from agora.square.seats import identity
 from agora.square.seats.powers import has_power, holders
 from agora.square.teams import projects, roles
-from agora.square.teams.projects import team_of
+from agora.square.teams.staffing import explained
 from agora.square.work import tasks as steps
-from agora.square.work.tasks import (
-    KINDS,
-    TITLE,
-    Task,
-    existing,
-    find,
-    parents,
-)
+from agora.square.work.tasks import Task
 from agora.text import listed, quoted
 
 OUTCOMES = ("complete", "cancel", "submit_review")
+PARENTS = 100
 
 
 class Board(NamedTuple):
@@ -52,7 +46,7 @@ def create_task(
 
     In a `project`, the supervisor gives it to a worker. Only `research` may end with no change.
     """
-    return add(
+    added = add(
         call,
         title,
         description,
@@ -62,6 +56,7 @@ def create_task(
         assignee=assignee,
         parents=parents,
     )
+    return explained(call, added)
 
 
 @reads
@@ -92,7 +87,7 @@ def tasks(
         values.append(call.seat or None)
     found = steps.select(call, where, *values, limit=limit)
     total = call.db.value(f"SELECT COUNT(*) FROM tasks WHERE {where}", *values)
-    return Board(found, total - len(found))
+    return Board([explained(call, task) for task in found], total - len(found))
 
 
 @reads
@@ -101,7 +96,7 @@ def show_task(call: Call, number: int) -> Task:
     """One task, with its description and its result."""
     task = steps.find(call, number)
     require_unblocked(call, task.thread)
-    return task
+    return explained(call, task)
 
 
 @writes
@@ -113,7 +108,7 @@ def take_task(call: Call, number: int) -> Task:
     if task.state == "running":
         raise Refusal("already_taken", f"{task.holder} has taken task {number}.", Step("tasks"))
     if not task.ready:
-        fact = f"Task {number} is not ready: {task.why_not_running}."
+        fact = f"Task {number} is not ready: {explained(call, task).why_not_running}."
         raise Refusal("not_ready", fact, Step("tasks"))
     if task.project:
         fact = f"The supervisor of {task.project} hands out task {number}."
@@ -140,7 +135,7 @@ def close_task(call: Call, number: int, outcome: str = "complete", result: str =
         said = f"{call.seat} cancelled task {number}."
         return steps.move(call, number, "cancelled", said, result=result)
     if outcome == "submit_review" or (task.project and not call.operator):
-        return _submit(call, task, result)
+        return explained(call, _submit(call, task, result))
     if task.state == "review" and not task.project:
         if task.holder == call.seat and not call.operator:
             fact = f"You submitted task {number}, so another seat has to complete it."
@@ -177,17 +172,45 @@ def block_task(call: Call, number: int, reason: str, *, awaits: str = "") -> Tas
     return steps.move(call, number, "blocked", reason, awaits=awaits)
 
 
-def _submit(call: Call, task: Task, result: str) -> Task:
-    number = task.number
-    if task.state != "running" or not at_work(call, task):
-        now = f"{task.holder} holds it" if task.state == "running" else f"it is {task.state}"
-        now = "your run has ended" if (task.state, task.holder) == ("running", call.seat) else now
-        fact = f"Only whoever is working on task {number} can submit it, and {now}."
-        raise Refusal("not_your_task", fact, Step("show_task", number=number))
-    if task.project:
-        call.warn(f"Task {number} is submitted. It is done once it is merged and checked.")
-    said = f"{call.seat} submitted task {number} for review."
-    return steps.move(call, number, "review", said, result=result)
+@writes
+def update_task(
+    call: Call,
+    number: int,
+    *,
+    assignee: str | None = None,
+    role: str | None = None,
+    add_parents: Sequence[int] = (),
+    drop_parents: Sequence[int] = (),
+    unblock: bool = False,
+    send_back: bool = False,
+    reason: str = "",
+) -> Task:
+    """Reassign a task (an empty `assignee` frees it), change its parents, or open it again.
+
+    `unblock` opens a blocked one. `send_back` rejects one in review, for a `reason`.
+    """
+    task = for_change(call, number)
+    limits.check_size(reason)
+    changes = assignee is not None or role is not None or add_parents or drop_parents
+    if not (changes or unblock or send_back):
+        raise Refusal("bad_argument", "That changes nothing.", "Say what to change in the task.")
+    if changes or unblock:
+        own = [] if task.project else [task.holder or task.assignee]
+        require(call, task, "change", *own)
+    if send_back:
+        task = _send_back(call, task, reason)
+    if unblock:
+        if task.state not in ("blocked", "waiting"):
+            fact = f"Task {number} is not blocked: it is {task.state}."
+            raise Refusal("not_blocked", fact, Step("show_task", number=number))
+        leave_to_person(call, task)
+        task = steps.reopen(call, task, f"{call.seat} unblocked task {number}. {reason}".strip())
+    if changes:
+        said = [*_reparent(call, task, add_parents, drop_parents), *_owners(assignee, role)]
+        reason = "" if unblock or send_back else reason
+        why = f"{call.seat} changed task {number}: {'; '.join(said)}. {reason}".strip()
+        task = _apply(call, task, why, assignee, role)
+    return explained(call, task)
 
 
 def add(
@@ -203,9 +226,11 @@ def add(
     motion: str = "",
 ) -> Task:
     limits.check_body(title := " ".join(title.split()))
-    limits.at_most(TITLE, len(title), "characters a title", "Put the rest in the description.")
+    limits.at_most(
+        steps.TITLE, len(title), "characters a title", "Put the rest in the description."
+    )
     limits.check_size(body := f"{title}\n\n{description}" if description else title)
-    if kind not in KINDS:
+    if kind not in steps.KINDS:
         raise Refusal("bad_kind", "A task is a change, or research.", "Use one of the two.")
     role, assignee = checked_owner(call, project, role, assignee)
     last = call.db.value("SELECT COALESCE(MAX(number), 0) FROM tasks")
@@ -234,18 +259,15 @@ def add(
     draft.data["task"] = {"number": number, "project": project, "kind": kind, "motion": motion}
     draft.data["task"] |= {"role": role, "assignee": assignee, "parents": linked}
     draft.send("announce")
-    return find(call, number)
-
-
-PARENTS = 100
+    return steps.find(call, number)
 
 
 def link(call: Call, number: int, more: Sequence[int]) -> None:
-    had = parents(call, number)
+    had = steps.parents(call, number)
     limits.at_most(PARENTS, len({*had, *more}), "parents a task", "Group some under one task.")
     for parent in sorted(set(more) - set(had)):
         sql = "SELECT state, archived FROM tasks WHERE number = ?"
-        ((state, archived),) = call.db.rows(sql, existing(call, parent))
+        ((state, archived),) = call.db.rows(sql, steps.existing(call, parent))
         if state == "cancelled" or (archived and state != "done"):
             fact = f"Task {parent} is {'archived' if archived else state}, and will never be done."
             raise Refusal("task_closed", fact, "Leave that parent out.")
@@ -261,23 +283,10 @@ def checked_owner(call: Call, project: str, role: str, assignee: str) -> tuple[s
         role = roles.known(role) if project else names.name(role, "role")
     if assignee:
         assignee = identity.existing(call, names.handle(assignee))
-    if project and assignee and assignee not in (team := team_of(call, project)):
+    if project and assignee and assignee not in (team := projects.team_of(call, project)):
         fact = f"{assignee} is not a worker of {project}."
         raise Refusal("not_in_team", fact, f"Name a role, or one of {listed(list(team), 10)}.")
     return role, assignee
-
-
-def _path(call: Call, start: int, ancestor: int) -> list[int]:
-    """The tasks from one up to its ancestor, both included. Empty if it is none."""
-    paths, queue = {start: [start]}, [start]
-    for number in queue:
-        if number == ancestor:
-            return paths[number]
-        for parent in parents(call, number):
-            if parent not in paths:
-                paths[parent] = [*paths[number], parent]
-                queue.append(parent)
-    return []
 
 
 def for_change(call: Call, number: int) -> Task:
@@ -342,45 +351,30 @@ def at_work(call: Call, task: Task) -> str:
     return call.seat if live else ""
 
 
-@writes
-def update_task(
-    call: Call,
-    number: int,
-    *,
-    assignee: str | None = None,
-    role: str | None = None,
-    add_parents: Sequence[int] = (),
-    drop_parents: Sequence[int] = (),
-    unblock: bool = False,
-    send_back: bool = False,
-    reason: str = "",
-) -> Task:
-    """Reassign a task (an empty `assignee` frees it), change its parents, or open it again.
+def _submit(call: Call, task: Task, result: str) -> Task:
+    number = task.number
+    if task.state != "running" or not at_work(call, task):
+        now = f"{task.holder} holds it" if task.state == "running" else f"it is {task.state}"
+        now = "your run has ended" if (task.state, task.holder) == ("running", call.seat) else now
+        fact = f"Only whoever is working on task {number} can submit it, and {now}."
+        raise Refusal("not_your_task", fact, Step("show_task", number=number))
+    if task.project:
+        call.warn(f"Task {number} is submitted. It is done once it is merged and checked.")
+    said = f"{call.seat} submitted task {number} for review."
+    return steps.move(call, number, "review", said, result=result)
 
-    `unblock` opens a blocked one. `send_back` rejects one in review, for a `reason`.
-    """
-    task = for_change(call, number)
-    limits.check_size(reason)
-    changes = assignee is not None or role is not None or add_parents or drop_parents
-    if not (changes or unblock or send_back):
-        raise Refusal("bad_argument", "That changes nothing.", "Say what to change in the task.")
-    if changes or unblock:
-        own = [] if task.project else [task.holder or task.assignee]
-        require(call, task, "change", *own)
-    if send_back:
-        task = _send_back(call, task, reason)
-    if unblock:
-        if task.state not in ("blocked", "waiting"):
-            fact = f"Task {number} is not blocked: it is {task.state}."
-            raise Refusal("not_blocked", fact, Step("show_task", number=number))
-        leave_to_person(call, task)
-        task = steps.reopen(call, task, f"{call.seat} unblocked task {number}. {reason}".strip())
-    if changes:
-        said = [*_reparent(call, task, add_parents, drop_parents), *_owners(assignee, role)]
-        reason = "" if unblock or send_back else reason
-        why = f"{call.seat} changed task {number}: {'; '.join(said)}. {reason}".strip()
-        task = _apply(call, task, why, assignee, role)
-    return task
+
+def _path(call: Call, start: int, ancestor: int) -> list[int]:
+    """The tasks from one up to its ancestor, both included. Empty if it is none."""
+    paths, queue = {start: [start]}, [start]
+    for number in queue:
+        if number == ancestor:
+            return paths[number]
+        for parent in steps.parents(call, number):
+            if parent not in paths:
+                paths[parent] = [*paths[number], parent]
+                queue.append(parent)
+    return []
 
 
 def _send_back(call: Call, task: Task, reasons: str) -> Task:

@@ -1,4 +1,4 @@
-"""What the job that chairs a motion reads from the record, and writes to it."""
+"""Chairing a motion in the record: its agenda, its turns, its vote and the tasks that it adopts."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,13 +13,13 @@ from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
 from agora.square.talk import reading, runs
 from agora.square.talk.runs import speaking_as
-from agora.square.teams import board as board_module
-from agora.square.teams import jobs, motions, projects
+from agora.square.teams import board, jobs, motions, projects
 from agora.square.teams.motions import ADOPTED, CLOSED, OPEN, REJECTED, Motion
 from agora.square.work import tasks
 from agora.text import counted, listed, one_line
 
 REMARKS = 5
+ADOPT, REJECT = "adopt", "reject"
 
 
 class Agenda(NamedTuple):
@@ -34,13 +34,23 @@ class Agenda(NamedTuple):
     blocked: list[str]
 
 
+class AdoptedTask(NamedTuple):
+    """A task of a conclusion. `after` has places in that list, counted from 1."""
+
+    title: str
+    description: str
+    owner: str
+    kind: str
+    after: list[int]
+
+
 @reads
 @internal
 def agenda_of_motion(call: Call, job: int) -> Agenda:
     motion = chaired(call, job)
     where = "project = ? AND archived = 0 AND state <> 'cancelled'"
     found = tasks.select(call, where, motion.project)[-limits.SHOWN :]
-    board = [f"Task {t.number} ({t.state}): {one_line(t.title)}" for t in found]
+    lines = [f"Task {t.number} ({t.state}): {one_line(t.title)}" for t in found]
     posts = messages.select(
         call,
         "WHERE thread = ? AND seq > 1 AND type <> 'system' AND seq NOT IN"
@@ -51,7 +61,7 @@ def agenda_of_motion(call: Call, job: int) -> Agenda:
         REMARKS,
     )
     remarks = [post for post in reversed(posts) if post.body]
-    return Agenda(motion, board, remarks, blocked(call, motion))
+    return Agenda(motion, lines, remarks, blocked(call, motion))
 
 
 @writes
@@ -84,32 +94,6 @@ def finish_motion(call: Call, job: int) -> None:
     """It needs no further job."""
     sql = "UPDATE motions SET finished = 1 WHERE thread = ? AND state <> 'open'"
     call.db.write(sql, jobs.live(call, job).subject)
-
-
-def blocked(call: Call, motion: Motion) -> list[str]:
-    """The seats that are kicked or banned from its thread, or from the square."""
-    return call.db.column("SELECT seat FROM blocks WHERE thread IN ('', ?)", motion.thread)
-
-
-def chaired(call: Call, job: int) -> Motion:
-    """The job's motion, unless either has ended."""
-    if (motion := motions.find(call, jobs.live(call, job).subject)).state != OPEN:
-        step = Step("motion_result", motion=motion.thread)
-        raise Refusal("motion_ended", f"{motion.thread} has ended.", step)
-    return motion
-
-
-ADOPT, REJECT = "adopt", "reject"
-
-
-class AdoptedTask(NamedTuple):
-    """A task of a conclusion. `after` has places in that list, counted from 1."""
-
-    title: str
-    description: str
-    owner: str
-    kind: str
-    after: list[int]
 
 
 @writes
@@ -155,6 +139,19 @@ def put_motion_to_vote(
     return motions.end(call, motion, state, "\n".join(lines), said=conclusion, vote=id, tasks=made)
 
 
+def blocked(call: Call, motion: Motion) -> list[str]:
+    """The seats that are kicked or banned from its thread, or from the square."""
+    return call.db.column("SELECT seat FROM blocks WHERE thread IN ('', ?)", motion.thread)
+
+
+def chaired(call: Call, job: int) -> Motion:
+    """The job's motion, unless either has ended."""
+    if (motion := motions.find(call, jobs.live(call, job).subject)).state != OPEN:
+        step = Step("motion_result", motion=motion.thread)
+        raise Refusal("motion_ended", f"{motion.thread} has ended.", step)
+    return motion
+
+
 def _verdict(vote: Vote) -> tuple[str, str]:
     if vote.outcome == NO_QUORUM:
         cast = f"{vote.ballots_counted} of {counted(len(vote.voters), 'ballot')}"
@@ -169,7 +166,7 @@ def _add(call: Call, motion: Motion, planned: Sequence[AdoptedTask]) -> list[int
     team = projects.members(call, projects.find(call, motion.project))
     made: list[int] = []
     for title, description, owner, kind, after in planned:
-        task = board_module.add(
+        task = board.add(
             call,
             title,
             description,

@@ -12,7 +12,7 @@ from agora.square.seats.powers import has_power, holders
 from agora.square.talk import reading, runs
 from agora.square.teams import backoff, projects, roles, worker_runs
 from agora.square.teams.projects import Project
-from agora.square.work import tasks as task_waits
+from agora.square.work.tasks import recheck_waits
 from agora.text import listed
 
 OPEN, ADOPTED, REJECTED, CLOSED = "open", "adopted", "rejected", "closed"
@@ -152,7 +152,7 @@ def end(
     )
     sql = "UPDATE motions SET state = ?, result_seq = ? WHERE thread = ?"
     call.db.write(sql, state, event.seq, thread)
-    task_waits.look_again(call)
+    recheck_waits(call)
     outcome = result.partition("\n")[0]
     projects.tell(call, project, "motion_ended", f"{thread}: {outcome}", motion=thread)
     return select(call, "thread = ?", thread)[0]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from agora.durations import spoken
 from agora.square.call import Call, for_guests, internal, reads
 from agora.square.messaging import messages
-from agora.square.teams import backoff as setbacks
 from agora.square.teams import (
+    backoff,
     ending,
     jobs,
     leader_wakes,
@@ -59,23 +59,42 @@ class ProjectStatus(NamedTuple):
     supervisor: str = ""
 
 
+class Outline(NamedTuple):
+    """`members` has each worker's role, and `motions` each open motion's question by its thread."""
+
+    project: Project
+    members: dict[str, str]
+    motions: dict[str, str]
+
+
 @reads
 @for_guests
 def project_status(call: Call, name: str) -> ProjectStatus:
     """A project's goal, board, open motions and spend, and whatever holds it up."""
     project = projects.find(call, name)
     live = jobs.running(call, project.name)
+    board = tasks.select(call, "project = ? AND archived = 0", project.name, limit=TASKS)
     return ProjectStatus(
         project=projects.shown(project),
         workers=[workers.shown(worker) for worker in teams.members(call, project.team)],
-        tasks=tasks.select(call, "project = ? AND archived = 0", project.name, limit=TASKS),
+        tasks=[staffing.explained(call, task) for task in board],
         motions=motions.open_in(call, project.name),
         jobs=[RunningJob(job.kind, job.subject, job.worker, job.started_at) for job in live],
         holdups=_holdups(call, project, live) if project.state == ACTIVE else [],
-        setbacks=[s for s in setbacks.of(call, project) if s.holds(call.now)],
+        setbacks=[s for s in backoff.of(call, project) if s.holds(call.now)],
         spend=worker_runs.spend(call, project.name),
         outcome=ending.outcome(call, project),
     )
+
+
+@reads
+@internal
+@for_guests
+def outline_of_project(call: Call, name: str) -> Outline:
+    project = projects.find(call, name)
+    sql = "SELECT thread FROM motions WHERE project = ? AND state = 'open' ORDER BY thread"
+    motions = {thread: messages.at(call, thread, 1).body for thread in call.db.column(sql, name)}
+    return Outline(project, projects.members(call, project), motions)
 
 
 def _holdups(call: Call, project: Project, live: list[Job]) -> list[str]:
@@ -112,21 +131,3 @@ def _holdups(call: Call, project: Project, live: list[Job]) -> list[str]:
             f" agora project trigger {name}"
         )
     return found
-
-
-class Outline(NamedTuple):
-    """`members` has each worker's role, and `motions` each open motion's question by its thread."""
-
-    project: Project
-    members: dict[str, str]
-    motions: dict[str, str]
-
-
-@reads
-@internal
-@for_guests
-def outline_of_project(call: Call, name: str) -> Outline:
-    project = projects.find(call, name)
-    sql = "SELECT thread FROM motions WHERE project = ? AND state = 'open' ORDER BY thread"
-    motions = {thread: messages.at(call, thread, 1).body for thread in call.db.column(sql, name)}
-    return Outline(project, projects.members(call, project), motions)

@@ -1,4 +1,4 @@
-"""Why a project's task, which waits for nothing of its own, has no job at work on it."""
+"""Which workers a project's task can go to, and why none of them has it."""
 
 from agora.durations import spoken
 from agora.square.call import Call
@@ -17,7 +17,44 @@ from agora.text import listed
 _NEXT_JOB = {"open": WORK, "review": REVIEW, "merging": MERGE}
 
 
-def why(call: Call, task: Task) -> str:
+def explained(call: Call, task: Task) -> Task:
+    """Add to a task what in its project holds it up, unless something of its own does."""
+    if task.why_not_running or not task.project or task.state not in _NEXT_JOB:
+        return task
+    return task._replace(why_not_running=_holdup(call, task))
+
+
+def busy(call: Call) -> list[str]:
+    sql = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind IN ('work', 'review')"
+    return call.db.column(sql)
+
+
+def unapproved(call: Call, project: Project) -> list[str]:
+    """The workers whose command waits for the person."""
+    return call.db.column(
+        "SELECT handle FROM team_members JOIN workers ON handle = worker WHERE team = ?"
+        " AND (asked_speaker <> '' OR (speaker = '' AND 1 = ?)) ORDER BY handle",
+        project.team,
+        int("speaker" in project.asked),
+    )
+
+
+def candidates(call: Call, task: "Task") -> list[str]:
+    """The workers of its project that a task can go to, busy or not.
+
+    One with neither an assignee nor a role is for the developers, or first for the researchers if
+    it is research. A team without those does it with whom it has, the leader last.
+    """
+    team = projects.team_of(call, task.project)
+    if task.assignee or task.role:
+        return [w for w in team if (w == task.assignee if task.assignee else team[w] == task.role)]
+    for role in ("researcher", "developer")[task.kind != "research" :]:
+        if found := [worker for worker in team if team[worker] == role]:
+            return found
+    return [worker for worker in team if team[worker] != "leader"] or list(team)
+
+
+def _holdup(call: Call, task: Task) -> str:
     project, kind = projects.find(call, task.project), _NEXT_JOB[task.state]
     if project.state != ACTIVE:
         return f"{project.name} is {project.state}"
@@ -58,8 +95,8 @@ def _nobody_free(
     for (kind, worker), rest in rests.items():
         if kind == WORKER:
             reasons[worker] = _resting(call, project, rest)
-    unapproved = unapproved(call, project)
-    reasons |= dict.fromkeys(unapproved, "waits for the person to approve its command")
+    waiting = unapproved(call, project)
+    reasons |= dict.fromkeys(waiting, "waits for the person to approve its command")
     if not able or set(able) - set(reasons):
         return ""
     return f"no free worker: {listed([f'{worker} {reasons[worker]}' for worker in able], 3)}"
@@ -69,33 +106,3 @@ def _resting(call: Call, project: Project, rest: Setback) -> str:
     if rest.until is None:
         return f"waits for `agora project trigger {project.name}`"
     return f"cools down for another {spoken(max(1, rest.until - call.now))}"
-
-
-def busy(call: Call) -> list[str]:
-    sql = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind IN ('work', 'review')"
-    return call.db.column(sql)
-
-
-def unapproved(call: Call, project: Project) -> list[str]:
-    """The workers whose command waits for the person."""
-    return call.db.column(
-        "SELECT handle FROM team_members JOIN workers ON handle = worker WHERE team = ?"
-        " AND (asked_speaker <> '' OR (speaker = '' AND 1 = ?)) ORDER BY handle",
-        project.team,
-        int("speaker" in project.asked),
-    )
-
-
-def candidates(call: Call, task: "Task") -> list[str]:
-    """The workers of its project that a task can go to, busy or not.
-
-    One with neither an assignee nor a role is for the developers, or first for the researchers if
-    it is research. A team without those does it with whom it has, the leader last.
-    """
-    team = projects.team_of(call, task.project)
-    if task.assignee or task.role:
-        return [w for w in team if (w == task.assignee if task.assignee else team[w] == task.role)]
-    for role in ("researcher", "developer")[task.kind != "research" :]:
-        if found := [worker for worker in team if team[worker] == role]:
-            return found
-    return [worker for worker in team if team[worker] != "leader"] or list(team)

@@ -8,16 +8,7 @@ from agora.square import limits, names
 from agora.square.call import Call, for_guests, reads, writes
 from agora.square.messaging import messages, threads
 from agora.square.teams import roles, workers
-from agora.square.teams.workers import (
-    MOST,
-    Worker,
-    _drop_request,
-    _log,
-    create,
-    find,
-    shown,
-    workers,
-)
+from agora.square.teams.workers import Worker
 from agora.text import listed
 
 MOST = 200
@@ -55,6 +46,26 @@ def remove_team(call: Call, name: str) -> Team:
     log, said = threads.for_writing(call, threads.LOG), f"{call.seat} removed the team {team.name}."
     messages.event(call, log, "team_removed", said, team=team.name)
     return team
+
+
+@writes
+def remove_worker(call: Call, name: str) -> Worker:
+    """Remove a worker, also from its teams. Its seat, its SOUL.md and its notes are kept."""
+
+    roles.refuse_workers(call, "remove a worker")
+    worker = workers.find(call, name)
+    for team in teams(call):
+        if worker.handle in team.workers:
+            require_idle(call, team.name, f"{worker.handle} is in")
+        if worker.handle == team.leader:
+            fact = f"{worker.handle} leads {team.name}, and a team needs a leader."
+            raise Refusal("needs_leader", fact, Step("remove_team", name=team.name))
+    workers.drop_request(call, worker.handle)
+    call.db.write("DELETE FROM team_members WHERE worker = ?", worker.handle)
+    call.db.write("DELETE FROM workers WHERE handle = ?", worker.handle)
+    call.db.insert("former_workers", handle=worker.handle)
+    workers.log(call, "worker_removed", f"{call.seat} removed the worker {worker.handle}.", worker)
+    return workers.shown(worker)
 
 
 def create(call: Call, name: str, handles: Sequence[str]) -> Team:
@@ -99,23 +110,3 @@ def require_idle(call: Call, team: str, subject: str) -> None:
 
 def _names(call: Call) -> list[str]:
     return call.db.column("SELECT DISTINCT team FROM team_members ORDER BY team")
-
-
-@writes
-def remove_worker(call: Call, name: str) -> Worker:
-    """Remove a worker, also from its teams. Its seat, its SOUL.md and its notes are kept."""
-
-    roles.refuse_workers(call, "remove a worker")
-    worker = find(call, name)
-    for team in teams(call):
-        if worker.handle in team.workers:
-            require_idle(call, team.name, f"{worker.handle} is in")
-        if worker.handle == team.leader:
-            fact = f"{worker.handle} leads {team.name}, and a team needs a leader."
-            raise Refusal("needs_leader", fact, Step("remove_team", name=team.name))
-    _drop_request(call, worker.handle)
-    call.db.write("DELETE FROM team_members WHERE worker = ?", worker.handle)
-    call.db.write("DELETE FROM workers WHERE handle = ?", worker.handle)
-    call.db.insert("former_workers", handle=worker.handle)
-    _log(call, "worker_removed", f"{call.seat} removed the worker {worker.handle}.", worker)
-    return shown(worker)

@@ -8,7 +8,7 @@ from agora.square.call import SQUARE, Call, for_guests, reads, writes
 from agora.square.deciding import debts, referrals
 from agora.square.messaging import messages, threads
 from agora.square.seats import identity
-from agora.square.teams import roles, specs
+from agora.square.teams import projects, roles, specs
 
 MOST = 200
 
@@ -44,7 +44,7 @@ def update_worker(call: Call, name: str, speaker: str) -> Worker:
     _set_speaker(call, worker.handle, speaker)
     if (now := find(call, name)).speaker != worker.speaker:
         runs_on = specs.label(speaker) or "the speaker of its project"
-        _log(call, "worker_updated", f"{call.seat} put {now.handle} on {runs_on}.", now)
+        log(call, "worker_updated", f"{call.seat} put {now.handle} on {runs_on}.", now)
     return shown(now)
 
 
@@ -70,7 +70,7 @@ def create(call: Call, name: str, role: str, speaker: str = "") -> Worker:
         call.db.insert("seats", handle=handle, kind="member", seen_at=0, **nowhere)
     call.db.insert("workers", handle=handle, role=role, speaker="")
     made = Worker(handle, role, speaker if _may_set(call, speaker) else "", "")
-    _log(call, "worker_created", f"{call.seat} made the {role} {handle}.", made)
+    log(call, "worker_created", f"{call.seat} made the {role} {handle}.", made)
     _set_speaker(call, handle, speaker)
     return find(call, handle)
 
@@ -112,7 +112,7 @@ def approve(call: Call, name: str) -> Worker:
         _set_speaker(call, worker.handle, worker.asked_speaker)
         worker = find(call, name)
         said = f"{call.seat or 'The admin'} approved the command of {worker.handle}."
-        _log(call, "worker_approved", said, worker)
+        log(call, "worker_approved", said, worker)
     return worker
 
 
@@ -128,10 +128,20 @@ def is_machines_admin(call: Call) -> bool:
     return call.admin and not call.caller.key
 
 
+def drop_request(call: Call, handle: str) -> None:
+    if ask := call.db.value("SELECT ask FROM workers WHERE handle = ?", handle):
+        debts.close(call, messages.at(call, *names.split_id(ask)), "withdrawn")
+        call.db.write("UPDATE workers SET asked_speaker = '', ask = '' WHERE handle = ?", handle)
+
+
+def log(call: Call, happened: str, said: str, worker: Worker) -> None:
+    facts = {"worker": worker.handle, "role": worker.role, "speaker": specs.label(worker.speaker)}
+    log = threads.for_writing(call, threads.LOG)
+    messages.append(call, log, "system", said, data={"event": happened, **facts})
+
+
 def _require_say(call: Call, worker: Worker, speaker: str) -> None:
     """To change a worker is to change the projects that it is at work in."""
-    from agora.square.teams import projects
-
     # The person allowed unattended work on what ran it then, which may have had a sandbox.
     swaps = speaker != worker.speaker and not (specs.is_command(speaker) or is_machines_admin(call))
     where = "WHERE state = 'active' AND team IN (SELECT team FROM team_members WHERE worker = ?)"
@@ -151,7 +161,7 @@ def _may_set(call: Call, speaker: str) -> bool:
 
 
 def _set_speaker(call: Call, handle: str, speaker: str) -> None:
-    _drop_request(call, handle)
+    drop_request(call, handle)
     if _may_set(call, speaker):
         call.db.write("UPDATE workers SET speaker = ? WHERE handle = ?", speaker, handle)
         return
@@ -160,15 +170,3 @@ def _set_speaker(call: Call, handle: str, speaker: str) -> None:
     sql = "UPDATE workers SET asked_speaker = ?, ask = ? WHERE handle = ?"
     call.db.write(sql, speaker, ask.id, handle)
     call.warn(f"The command of {handle} waits for the person. {how}")
-
-
-def _drop_request(call: Call, handle: str) -> None:
-    if ask := call.db.value("SELECT ask FROM workers WHERE handle = ?", handle):
-        debts.close(call, messages.at(call, *names.split_id(ask)), "withdrawn")
-        call.db.write("UPDATE workers SET asked_speaker = '', ask = '' WHERE handle = ?", handle)
-
-
-def _log(call: Call, happened: str, said: str, worker: Worker) -> None:
-    facts = {"worker": worker.handle, "role": worker.role, "speaker": specs.label(worker.speaker)}
-    log = threads.for_writing(call, threads.LOG)
-    messages.append(call, log, "system", said, data={"event": happened, **facts})

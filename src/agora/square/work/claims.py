@@ -17,6 +17,14 @@ from agora.square.work import patterns
 from agora.text import listed, one_line, quoted
 
 EDITING = "editing it in a shared checkout, until its turn ends"
+# A worker's claims last as long as its task: while its job lives, all those that belong to no other
+# task, and afterwards those that `tasks.tie_claims` announced in the task's thread.
+LIVE_TASKS = (
+    "SELECT thread FROM tasks WHERE project <> '' AND archived = 0"
+    " AND state NOT IN ('done', 'cancelled')"
+)
+AT_WORK = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind = 'work'"
+OF_WORKERS = "owner IN (SELECT handle FROM workers)"
 
 
 class Claim(NamedTuple):
@@ -274,13 +282,8 @@ def _example(wanted: list[str], **more: object) -> Step:
     return Step("claim", paths=wanted[:5] or ["PATH"], reason="WHY", **more)
 
 
-LIVE_TASKS = "SELECT thread FROM tasks WHERE project <> '' AND archived = 0"
-AT_WORK = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind = 'work'"
-OF_WORKERS = "owner IN (SELECT handle FROM workers)"
-
-
 def _renew_for_tasks(call: Call) -> None:
-    """Those that would expire now."""
+    """Renew the expiring claims of workers whose task goes on."""
     call.db.write(
         "UPDATE claims SET until = ? WHERE until <= ?"
         f" AND (owner IN ({AT_WORK}) OR ({OF_WORKERS} AND thread IN ({LIVE_TASKS})))",

@@ -4,7 +4,7 @@ Nothing here asks who is calling: `board.py` does, for seats.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
@@ -22,6 +22,32 @@ CLOSED = ("done", "cancelled")
 KINDS = ("change", "research")
 ATTEMPTS = 3
 TITLE = 200  # characters
+_STORED = (
+    "number",
+    "thread",
+    "project",
+    "author",
+    "kind",
+    "role",
+    "assignee",
+    "holder",
+    "state",
+    "motion",
+    "attempts",
+    "awaits",
+    "resumed_after",
+    "not_before",
+    "archived",
+    "seq",
+    "state_seq",
+    "result_seq",
+    "feedback_seq",
+)
+# A condition on `tasks`. The end of a cool-down is a deadline, which every call settles first.
+READY = (
+    "archived = 0 AND state = 'open' AND not_before = 0 AND NOT EXISTS (SELECT 1 FROM task_parents"
+    " JOIN tasks p ON p.number = parent WHERE task = tasks.number AND p.state <> 'done')"
+)
 
 
 class Task(NamedTuple):
@@ -56,29 +82,6 @@ class Task(NamedTuple):
     why_not_running: str
     created_at: float
     updated_at: float
-
-
-_STORED = (
-    "number",
-    "thread",
-    "project",
-    "author",
-    "kind",
-    "role",
-    "assignee",
-    "holder",
-    "state",
-    "motion",
-    "attempts",
-    "awaits",
-    "resumed_after",
-    "not_before",
-    "archived",
-    "seq",
-    "state_seq",
-    "result_seq",
-    "feedback_seq",
-)
 
 
 def select(call: Call, where: str, *values: object, limit: int = limits.PAGE) -> list[Task]:
@@ -208,6 +211,111 @@ def require_live(task: Task) -> None:
         raise Refusal("task_closed", fact, Step("show_task", number=task.number))
 
 
+def existing(call: Call, number: int) -> int:
+    if not (0 < number < 2**31 and call.db.row("SELECT 1 FROM tasks WHERE number = ?", number)):
+        raise Refusal("no_such_task", f"There is no task {number}.", Step("tasks"))
+    return number
+
+
+def parents(call: Call, number: int) -> list[int]:
+    return call.db.column("SELECT parent FROM task_parents WHERE task = ? ORDER BY parent", number)
+
+
+def is_ready(call: Call, number: int) -> bool:
+    return bool(call.db.row(f"SELECT 1 FROM tasks WHERE number = ? AND {READY}", number))
+
+
+def is_referred(call: Call, number: int) -> bool:
+    """Whether its last attempt has failed, and what it awaits is the question about that."""
+    sql = "SELECT 1 FROM tasks WHERE number = ? AND state_seq = feedback_seq AND awaits <> ''"
+    return bool(call.db.row(sql, number))
+
+
+def why_not_running(call: Call, task: Task) -> str:
+    """Say why a task is not running, in the square's own words, which quote nobody.
+
+    It is empty for one that waits only for its project: `teams.staffing.explained` adds that.
+    """
+    if task.state in ("done", "cancelled"):
+        return ""
+    if task.archived:
+        return f"archived with {task.project}"
+    if task.state == "running":
+        return ""
+    if task.awaits:
+        return _awaited(call, task)
+    if task.state in ("blocked", "waiting"):
+        return f"blocked until `agora task update {task.number} --unblock`"
+    if task.state == "open" and not task.ready:
+        return _unready(call, task)
+    if call.paused:
+        return "the square is paused"
+    if task.project:
+        return ""
+    if task.state == "review":
+        return f"waits for a review by a seat other than {task.holder}"
+    return f"ready, for {task.assignee or 'anyone'} to take"
+
+
+def recheck_waits(call: Call) -> None:
+    """For whoever closes a motion: the tasks that await it go on with the next call."""
+    deadlines.expect(call, "tasks", call.now)
+
+
+def is_unsettled(call: Call, awaited: str) -> bool:
+    """Whether an ask still wants an answer, or a motion its result."""
+    if names.is_id(awaited):
+        return "open" in _debts(call, awaited)
+    return bool(call.db.row("SELECT 1 FROM motions WHERE thread = ? AND state = 'open'", awaited))
+
+
+def reopen(call: Call, task: Task, why: str) -> Task:
+    """Give a waiting or blocked task back to the seat that had it. Spent attempts are renewed."""
+    attempts = 0 if task.attempts >= ATTEMPTS else None
+    assignee = task.holder or task.assignee
+    return move(call, task.number, "open", why, assignee=assignee, attempts=attempts)
+
+
+def settle(call: Call) -> float | None:
+    for task in select(call, "awaits <> ''"):
+        # Of several people who were asked about a failed task, one is enough.
+        failed = is_referred(call, task.number)
+        if not is_unsettled(call, task.awaits) or (
+            failed and "answered" in _debts(call, task.awaits)
+        ):
+            reopen(call, task, f"{task.awaits} is settled, so task {task.number} goes on.")
+    cooling = "archived = 0 AND not_before > 0"
+    for task in select(call, f"{cooling} AND not_before <= ?", call.now):
+        call.db.write("UPDATE tasks SET not_before = 0 WHERE number = ?", task.number)
+        said = f"Task {task.number} has cooled down."
+        tell(call, task, "task_cooled", said, [task.assignee])
+    upcoming: float | None = call.db.value(f"SELECT MIN(not_before) FROM tasks WHERE {cooling}")
+    return upcoming
+
+
+def shift(call: Call, seconds: float) -> None:
+    call.db.write("UPDATE tasks SET not_before = not_before + ? WHERE not_before > 0", seconds)
+
+
+def tie_claims(call: Call, task: int, thread: str, worker: str) -> None:
+    groups: dict[tuple[str, str], list[str]] = {}
+    for held in claims.select(call, f"owner = ? AND thread NOT IN ({LIVE_TASKS})", worker):
+        groups.setdefault((held.repo, held.reason), []).append(held.path)
+    for (repo, reason), paths in groups.items():
+        said = f"{worker} keeps {claims.named(paths)} for as long as task {task} lasts."
+        told = messages.event(call, thread, "kept", said, paths=paths, repo=repo, reason=reason)
+        for path in paths:
+            sql = "UPDATE claims SET thread = ?, seq = ? WHERE repo = ? AND path = ?"
+            call.db.write(sql, thread, told.seq, repo, path)
+
+
+def free_claims(call: Call, task: int, thread: str, why: str, *, but: str = "") -> None:
+    """`why` is the start of a sentence in the square's own words. `but` keeps its claims."""
+    loose = f"owner IN ({AT_WORK} AND subject = ?) AND thread NOT IN ({LIVE_TASKS})"
+    where = f"owner <> ? AND (({OF_WORKERS} AND thread = ?) OR ({loose}))"
+    claims.end(call, claims.select(call, where, but, thread, str(task)), why)
+
+
 def _tell_children(call: Call, parent: int, state: str) -> None:
     where = "number IN (SELECT task FROM task_parents WHERE parent = ?) AND archived = 0"
     for child in select(call, f"{where} AND state NOT IN ('done', 'cancelled')", parent):
@@ -250,61 +358,7 @@ def _describe(call: Call, row: tuple[object, ...]) -> Task:
     return task._replace(why_not_running=why_not_running(call, task))
 
 
-def existing(call: Call, number: int) -> int:
-    if not (0 < number < 2**31 and call.db.row("SELECT 1 FROM tasks WHERE number = ?", number)):
-        raise Refusal("no_such_task", f"There is no task {number}.", Step("tasks"))
-    return number
-
-
-def parents(call: Call, number: int) -> list[int]:
-    return call.db.column("SELECT parent FROM task_parents WHERE task = ? ORDER BY parent", number)
-
-
-if TYPE_CHECKING:
-    pass
-# A condition on `tasks`. The end of a cool-down is a deadline, which every call settles first.
-READY = (
-    "archived = 0 AND state = 'open' AND not_before = 0 AND NOT EXISTS (SELECT 1 FROM task_parents"
-    " JOIN tasks p ON p.number = parent WHERE task = tasks.number AND p.state <> 'done')"
-)
-
-
-def is_ready(call: Call, number: int) -> bool:
-    return bool(call.db.row(f"SELECT 1 FROM tasks WHERE number = ? AND {READY}", number))
-
-
-def is_referred(call: Call, number: int) -> bool:
-    """Whether its last attempt has failed, and what it awaits is the question about that."""
-    sql = "SELECT 1 FROM tasks WHERE number = ? AND state_seq = feedback_seq AND awaits <> ''"
-    return bool(call.db.row(sql, number))
-
-
-def why_not_running(call: Call, task: "Task") -> str:
-    """In the square's own words: it quotes nobody."""
-    if task.state in ("done", "cancelled"):
-        return ""
-    if task.archived:
-        return f"archived with {task.project}"
-    if task.state == "running":
-        return ""
-    if task.awaits:
-        return _awaited(call, task)
-    if task.state in ("blocked", "waiting"):
-        return f"blocked until `agora task update {task.number} --unblock`"
-    if task.state == "open" and not task.ready:
-        return _unready(call, task)
-    if call.paused:
-        return "the square is paused"
-    if task.project:
-        from agora.square.teams import staffing
-
-        return staffing.why(call, task)
-    if task.state == "review":
-        return f"waits for a review by a seat other than {task.holder}"
-    return f"ready, for {task.assignee or 'anyone'} to take"
-
-
-def _awaited(call: Call, task: "Task") -> str:
+def _awaited(call: Call, task: Task) -> str:
     if not names.is_id(task.awaits):
         return f"waits for the motion {task.awaits}"
     thread, seq = names.split_id(task.awaits)
@@ -318,7 +372,7 @@ def _awaited(call: Call, task: "Task") -> str:
     return f"{failed}waits for {who} to answer {task.awaits}"
 
 
-def _unready(call: Call, task: "Task") -> str:
+def _unready(call: Call, task: Task) -> str:
     unfinished = call.db.rows(
         "SELECT number, CASE archived WHEN 1 THEN 'archived' ELSE state END FROM task_parents"
         " JOIN tasks ON number = parent WHERE task = ? AND state <> 'done' ORDER BY number",
@@ -334,68 +388,6 @@ def _unready(call: Call, task: "Task") -> str:
     return f"cools down for another {spoken(max(1, task.not_before - call.now))}"
 
 
-def look_again(call: Call) -> None:
-    """For whoever closes a motion: the tasks that await it go on with the next call."""
-    deadlines.expect(call, "tasks", call.now)
-
-
-def is_unsettled(call: Call, awaited: str) -> bool:
-    """Whether an ask still wants an answer, or a motion its result."""
-    if names.is_id(awaited):
-        return "open" in _debts(call, awaited)
-    return bool(call.db.row("SELECT 1 FROM motions WHERE thread = ? AND state = 'open'", awaited))
-
-
-def reopen(call: Call, task: Task, why: str) -> Task:
-    """Give a waiting or blocked task back to the seat that had it. Spent attempts are renewed."""
-    attempts = 0 if task.attempts >= ATTEMPTS else None
-    assignee = task.holder or task.assignee
-    return move(call, task.number, "open", why, assignee=assignee, attempts=attempts)
-
-
-def settle(call: Call) -> float | None:
-    for task in select(call, "awaits <> ''"):
-        # Of several people who were asked about a failed task, one is enough.
-        failed = is_referred(call, task.number)
-        if not is_unsettled(call, task.awaits) or (
-            failed and "answered" in _debts(call, task.awaits)
-        ):
-            reopen(call, task, f"{task.awaits} is settled, so task {task.number} goes on.")
-    cooling = "archived = 0 AND not_before > 0"
-    for task in select(call, f"{cooling} AND not_before <= ?", call.now):
-        call.db.write("UPDATE tasks SET not_before = 0 WHERE number = ?", task.number)
-        said = f"Task {task.number} has cooled down."
-        tell(call, task, "task_cooled", said, [task.assignee])
-    upcoming: float | None = call.db.value(f"SELECT MIN(not_before) FROM tasks WHERE {cooling}")
-    return upcoming
-
-
-def shift(call: Call, seconds: float) -> None:
-    call.db.write("UPDATE tasks SET not_before = not_before + ? WHERE not_before > 0", seconds)
-
-
 def _debts(call: Call, ask: str) -> list[str]:
     sql = "SELECT state FROM obligations WHERE thread = ? AND seq = ?"
     return call.db.column(sql, *names.split_id(ask))
-
-
-LIVE_TASKS += " AND state NOT IN ('done', 'cancelled')"
-
-
-def tie_claims(call: Call, task: int, thread: str, worker: str) -> None:
-    groups: dict[tuple[str, str], list[str]] = {}
-    for held in claims.select(call, f"owner = ? AND thread NOT IN ({LIVE_TASKS})", worker):
-        groups.setdefault((held.repo, held.reason), []).append(held.path)
-    for (repo, reason), paths in groups.items():
-        said = f"{worker} keeps {claims.named(paths)} for as long as task {task} lasts."
-        told = messages.event(call, thread, "kept", said, paths=paths, repo=repo, reason=reason)
-        for path in paths:
-            sql = "UPDATE claims SET thread = ?, seq = ? WHERE repo = ? AND path = ?"
-            call.db.write(sql, thread, told.seq, repo, path)
-
-
-def free_claims(call: Call, task: int, thread: str, why: str, *, but: str = "") -> None:
-    """`why` is the start of a sentence in the square's own words. `but` keeps its claims."""
-    loose = f"owner IN ({AT_WORK} AND subject = ?) AND thread NOT IN ({LIVE_TASKS})"
-    where = f"owner <> ? AND (({OF_WORKERS} AND thread = ?) OR ({loose}))"
-    claims.end(call, claims.select(call, where, but, thread, str(task)), why)

@@ -1,4 +1,4 @@
-"""The form of each answer in a motion, and its message."""
+"""The form of the answers in a motion, and the kinds of text that other jobs share with them."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal

@@ -21,7 +21,7 @@ from agora.team.worker_speaker import WorkerSpeaker
 from agora.text import one_line
 from agora.views.fence import fence, quote
 
-_PROMPTS = tomllib.loads((files(__package__) / "data/leader_prompts.toml").read_text("utf-8"))
+_PROMPTS = tomllib.loads((files("agora.team") / "data/leader_prompts.toml").read_text("utf-8"))
 _LATEST = 40  # closed tasks, and messages of each kind, that a prompt holds
 Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 

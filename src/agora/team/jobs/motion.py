@@ -29,30 +29,10 @@ from agora.views.fence import fence, quote
 
 STEPS = 30
 _GLANCE = 0.5  # seconds between looks at whether someone has closed the motion
-
-
-def run(context: Context) -> None:
-    client, project, job = context
-    if _is_open(context):
-        folder = branches.prepare_integration(client, project)
-        context_block.write(client, project)
-        try:
-            floor = Floor(context, folder)
-            with _until_closed(context, floor):
-                Chair(floor).preside()
-        except Refusal as refusal:
-            if refusal.code in PAUSES:  # the supervisor starts another job when that has passed
-                return
-            if refusal.code in ("retracted", "bad_turn"):
-                client.call(chairing.drop_motion, job.number, refusal.message)
-            elif _is_open(context):
-                raise
-    context_block.write(client, project)
-    client.call(chairing.finish_motion, job.number)
-
-
-def abandon(context: Context, why: str) -> None:
-    """Nothing is to undo: each turn was saved as it came, and the next job goes on from there."""
+PROMPTS = tomllib.loads((files("agora.team") / "data/motion_prompts.toml").read_text("utf-8"))
+WHOLE = 3  # the latest entries, which are shown in full
+LATEST = 1200  # characters of each other member's last words
+EARLIER = 200  # characters of anything older
 
 
 class Move(NamedTuple):
@@ -61,6 +41,110 @@ class Move(NamedTuple):
     action: str
     worker: str = ""
     why: str = ""
+
+
+class Seating(BaseModel):
+    """`members` has each one's role, and the chair too."""
+
+    chair: str
+    members: dict[str, str]
+
+
+class Entry(NamedTuple):
+    worker: str
+    text: str
+
+
+class _Blocked:
+    label, mock, session = "no speaker", False, ""
+
+    def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
+        raise Failure("crashed", "Its seat is blocked, so it was not started.", Usage())
+
+
+class Floor(Rounds):
+    def __init__(self, context: Context, folder: str) -> None:
+        self.context = context
+        self.folder = folder
+        self.agenda = context.client.call(chairing.agenda_of_motion, context.job.number)
+        run = context.client.call(runs.lead_run, context.job.subject)
+        super().__init__(context.client, run, lambda said: None)
+        self.plan = saved(f"{run.thread}#1", run.plan, Seating)
+        self.history: list[Entry] = []
+        self.voices: dict[str, Speaker] = {}
+        patience = WorkerSpeaker(context, self.plan.chair, folder).patience
+        self.equip(self.voices, None, None, patience)
+
+    def request(
+        self,
+        key: str,
+        worker: str,
+        asked: str,
+        shape: type[BaseModel],
+        check: Callable[[Any], str] = lambda answer: "",
+        *,
+        searching: bool = False,
+    ) -> Request:
+        """A worker's next turn, for `hear` or `poll`."""
+        self.agenda = self.client.call(chairing.agenda_of_motion, self.context.job.number)
+        self.voices[worker] = self._voice(worker, searching)
+        members = ", ".join(f"{handle} ({role})" for handle, role in self.plan.members.items())
+        where = {"motion": self.run.thread, "project": self.context.project.name}
+        setting = prompt("setting", members=members, history=self._so_far(), **where)
+        return Request(
+            key,
+            worker,
+            f"{setting}\n\n{asked}",
+            shape,
+            keep=lambda answer: (answer, str(answer)),
+            check=lambda answer: check(answer) or _too_long(answer),
+        )
+
+    def hear(self, request: Request) -> Turn:
+        """One turn, which those who speak later will read."""
+        (turn,) = self.take("", [request])
+        if turn.answer is not None:
+            self.history.append(Entry(turn.role, str(saved(turn.id, turn.answer, request.shape))))
+        return turn
+
+    def poll(self, requests: Sequence[Request]) -> list[Turn]:
+        """Turns that are taken side by side, in none of which another can be read."""
+        parts = (requests[at : at + runs.ROLES] for at in range(0, len(requests), runs.ROLES))
+        return [turn for part in parts for turn in self.take("", part)]
+
+    def stops_for(self, failure: Failure) -> bool:
+        return failure.cause in PAUSES
+
+    def seal(
+        self, key: str, role: str | None, body: str, facts: dict[str, Any], usage: Usage
+    ) -> None:
+        turn = (self.context.job.number, key, role, body, facts, usage._asdict())
+        self.client.call(chairing.save_motion_turn, *turn)
+
+    def _voice(self, handle: str, searching: bool) -> Speaker:
+        if handle in self.agenda.blocked:
+            return _Blocked()
+        searching = searching or self.plan.members[handle] == "researcher"
+        return WorkerSpeaker(self.context, handle, self.folder, may_search=searching)
+
+    def _so_far(self) -> str:
+        project, (motion, board, remarks, _) = self.context.project, self.agenda
+        last = {entry.worker: place for place, entry in enumerate(self.history)}
+        said = [
+            f"{worker}:\n{quote(text)}"
+            if place >= len(self.history) - WHOLE
+            else f"{worker}: {one_line(text, LATEST if last[worker] == place else EARLIER)}"
+            for place, (worker, text) in enumerate(self.history)
+        ]
+        sections = {
+            "The project's goal": [quote(one_line(project.goal, 2000))],
+            "On the board": board,
+            f"The question, from {motion.author}": [quote(motion.question)],
+            "Posted from outside": [f"{m.author}: {one_line(m.body, LATEST)}" for m in remarks],
+            "Said so far": said,
+        }
+        parts = ("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
+        return fence("\n\n".join(parts))
 
 
 class Chair:
@@ -168,6 +252,34 @@ class Chair:
         return None
 
 
+def run(context: Context) -> None:
+    client, project, job = context
+    if _is_open(context):
+        folder = branches.prepare_integration(client, project)
+        context_block.write(client, project)
+        try:
+            floor = Floor(context, folder)
+            with _until_closed(context, floor):
+                Chair(floor).preside()
+        except Refusal as refusal:
+            if refusal.code in PAUSES:  # the supervisor starts another job when that has passed
+                return
+            if refusal.code in ("retracted", "bad_turn"):
+                client.call(chairing.drop_motion, job.number, refusal.message)
+            elif _is_open(context):
+                raise
+    context_block.write(client, project)
+    client.call(chairing.finish_motion, job.number)
+
+
+def abandon(context: Context, why: str) -> None:
+    """Nothing is to undo: each turn was saved as it came, and the next job goes on from there."""
+
+
+def prompt(name: str, **values: object) -> str:
+    return Template(PROMPTS[name]).substitute(values)
+
+
 def _announced(move: Move) -> str:
     return f"{move.worker} speaks next." if move.worker else "The motion goes to the vote."
 
@@ -178,6 +290,12 @@ def _seq(turn: Turn) -> int:
 
 def _is_open(context: Context) -> bool:
     return context.client.call(motions.motion_result, context.job.subject).state == motions.OPEN
+
+
+def _too_long(answer: BaseModel) -> str:
+    """The shapes count characters, and the record bytes."""
+    longest = max(size(answer.model_dump_json()), size(str(answer)))
+    return "That is too long. Say it in half the words." if longest > limits.BODY - 2000 else ""
 
 
 @contextmanager
@@ -200,123 +318,3 @@ def _until_closed(context: Context, floor: Floor) -> Iterator[None]:
     finally:
         over.set()
         watcher.join()
-
-
-PROMPTS = tomllib.loads((files(__package__) / "data/motion_prompts.toml").read_text("utf-8"))
-WHOLE = 3  # the latest entries, which are shown in full
-LATEST = 1200  # characters of each other member's last words
-EARLIER = 200  # characters of anything older
-
-
-def prompt(name: str, **values: object) -> str:
-    return Template(PROMPTS[name]).substitute(values)
-
-
-class Seating(BaseModel):
-    """`members` has each one's role, and the chair too."""
-
-    chair: str
-    members: dict[str, str]
-
-
-class Entry(NamedTuple):
-    worker: str
-    text: str
-
-
-class _Blocked:
-    label, mock, session = "no speaker", False, ""
-
-    def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
-        raise Failure("crashed", "Its seat is blocked, so it was not started.", Usage())
-
-
-class Floor(Rounds):
-    def __init__(self, context: Context, folder: str) -> None:
-        self.context = context
-        self.folder = folder
-        self.agenda = context.client.call(chairing.agenda_of_motion, context.job.number)
-        run = context.client.call(runs.lead_run, context.job.subject)
-        super().__init__(context.client, run, lambda said: None)
-        self.plan = saved(f"{run.thread}#1", run.plan, Seating)
-        self.history: list[Entry] = []
-        self.voices: dict[str, Speaker] = {}
-        patience = WorkerSpeaker(context, self.plan.chair, folder).patience
-        self.equip(self.voices, None, None, patience)
-
-    def request(
-        self,
-        key: str,
-        worker: str,
-        asked: str,
-        shape: type[BaseModel],
-        check: Callable[[Any], str] = lambda answer: "",
-        *,
-        searching: bool = False,
-    ) -> Request:
-        """A worker's next turn, for `hear` or `poll`."""
-        self.agenda = self.client.call(chairing.agenda_of_motion, self.context.job.number)
-        self.voices[worker] = self._voice(worker, searching)
-        members = ", ".join(f"{handle} ({role})" for handle, role in self.plan.members.items())
-        where = {"motion": self.run.thread, "project": self.context.project.name}
-        setting = prompt("setting", members=members, history=self._so_far(), **where)
-        return Request(
-            key,
-            worker,
-            f"{setting}\n\n{asked}",
-            shape,
-            keep=lambda answer: (answer, str(answer)),
-            check=lambda answer: check(answer) or _too_long(answer),
-        )
-
-    def hear(self, request: Request) -> Turn:
-        """One turn, which those who speak later will read."""
-        (turn,) = self.take("", [request])
-        if turn.answer is not None:
-            self.history.append(Entry(turn.role, str(saved(turn.id, turn.answer, request.shape))))
-        return turn
-
-    def poll(self, requests: Sequence[Request]) -> list[Turn]:
-        """Turns that are taken side by side, in none of which another can be read."""
-        parts = (requests[at : at + runs.ROLES] for at in range(0, len(requests), runs.ROLES))
-        return [turn for part in parts for turn in self.take("", part)]
-
-    def stops_for(self, failure: Failure) -> bool:
-        return failure.cause in PAUSES
-
-    def seal(
-        self, key: str, role: str | None, body: str, facts: dict[str, Any], usage: Usage
-    ) -> None:
-        turn = (self.context.job.number, key, role, body, facts, usage._asdict())
-        self.client.call(chairing.save_motion_turn, *turn)
-
-    def _voice(self, handle: str, searching: bool) -> Speaker:
-        if handle in self.agenda.blocked:
-            return _Blocked()
-        searching = searching or self.plan.members[handle] == "researcher"
-        return WorkerSpeaker(self.context, handle, self.folder, may_search=searching)
-
-    def _so_far(self) -> str:
-        project, (motion, board, remarks, _) = self.context.project, self.agenda
-        last = {entry.worker: place for place, entry in enumerate(self.history)}
-        said = [
-            f"{worker}:\n{quote(text)}"
-            if place >= len(self.history) - WHOLE
-            else f"{worker}: {one_line(text, LATEST if last[worker] == place else EARLIER)}"
-            for place, (worker, text) in enumerate(self.history)
-        ]
-        sections = {
-            "The project's goal": [quote(one_line(project.goal, 2000))],
-            "On the board": board,
-            f"The question, from {motion.author}": [quote(motion.question)],
-            "Posted from outside": [f"{m.author}: {one_line(m.body, LATEST)}" for m in remarks],
-            "Said so far": said,
-        }
-        parts = ("\n".join([f"{title}:", *lines]) for title, lines in sections.items() if lines)
-        return fence("\n\n".join(parts))
-
-
-def _too_long(answer: BaseModel) -> str:
-    """The shapes count characters, and the record bytes."""
-    longest = max(size(answer.model_dump_json()), size(str(answer)))
-    return "That is too long. Say it in half the words." if longest > limits.BODY - 2000 else ""

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Sequence
-from pathlib import Path
+from importlib.resources import files
 from string import Template
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from agora.square.teams.attempts import Brief
 from agora.text import printable, storable
 from agora.views.fence import fence, quote
 
-PROMPTS = tomllib.loads((Path(__file__).with_name("data") / "task_prompts.toml").read_text("utf-8"))
+PROMPTS = tomllib.loads((files("agora.team") / "data/task_prompts.toml").read_text("utf-8"))
 # Bytes of each section. Hermes takes its prompt as one argument, which Linux limits to 128 KiB.
 _ROOM = {"task": 24_000, "diff": 40_000, "conflicts": 4000, "unmarked": 4000}
 _USUAL = 12_000
