@@ -17,23 +17,22 @@ from agora.client import (
 from agora.client.arguments import checked
 from agora.client.base import Client, method
 from agora.shipping import config, prepare, proofs, radar
-from agora.square.authority import blocks, charter, delegations, keys, pausing, rules, settings
-from agora.square.deciding import ballots, closers, decisions, obligations, proposals
+from agora.square.authority import blocks, charter, delegations, keys, pausing, settings
+from agora.square.deciding import decisions, obligations, proposals
 from agora.square.deciding import votes as voting
-from agora.square.seats import presence
+from agora.square.sessions import attendance
 from agora.square.sessions import joining as seats
 from agora.square.state import files, phases, store
 from agora.square.talk import (
     digests,
     feed,
-    housekeeping,
-    mail,
     moderation,
     posting,
     reading,
     retraction,
     runs,
     search,
+    thread_management,
 )
 from agora.square.teams import (
     board,
@@ -55,13 +54,13 @@ class Agora(Client):
     sit_in = joining.sit_in
     whoami = method(seats.whoami)
     roster = method(seats.roster)
-    who = method(presence.who)
-    status = method(presence.status)
+    who = method(attendance.who)
+    status = method(attendance.status)
 
     post = method(posting.post)
     dm = method(posting.dm)
     read = method(reading.read)
-    inbox = method(mail.inbox)
+    inbox = method(reading.inbox)
     ack = method(reading.ack)
     search = method(search.search)
     feed = method(feed.feed)
@@ -70,14 +69,14 @@ class Agora(Client):
     listen = listening.listen
     retract = method(retraction.retract)
 
-    threads = method(housekeeping.threads)
-    create_thread = method(housekeeping.create_thread)
-    invite_to_thread = method(housekeeping.invite_to_thread)
-    leave_thread = method(housekeeping.leave_thread)
-    set_sla = method(housekeeping.set_sla)
-    reserve_close = method(closers.reserve_close)
-    archive_thread = method(housekeeping.archive_thread)
-    reopen_thread = method(housekeeping.reopen_thread)
+    threads = method(thread_management.threads)
+    create_thread = method(thread_management.create_thread)
+    invite_to_thread = method(thread_management.invite_to_thread)
+    leave_thread = method(thread_management.leave_thread)
+    set_sla = method(thread_management.set_sla)
+    reserve_close = method(decisions.reserve_close)
+    archive_thread = method(thread_management.archive_thread)
+    reopen_thread = method(thread_management.reopen_thread)
 
     owed = method(obligations.owed)
     resolve = method(obligations.resolve)
@@ -98,7 +97,7 @@ class Agora(Client):
     refer_run = method(runs.refer_run)
 
     open_vote = method(voting.open_vote)
-    cast_vote = method(ballots.cast_vote)
+    cast_vote = method(voting.cast_vote)
     show_vote = method(voting.show_vote)
     close_vote = method(voting.close_vote)
     votes = method(voting.votes)
@@ -164,8 +163,8 @@ class Agora(Client):
     blocks = method(blocks.blocks)
     pause = method(pausing.pause)
     resume = method(pausing.resume)
-    read_rules = method(rules.read_rules)
-    set_rules = method(rules.set_rules)
+    read_rules = method(charter.read_rules)
+    set_rules = method(charter.set_rules)
     read_charter = method(charter.read_charter)
     get_charter = method(charter.get_charter)
     set_charter = method(charter.set_charter)

@@ -10,9 +10,9 @@ from agora import durations
 from agora.debate import plan
 from agora.hub import bodies
 from agora.square import limits
-from agora.square.authority import rules
+from agora.square.authority import charter
 from agora.square.authority.settings import DEFAULTS
-from agora.square.deciding import ballots, choices, votes
+from agora.square.deciding import counting, votes
 from agora.square.talk import moderation
 
 from support import BIN, PROJECT
@@ -55,7 +55,7 @@ def test_the_limits_are_those_of_the_code():
         "a search": limits.SEARCH,
         "`--limit`": limits.PAGE,
         "a duration": durations.LONGEST,
-        "the square's rules": rules.LENGTH,
+        "the square's rules": charter.LENGTH,
         "the reason for a block": moderation.REASON,
         "paths in a claim": limits.PATHS,
         "a path": limits.PATH,
@@ -63,10 +63,10 @@ def test_the_limits_are_those_of_the_code():
         "nesting in JSON": limits.NESTING,
         "a file": limits.FILE,
         "a vote's question": votes.QUESTION,
-        "options of a vote": choices.OPTIONS,
-        "an option": choices.OPTION,
-        "a ballot": ballots.LENGTH,
-        "ballots of one voter": ballots.TRIES,
+        "options of a vote": counting.OPTIONS,
+        "an option": counting.OPTION,
+        "a ballot": votes.BALLOT_LENGTH,
+        "ballots of one voter": votes.BALLOTS_A_VOTER,
         "a debate's question": plan.QUESTION,
         "an option's title": plan.TITLE,
         "an option's description": plan.DESCRIPTION,

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 import agora
-from agora.square.work import edits
+from agora.square.work import guard
 
 from support import Machine, bodies, refused
 from support.hubs import Hub
@@ -244,11 +244,11 @@ def test_the_same_path_on_another_machine_is_another_checkout(machine, hub, ada,
     def kim_edits(file):
         return hub.request("POST", "/v1/before_edit", key, {"files": [file]}, headers).status
 
-    ada.call(edits.before_edit, ["ours.py"])
+    ada.call(guard.before_edit, ["ours.py"])
     assert (kim_edits("ours.py"), kim_edits("theirs.py")) == (200, 200)
-    ada.call(edits.before_edit, ["theirs.py"])
+    ada.call(guard.before_edit, ["theirs.py"])
     with refused("already_claimed"):
-        bo.call(edits.before_edit, ["ours.py"])
+        bo.call(guard.before_edit, ["ours.py"])
 
 
 def test_a_key_witnesses_only_the_threads_that_it_may_read(machine, hub, far, ada, bo):

@@ -19,8 +19,8 @@ from agora.workspace.workspace import HUBS, Workspace
 
 if TYPE_CHECKING:
     from agora.client.remote import Remote
-    from agora.record.engine import Bell
     from agora.record.engines import Record
+    from agora.record.protocols import Bell
     from agora.workspace.keyring import Keyring
 
 Arguments = ParamSpec("Arguments")

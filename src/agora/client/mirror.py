@@ -14,8 +14,8 @@ from agora.refusal import Refusal
 from agora.square.messaging.messages import Message
 from agora.square.messaging.messages import text as words_of
 from agora.square.talk.feed import feed
-from agora.square.talk.housekeeping import Thread, threads
 from agora.square.talk.ledger import ledger_heads
+from agora.square.talk.thread_management import Thread, threads
 from agora.system.files import save
 from agora.views.transcript import heading
 

@@ -15,7 +15,7 @@ from agora.text import one_line
 from agora.workspace.keyring import Keyring
 
 if TYPE_CHECKING:
-    from agora.record.engine import Bell
+    from agora.record.protocols import Bell
 
 PAUSES = (0.05, 0.2, 0.5, 1, 2)  # seconds before each further try of a request that may have landed
 PASSING = (502, 503, 504)

@@ -10,7 +10,7 @@ from agora.client.base import Client
 from agora.refusal import Refusal
 from agora.square.messaging.messages import Message, Page
 from agora.square.sessions import joining
-from agora.square.talk import mail, reading
+from agora.square.talk import reading
 from agora.square.talk.feed import feed
 
 Found = TypeVar("Found")
@@ -59,7 +59,7 @@ def watch(
             if thread:
                 page = client.call(reading.thread_news, thread)
             else:
-                page = client.call(mail.inbox, unread=True, mark=False)
+                page = client.call(reading.inbox, unread=True, mark=False)
         except Refusal as refusal:
             if refusal.code != "no_such_thread":
                 raise

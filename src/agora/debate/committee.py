@@ -22,7 +22,7 @@ from agora.debate.plan import ADVOCATE, MEMBERS, OPTIONS, Frame
 from agora.debate.prompts import FALLACIES, Reading, member, prompt
 from agora.speakers.rounds import Request, Rounds, saved
 from agora.square.deciding.consensus import PARTIAL, consensus, contenders
-from agora.square.deciding.tally import NO_QUORUM
+from agora.square.deciding.counting import NO_QUORUM
 
 ROUNDS = 3
 ROUNDS_IN_HELL = 8

@@ -19,8 +19,8 @@ from agora.speakers.budget import NOTHING
 from agora.speakers.choosing import Cast, choose
 from agora.speakers.rounds import Misfit, Rounds, locked, saved
 from agora.speakers.run_config import RunConfig, bounded, changed, recorded
-from agora.square.deciding.tally import NO_QUORUM
-from agora.square.talk import housekeeping, runs
+from agora.square.deciding.counting import NO_QUORUM
+from agora.square.talk import runs, thread_management
 from agora.text import storable
 
 AGENTS_CALLS = 60  # three members need at most 27, unless turns are sent back
@@ -62,7 +62,7 @@ def start(
         bake_off=bake_off,
     )
     # The proposals of a thread that is not public must not reach a wider one.
-    known = client.call(housekeeping.threads, archived=True) if bake_off else []
+    known = client.call(thread_management.threads, archived=True) if bake_off else []
     closed = [t for t in known if bake_off and t.name == bake_off.thread and t.kind != "public"]
     thread = client.call(
         runs.start_run,
@@ -73,7 +73,7 @@ def start(
         private=bool(closed),
     ).thread
     if closed:
-        client.call(housekeeping.invite_to_thread, thread, closed[0].members)
+        client.call(thread_management.invite_to_thread, thread, closed[0].members)
     return thread
 
 

@@ -15,7 +15,7 @@ from agora.speakers.rounds import Turn
 from agora.speakers.speaker import Usage
 from agora.square.deciding import decisions, proposals
 from agora.square.deciding.consensus import PARTIAL
-from agora.square.deciding.tally import NO_QUORUM
+from agora.square.deciding.counting import NO_QUORUM
 from agora.square.talk import runs
 from agora.text import one_line
 

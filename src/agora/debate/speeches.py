@@ -4,7 +4,7 @@ from agora.debate.minutes import Answer, Challenges, Position, Question, TieBrea
 from agora.debate.plan import DebatePlan, Frame
 from agora.debate.prompts import backed, line, stated
 from agora.square.deciding.consensus import NONE, Consensus
-from agora.square.deciding.tally import NO_QUORUM
+from agora.square.deciding.counting import NO_QUORUM
 from agora.text import one_line
 
 NOTHING_FOUND = "The devil's advocate found nothing to challenge."

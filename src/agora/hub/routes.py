@@ -19,8 +19,7 @@ from agora.square import dispatcher, wire
 from agora.square.authority import blocks, charter, keys
 from agora.square.call import Caller
 from agora.square.operations import operations
-from agora.square.seats import presence
-from agora.square.sessions import joining
+from agora.square.sessions import attendance, joining
 from agora.square.talk import ledger
 from agora.text import quoted
 
@@ -66,7 +65,7 @@ class Alias(NamedTuple):
 
 ALIASES = (
     Alias("/whoami", joining.whoami),
-    Alias("/presence", presence.who),
+    Alias("/presence", attendance.who),
     Alias("/blocks", blocks.blocks),
     Alias("/charter", charter.read_charter, ("full",)),
     Alias("/admin/charter", charter.get_charter, admin=True),

@@ -26,7 +26,7 @@ from agora.square.dispatcher import Dispatcher
 from agora.square.talk import relay
 
 if TYPE_CHECKING:
-    from agora.record.engine import Bell
+    from agora.record.protocols import Bell
 
 KEPT = 64  # stretches
 RECHECK = 1.0  # seconds; the net under a lost ring
@@ -46,7 +46,7 @@ class Listener:
 class Pushed(NamedTuple):
     """A stretch, the frame of each of its messages, and the listeners that it was read for."""
 
-    stretch: relay.Stretch
+    stretch: relay.Batch
     frames: list[str]
     audience: frozenset[Listener]
 
@@ -172,7 +172,7 @@ class Stream:
 
 def _read(dispatcher: Dispatcher, cursor: int | None, audience: frozenset[Listener]) -> Pushed:
     asking = {listener.caller for listener in audience}
-    stretch = dispatcher.look(partial(relay.stretch, cursor=cursor, callers=asking))
+    stretch = dispatcher.look(partial(relay.next_batch, cursor=cursor, callers=asking))
     frames = ({"cursor": at, "message": wire.plain(message)} for at, message in stretch.messages)
     return Pushed(stretch, [json.dumps(frame) for frame in frames], audience)
 

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from agora.square.call import marked
-from agora.square.dispatcher import Dispatcher, Outcome, Request
+from agora.square.dispatcher import Dispatcher, Request, Response
 
 READERS = 4
 BATCH = 64  # writes a commit, so that the writers on this machine get their turn at the lock
@@ -22,7 +22,7 @@ class Clerk:
     def __init__(self, connect: Callable[[], Dispatcher]) -> None:
         self._writer = connect()
         self._writing = ThreadPoolExecutor(1, "writer")
-        self._waiting: list[tuple[Request, asyncio.Future[Outcome]]] = []
+        self._waiting: list[tuple[Request, asyncio.Future[Response]]] = []
         self._expected = 0
         self._gathered = asyncio.Event()
         self._committing: asyncio.Task[None] | None = None
@@ -61,7 +61,7 @@ class Clerk:
         while not self._readers.empty():
             self._readers.get().close()
 
-    def _write(self, request: Request) -> asyncio.Future[Outcome]:
+    def _write(self, request: Request) -> asyncio.Future[Response]:
         promise = asyncio.get_running_loop().create_future()
         self._waiting.append((request, promise))
         if len(self._waiting) >= self._expected:

@@ -1,27 +1,37 @@
-"""Copying a record out to a SQLite file and back in, while others go on writing."""
+"""Backing a record up to a SQLite file and restoring it, from and to either engine.
+
+Others may go on writing meanwhile.
+"""
 
 import os
 import sqlite3
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agora.record import copying, flags, migrations
-from agora.record.copying import Wording
+from agora.record import flags, index, migrations
 from agora.record.database import FILE, Damaged, Database, connect, files, remove
 from agora.record.engines import Record
 from agora.record.errors import damage, is_damage
-from agora.record.transaction import Transaction
+from agora.record.transaction import Row, Transaction
 from agora.refusal import Refusal, Step
 
 if TYPE_CHECKING:
     from agora.record.postgres.engine import Postgres
 
 _COUNT = "SELECT COALESCE(SUM(count), 0) FROM threads"
+# What a search finds a message by, given its body and its data as stored. That is a rule's to say.
+SearchText = Callable[[str, str], str]
+_HEADS = (
+    "SELECT name, count, head, (SELECT hash FROM messages WHERE thread = name AND seq = count)"
+    " FROM threads ORDER BY name"
+)
 
 
-def save(database: "Database | Postgres", file: str, wording: Wording) -> int:
+def save(database: "Database | Postgres", file: str, wording: SearchText) -> int:
     """Write a whole copy to `file`, and count its messages. Only an older backup is replaced."""
     if os.path.realpath(file) in files(os.path.realpath(os.path.join(database.folder, FILE))):
         raise Refusal("bad_file", f"{file} is the record itself.", "Name another file.")
@@ -43,7 +53,7 @@ def save(database: "Database | Postgres", file: str, wording: Wording) -> int:
                 migrations.migrate(copy, draft)
                 with source.transaction(writing=False) as db, copy:
                     copy.execute("BEGIN")
-                    copying.copy(db, Transaction(copy, writing=True), wording)
+                    copy_tables(db, Transaction(copy, writing=True), wording)
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, readable anywhere
             if found := damage(copy):  # or it would take the place of a sound backup
                 raise Damaged(found)
@@ -60,7 +70,7 @@ def save(database: "Database | Postgres", file: str, wording: Wording) -> int:
     return count
 
 
-def load(record: Record, file: str, wording: Wording, *, force: bool) -> tuple[int, str | None]:
+def load(record: Record, file: str, wording: SearchText, *, force: bool) -> tuple[int, str | None]:
     """Replace the record with a backup. Returns its count, and where the former record was kept."""
     with closing(_open_backup(file)) as backup:
         if damage(backup):
@@ -72,9 +82,9 @@ def load(record: Record, file: str, wording: Wording, *, force: bool) -> tuple[i
         return messages(database), kept
 
 
-def put(database: "Database | Postgres", file: str, wording: Wording) -> None:
+def put(database: "Database | Postgres", file: str, wording: SearchText) -> None:
     """Write a backup over the record, all or nothing. The caller holds the writers' lock."""
-    flags.lower_all(database.folder)
+    flags.clear_all(database.folder)
     with closing(_open_backup(file)) as backup:
         if isinstance(database, Database):
             backup.backup(database.connection)
@@ -84,7 +94,7 @@ def put(database: "Database | Postgres", file: str, wording: Wording) -> None:
             backup.backup(scratch)
             migrations.migrate(scratch, file)
             with database.blank() as db:
-                copying.copy(Transaction(scratch, writing=False), db, wording)
+                copy_tables(Transaction(scratch, writing=False), db, wording)
 
 
 def messages(database: "Database | Postgres") -> int:
@@ -97,8 +107,22 @@ def aside(folder: str, why: str) -> str:
     return os.path.join(folder, f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.db")
 
 
+def copy_tables(source: Transaction, target: Transaction, wording: SearchText) -> None:
+    """Both are in the present format. A copy that differs is refused, so it is never committed."""
+    tables = _tables()
+    for table in reversed(tables):
+        target.write(f"DELETE FROM {table}")  # a script may have put rows there
+    for table, columns in tables.items():
+        target.fill(table, columns, source.stream(f"SELECT {', '.join(columns)} FROM {table}"))
+    said = source.stream("SELECT position, body, data FROM messages")
+    index.build(target, ((position, wording(body, data)) for position, body, data in said))
+    if _summary(source, list(tables)) != _summary(target, list(tables)):
+        said_so = "The copy's chain heads or row counts differ from the record's, so it was undone."
+        raise Refusal("bad_copy", said_so, Step("doctor"))
+
+
 def _keep_former(
-    database: "Database | Postgres", file: str, wording: Wording, *, force: bool
+    database: "Database | Postgres", file: str, wording: SearchText, *, force: bool
 ) -> str | None:
     try:
         if isinstance(database, Database):
@@ -150,3 +174,23 @@ def _open_backup(file: str) -> sqlite3.Connection:
 
 def _messages(connection: sqlite3.Connection) -> int:
     return int(connection.execute(_COUNT).fetchone()[0])
+
+
+def _summary(db: Transaction, tables: list[str]) -> list[Row]:
+    counts = [(table, db.value(f"SELECT COUNT(*) FROM {table}")) for table in tables]
+    return counts + db.rows(_HEADS)
+
+
+def _tables() -> dict[str, list[str]]:
+    """The columns of every table but the search index, each after the tables that it refers to."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        migrations.migrate(connection, "")
+        db = Transaction(connection, writing=False)
+        names = db.column(
+            "SELECT name FROM sqlite_master WHERE type = 'table'"
+            " AND name <> 'search' AND name NOT GLOB 'search_*' AND name NOT GLOB 'sqlite_*'"
+        )
+        parents = 'SELECT "table" FROM pragma_foreign_key_list(?) WHERE "table" <> ?'
+        order = TopologicalSorter({name: db.column(parents, name, name) for name in names})
+        columns = "SELECT name FROM pragma_table_info(?)"
+        return {name: db.column(columns, name) for name in order.static_order()}

@@ -13,7 +13,7 @@ else:
     except ImportError:  # a Python built without its own hashes
         from hashlib import sha256
 
-Turn = dict[str, Any]
+Entry = dict[str, Any]
 
 HASHED = (
     "id",
@@ -33,7 +33,7 @@ HASHED = (
 )
 
 
-def link(previous: str, thread: str, turn: Turn) -> str:
+def link(previous: str, thread: str, turn: Entry) -> str:
     """The hash of a turn that follows the hash `previous`."""
     fields = {name: turn[name] for name in HASHED} | {"channel": thread}
     text = json.dumps(fields, sort_keys=True, separators=(",", ":"), allow_nan=False)

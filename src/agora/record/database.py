@@ -14,7 +14,7 @@ FILE = "record.db"
 ADDRESS = "postgres.json"  # if the folder holds this, the record is where it says
 LOCK = "writers.lock"
 IGNORE = ".gitignore"
-PATIENCE = 20  # seconds to wait for a lock that a program other than Agora holds
+BUSY_TIMEOUT = 20  # seconds to wait for a lock that a program other than Agora holds
 # On macOS only a full fsync empties the drive's cache. Elsewhere those two have no effect.
 _PRAGMAS = """
     PRAGMA synchronous = FULL;
@@ -142,7 +142,7 @@ class Database:
             os.chmod(self.folder, 0o700)
             with open(os.path.join(self.folder, IGNORE), "w") as ignore:
                 ignore.write("*\n")
-        flags.lower_all(self.folder)  # those of a deleted record
+        flags.clear_all(self.folder)  # those of a deleted record
         draft = f"{self.path}.new"
         if network_drive(self.folder) or not _build(draft, "wal"):
             _build(draft, "delete")
@@ -152,7 +152,7 @@ class Database:
 
 def connect(path: str) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+        path, timeout=BUSY_TIMEOUT, isolation_level=None, check_same_thread=False
     )
     try:
         connection.executescript(_PRAGMAS)

@@ -11,9 +11,9 @@ from agora.record.transaction import Transaction
 from agora.refusal import Refusal
 
 if TYPE_CHECKING:
-    from agora.record.engine import Bell, Engine
     from agora.record.postgres.engine import Postgres
-    from agora.record.postgres.listener import Listener
+    from agora.record.postgres.server import Listener
+    from agora.record.protocols import Bell, Engine
 
 Entered = TypeVar("Entered")
 Stamp = tuple[int, int] | None

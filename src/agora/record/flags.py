@@ -15,23 +15,23 @@ def path(square: str, seat: str, session: str) -> str:
     return os.path.join(square, FOLDER, seat, f"{crc32(session.encode()):08x}")
 
 
-def hoist(square: str, seat: str, session: str) -> None:
+def create(square: str, seat: str, session: str) -> None:
     flag = path(square, seat, session)
     with suppress(OSError):
         os.makedirs(os.path.dirname(flag), exist_ok=True)
         os.close(os.open(flag, os.O_CREAT | os.O_WRONLY, 0o600))
 
 
-def lower(square: str, seat: str) -> None:
+def clear(square: str, seat: str) -> None:
     """Those of all the seat's sessions. A failure raises, so that nothing is committed."""
     folder = os.path.join(square, FOLDER, seat)
     for name in _names(folder):
         os.remove(os.path.join(folder, name))
 
 
-def lower_all(square: str) -> None:
+def clear_all(square: str) -> None:
     for seat in _names(os.path.join(square, FOLDER)):
-        lower(square, seat)
+        clear(square, seat)
 
 
 def _names(folder: str) -> list[str]:

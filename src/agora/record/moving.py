@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, NamedTuple
 
 from agora.record import backups, doorbell, flags
-from agora.record.copying import Wording
+from agora.record.backups import SearchText
 from agora.record.database import ADDRESS, Database, remove
 from agora.record.engines import Record
 from agora.record.postgres import address
@@ -26,7 +26,7 @@ class Moved(NamedTuple):
     former: str
 
 
-def move(record: Record, to: str, wording: Wording) -> Moved:
+def move(record: Record, to: str, wording: SearchText) -> Moved:
     """`to` is a PostgreSQL URL, or `sqlite`."""
     with ExitStack() as stack:
         target = Database(record.folder) if to == SQLITE else _postgres(record, to)
@@ -41,7 +41,7 @@ def move(record: Record, to: str, wording: Wording) -> Moved:
         return _move(record.current(), target, wording)
 
 
-def attach(record: Record, url: str, wording: Wording) -> None:
+def attach(record: Record, url: str, wording: SearchText) -> None:
     """Have a folder without messages of its own use the square at `url`, which may be new."""
     with ExitStack() as stack:
         target = stack.enter_context(closing(_postgres(record, url)))
@@ -86,7 +86,9 @@ def _require_vacant(record: Record, target: "Database | Postgres") -> None:
         )
 
 
-def _move(source: "Database | Postgres", target: "Database | Postgres", wording: Wording) -> Moved:
+def _move(
+    source: "Database | Postgres", target: "Database | Postgres", wording: SearchText
+) -> Moved:
     """The caller holds the writers' lock. Until the switch, a failure changes nothing."""
     file = backups.aside(source.folder, "moved")
     count = backups.save(source, file, wording)
@@ -117,7 +119,7 @@ def _switch(source: "Database | Postgres", target: "Database | Postgres") -> Non
         os.remove(os.path.join(target.folder, ADDRESS))
         sync(target.folder)
     else:
-        flags.lower_all(target.folder)  # a writer on another machine could not lower them
+        flags.clear_all(target.folder)  # a writer on another machine could not lower them
         target.address.write(target.folder)
         if isinstance(source, Database):
             source.close()

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from agora.record.chain import Turn, link
+from agora.record.chain import Entry, link
 
 
 class Verdict(NamedTuple):
@@ -18,7 +18,7 @@ def broken(seq: int, reason: str) -> Verdict:
     return Verdict(False, seq, reason, [])
 
 
-def verify(thread: str, turns: list[Turn], count: int, head: str) -> Verdict:
+def verify(thread: str, turns: list[Entry], count: int, head: str) -> Verdict:
     """Recompute the chain, and hold it against the count and the head that are claimed for it."""
     ours = any(turn.get("id") == f"{thread}#{turn.get('seq')}" for turn in turns)
     seals = {seal for turn in turns if (seal := _seal(turn))}
@@ -43,7 +43,7 @@ def verify(thread: str, turns: list[Turn], count: int, head: str) -> Verdict:
     return Verdict(True, None, "", unchecked)
 
 
-def _seal(turn: Turn) -> tuple[Any, ...] | None:
+def _seal(turn: Entry) -> tuple[Any, ...] | None:
     """What a retraction vouches for: the turn's id, its first hash, and its hash as a tombstone."""
     data = turn.get("data")
     if turn.get("kind") != "system" or turn.get("retracted") or not isinstance(data, dict):

@@ -8,8 +8,7 @@ from agora import durations
 from agora.client.base import Client
 from agora.refusal import Refusal
 from agora.square.work import collisions
-from agora.square.work.collisions import Collision
-from agora.square.work.reports import report_changes
+from agora.square.work.collisions import Collision, report_changes
 from agora.text import storable
 
 INTERVAL = 5.0

@@ -7,8 +7,7 @@ from agora.client.base import Client
 from agora.git.survey import Survey
 from agora.git.worktrees import Work
 from agora.square.sessions.joining import roster
-from agora.square.work.collisions import KINDS, Collision, claim_holders
-from agora.square.work.reports import Report
+from agora.square.work.collisions import KINDS, Collision, Report, claim_holders
 from agora.text import storable
 
 if TYPE_CHECKING:  # a hook runs no check, and so does not load that

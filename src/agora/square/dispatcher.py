@@ -12,8 +12,8 @@ from agora.square.call import Call, Caller, marked
 from agora.square.seats import identity
 
 if TYPE_CHECKING:
-    from agora.record.engine import Bell
     from agora.record.engines import Record
+    from agora.record.protocols import Bell
 
 
 class Request:
@@ -33,7 +33,7 @@ class Request:
 
 
 # A result and its warnings, or else what the operation raised.
-Outcome = tuple[Any, list[str]] | Exception
+Response = tuple[Any, list[str]] | Exception
 Seen = TypeVar("Seen")
 
 
@@ -50,7 +50,7 @@ class Dispatcher:
             raise outcome
         return outcome
 
-    def read(self, request: Request) -> Outcome | None:
+    def read(self, request: Request) -> Response | None:
         """The outcome, if it can be had without the writers' lock."""
         try:
             limits.check_text([*request.arguments.values(), *request.caller, request.retry_key])
@@ -64,13 +64,13 @@ class Dispatcher:
             return refusal
         return None
 
-    def write(self, requests: Sequence[Request]) -> list[Outcome]:
+    def write(self, requests: Sequence[Request]) -> list[Response]:
         """Settle what is due, run requests that `read` has passed on, and commit all at once.
 
         One that fails is undone by itself. A fault of the storage is raised, and undoes them all.
         """
         done: list[Call] = []
-        outcomes: list[Outcome] = []
+        outcomes: list[Response] = []
         with self.database.explained(), self.database.locked():
             with self.database.transaction(writing=True) as db:
                 if self._is_due(db, now := self.clock()):
@@ -89,7 +89,7 @@ class Dispatcher:
                         done.append(call)
                 self._is_due(db, now)
                 for seat in {seat for call in done for seat in call.stirred}:
-                    flags.lower(self.database.folder, seat)
+                    flags.clear(self.database.folder, seat)
             # Still under the lock, so that no copy is written after its retraction.
             for call in done:
                 self._signal(call)
@@ -121,7 +121,7 @@ class Dispatcher:
         folder = self.database.folder
         # A local caller's request is alone in its batch, so nothing can have come after it.
         if call.caught_up and self.database.embedded and not call.caller.key:
-            flags.hoist(folder, call.seat, call.caller.session)
+            flags.create(folder, call.seat, call.caller.session)
         for seat, lines in call.delivered.items():
             logs.append(logs.notify_file(folder, seat), lines)
 
@@ -155,7 +155,7 @@ class Dispatcher:
             )
 
 
-def _perform(call: Call, request: Request) -> Outcome:
+def _perform(call: Call, request: Request) -> Response:
     operation = request.operation
 
     def work() -> object:

@@ -7,9 +7,8 @@ from agora.refusal import Step
 from agora.square.authority import blocks as blocking
 from agora.square.authority import pausing
 from agora.square.authority.blocks import Block
-from agora.square.authority.charter import Charter
+from agora.square.authority.charter import Charter, Edition
 from agora.square.authority.delegations import Delegation
-from agora.square.authority.editions import Edition
 from agora.square.sessions.joining import Identity
 from agora.text import printable
 from agora.views.fence import fence, quote

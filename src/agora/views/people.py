@@ -2,7 +2,7 @@
 
 from agora.durations import ago, last_here
 from agora.square.sessions.joining import Identity, Seat
-from agora.square.talk.housekeeping import Thread
+from agora.square.talk.thread_management import Thread
 from agora.text import counted, listed, one_line
 from agora.views.tables import Table
 

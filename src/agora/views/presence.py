@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from agora.durations import last_here
-from agora.square.seats.presence import Presence, Status
+from agora.square.sessions.attendance import Presence, Status
 from agora.text import counted, one_line
 from agora.views.tables import Table
 

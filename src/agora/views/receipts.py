@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # `post` must not load what the other operations return
     from agora.square.messaging.messages import Message
     from agora.square.state.phases import Phase
     from agora.square.state.store import Value
-    from agora.square.talk.housekeeping import Thread
+    from agora.square.talk.thread_management import Thread
 
 
 def posted(message: "Message") -> str:

@@ -1,10 +1,9 @@
 """Votes as text."""
 
 from agora.durations import spoken
-from agora.square.deciding import results
-from agora.square.deciding.ballots import Receipt
-from agora.square.deciding.choices import ABSTAIN, OPTION, OPTIONS, spellings
-from agora.square.deciding.votes import Vote
+from agora.square.deciding import counting
+from agora.square.deciding.counting import ABSTAIN, OPTION, OPTIONS, spellings
+from agora.square.deciding.votes import Receipt, Vote
 from agora.text import listed, one_line, quoted, size
 from agora.views.fence import ROOM, THE_REST, fence, quote
 from agora.views.tables import Table
@@ -50,7 +49,7 @@ def whole(vote: Vote, now: float) -> str:
 def _open(vote: Vote, now: float) -> list[str]:
     return [
         f"Closes in {spoken(vote.closes_at - now)}. Yet to vote: {listed(vote.waiting, 20)}.",
-        results.ballot_count(vote._asdict()),
+        counting.ballot_count(vote._asdict()),
         "The options may be written:",
         *spellings(vote.options).split("\n"),
     ]
@@ -58,12 +57,12 @@ def _open(vote: Vote, now: float) -> list[str]:
 
 def _closed(vote: Vote) -> list[str]:
     facts = vote._asdict()
-    lines = [*results.verdict(vote.id, vote.chair, facts), results.ballot_count(facts)]
+    lines = [*counting.verdict(vote.id, vote.chair, facts), counting.ballot_count(facts)]
     if vote.counts:
-        lines.append(results.first_choices(facts, OPTIONS))
+        lines.append(counting.first_choices(facts, OPTIONS))
     for number, round in enumerate(vote.rounds, 1):
         out = ", ".join(quoted(option, 40) for option in round["eliminated"])
-        scores = results.scores(round["counts"], OPTIONS)
+        scores = counting.scores(round["counts"], OPTIONS)
         lines.append(f"Round {number}: {scores}{f'; out: {out}' if out else ''}.")
     lines.append("Roll call:")
     lines += [f"  {voter}: {_choice(choice)}" for voter, choice in vote.roll_call.items()]

@@ -15,7 +15,7 @@ from agora.square.dispatcher import Dispatcher
 from agora.square.page.stamp import stamp
 
 if TYPE_CHECKING:
-    from agora.record.engine import Bell
+    from agora.record.protocols import Bell
 
 RECHECK = 2.0  # seconds; presence rings no bell
 GAP = 0.05  # seconds between looks at a busy square

@@ -10,10 +10,9 @@ from agora.client.remote import address
 from agora.harnesses.hooks import commits
 from agora.harnesses.hooks.tools import patched
 from agora.square import names
-from agora.square.deciding import ballots as direct
-from agora.square.deciding import choices
+from agora.square import patterns as globs
+from agora.square.deciding import counting, votes
 from agora.square.messaging.mentions import mentions as mentioned
-from agora.square.work import patterns as globs
 
 from e2e.fuzz.payloads import fire
 
@@ -38,16 +37,18 @@ def patterns(text):
 
 def ballots(text):
     choice, *options = text.split("\n")
-    if form := re.match(direct._BALLOT, choice):
+    if form := re.match(votes._BALLOT, choice):
         with suppress(Refusal):
             names.split_id("".join(form[1].split()))
-    re.match(direct._NEARLY, choice)
+    re.match(votes._NEARLY, choice)
     with suppress(Refusal):
-        options = choices.checked(options)
-        choices.spellings(options)
-        assert [choices.parse(o, options) for o in options] == [(i,) for i in range(len(options))]
-        with suppress(choices.Unreadable):
-            ranking = choices.parse(choice, options)
+        options = counting.checked_options(options)
+        counting.spellings(options)
+        assert [counting.parse_choice(o, options) for o in options] == [
+            (i,) for i in range(len(options))
+        ]
+        with suppress(counting.Unreadable):
+            ranking = counting.parse_choice(choice, options)
             assert len(set(ranking) & set(range(len(options)))) == len(ranking)
 
 

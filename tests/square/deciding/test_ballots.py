@@ -5,8 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agora import Refusal
-from agora.square.deciding.choices import Unreadable, checked, parse, spellings
-from agora.square.deciding.tally import tally
+from agora.square.deciding.counting import (
+    Unreadable,
+    checked_options,
+    parse_choice,
+    spellings,
+    tally,
+)
 
 from support import refused
 
@@ -37,7 +42,7 @@ STORES = ["Redis", "Redis Cluster", "SQLite", "Straße"]
     ],
 )
 def test_a_choice_is_read(options, choice, meant):
-    assert [options[index] for index in parse(choice, checked(options))] == meant
+    assert [options[index] for index in parse_choice(choice, checked_options(options))] == meant
 
 
 @pytest.mark.parametrize(
@@ -56,7 +61,7 @@ def test_a_choice_is_read(options, choice, meant):
 )
 def test_an_unreadable_choice_names_its_fault(options, choice, fault):
     with pytest.raises(Unreadable, match=fault):
-        parse(choice, options)
+        parse_choice(choice, options)
 
 
 def test_only_spellings_that_work_are_offered():
@@ -87,17 +92,17 @@ def test_only_spellings_that_work_are_offered():
 )
 def test_an_option_that_could_be_mistaken_is_refused(option):
     with refused("bad_option") as caught:
-        checked(["redis", option])
+        checked_options(["redis", option])
     assert caught.value.quotes
 
 
 @given(st.lists(st.text("ab12 >.", min_size=1, max_size=5), min_size=2, max_size=5))
 def test_every_accepted_option_can_be_voted_for_by_its_text(options):
     try:
-        options = checked(options)
+        options = checked_options(options)
     except Refusal:
         return
-    assert [parse(option.upper(), options) for option in options] == [
+    assert [parse_choice(option.upper(), options) for option in options] == [
         (index,) for index in range(len(options))
     ]
 

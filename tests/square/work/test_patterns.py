@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agora.square.work.patterns import overlap, overlapping
+from agora.square.patterns import overlap, overlapping
 
 
 def words(letters, longest):

@@ -19,7 +19,7 @@ from agora.cli.chat.view import View
 from agora.refusal import Refusal
 from agora.square import limits, names
 from agora.square.sessions import joining
-from agora.square.talk import housekeeping
+from agora.square.talk import thread_management
 from agora.text import one_line
 
 Choices = dict[str, str]  # each word, and what to say beside it
@@ -114,7 +114,7 @@ class Words(Completer):
         return {seat.handle: seat.branch for seat in others}
 
     def _threads(self) -> Choices:
-        return {t.name: t.purpose for t in self.view.client.call(housekeeping.threads)}
+        return {t.name: t.purpose for t in self.view.client.call(thread_management.threads)}
 
     def _ids(self) -> Choices:
         return {m.id: f"{m.author}: {m.body}" for m in reversed(self.view.latest)}

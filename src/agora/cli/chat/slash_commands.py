@@ -16,7 +16,7 @@ from agora.square import names
 from agora.square.authority import blocks
 from agora.square.messaging.messages import TYPES
 from agora.square.sessions import joining
-from agora.square.talk import housekeeping, moderation, posting
+from agora.square.talk import moderation, posting, thread_management
 from agora.text import one_line
 from agora.views import authority, people
 from agora.views.tables import Table
@@ -133,7 +133,7 @@ def _who(view: View) -> None:
 
 
 def _threads(view: View) -> None:
-    _table(view, people.threads(view.client.call(housekeeping.threads), view.client.clock()))
+    _table(view, people.threads(view.client.call(thread_management.threads), view.client.clock()))
 
 
 def _summary(view: View) -> None:

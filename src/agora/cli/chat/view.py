@@ -13,7 +13,7 @@ from agora.square.messaging.messages import Message, Page
 from agora.square.sessions.joining import Identity
 from agora.square.talk import reading
 from agora.square.talk.feed import feed
-from agora.square.talk.mail import inbox
+from agora.square.talk.reading import inbox
 from agora.views import people
 from agora.views.transcript import the_rest
 

@@ -4,7 +4,7 @@ from agora.cli.parser import Arg, Args, command, duration, flag, text, usage
 from agora.cli.shell import Shell
 from agora.durations import spoken
 from agora.square.authority import blocks as blocking
-from agora.square.authority import charter, pausing, rules
+from agora.square.authority import charter, pausing
 from agora.square.authority import delegations as grants
 from agora.square.seats.powers import POWERS
 from agora.square.talk import moderation
@@ -62,10 +62,10 @@ VERSION = Arg("--version", type=int, metavar="N", help="show that version; 0 is 
 def read_rules(shell: Shell, args: Args) -> None:
     """Show the rules, which `whoami` carries too. The admin publishes new ones with --set."""
     if args.file is not None:
-        new = shell.client.call(rules.set_rules, _text(shell, args))
+        new = shell.client.call(charter.set_rules, _text(shell, args))
         shell.done(new, f"Version {new.version} of the rules is in force.")
     else:
-        found = shell.client.call(rules.read_rules, version=args.version)
+        found = shell.client.call(charter.read_rules, version=args.version)
         shell.done(found, views.edition("Rules", found))
 
 

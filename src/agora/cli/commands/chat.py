@@ -14,7 +14,7 @@ from agora.cli.parser import Arg, Args, command, usage
 from agora.cli.shell import OutputClosed, Shell
 from agora.client import joining
 from agora.client.waiting import RECHECK
-from agora.record.engine import Bell
+from agora.record.protocols import Bell
 from agora.refusal import Refusal
 
 

@@ -108,7 +108,7 @@ def _start(shell: Shell, args: Args, means: "RunConfig") -> str | None:
 
 
 def _show(shell: Shell, outcome: "DebateResult", again: str) -> None:
-    from agora.square.deciding.tally import NO_QUORUM
+    from agora.square.deciding.counting import NO_QUORUM
 
     shell.done(outcome, outcome.headline)
     if shell.json:

@@ -5,8 +5,8 @@ from agora.cli.parser import TEXT, Arg, Args, command, duration, flag, text
 from agora.cli.shell import Shell
 from agora.client import deciding
 from agora.durations import typed
-from agora.square.deciding import ballots, closers, obligations
 from agora.square.deciding import decisions as ruling
+from agora.square.deciding import obligations
 from agora.square.deciding import proposals as bake_off
 from agora.square.deciding import votes as voting
 from agora.square.talk import digests
@@ -70,7 +70,7 @@ def object_to(shell: Shell, args: Args) -> None:
 )
 def reserve_close(shell: Shell, args: Args) -> None:
     """Reserve the close of a thread for one seat. For its owner, or an operator."""
-    notice = shell.client.call(closers.reserve_close, args.thread, args.handle, lift=args.lift)
+    notice = shell.client.call(ruling.reserve_close, args.thread, args.handle, lift=args.lift)
     shell.done(notice, notice.body)
 
 
@@ -171,7 +171,7 @@ def cast_vote(shell: Shell, args: Args) -> None:
 
     Put a ranking in quotes, or the shell takes its > for a redirection.
     """
-    receipt = shell.client.call(ballots.cast_vote, args.id, " ".join(args.choice))
+    receipt = shell.client.call(voting.cast_vote, args.id, " ".join(args.choice))
     shell.done(receipt, vote_views.receipt(receipt))
 
 

@@ -5,7 +5,7 @@ from agora.cli.shell import Shell
 from agora.refusal import Step
 from agora.square import names
 from agora.square.messaging.messages import Message, Page
-from agora.square.talk import mail, reading
+from agora.square.talk import reading
 from agora.text import counted
 from agora.views import notices
 
@@ -23,7 +23,7 @@ CHOICE = (
 def inbox(shell: Shell, args: Args) -> None:
     """Show the messages addressed to you, and mark them as seen."""
     page = shell.client.call(
-        mail.inbox, unread=args.unread, limit=args.limit, before=args.before, mark=False
+        reading.inbox, unread=args.unread, limit=args.limit, before=args.before, mark=False
     )
     mark(shell, show(shell, page, Step("inbox", unread=args.unread)), later=args.peek)
     if page.owed and not shell.json:

@@ -3,7 +3,7 @@
 from agora.cli.parser import Arg, Args, command, duration, flag, usage
 from agora.cli.shell import Shell
 from agora.client import joining, listening
-from agora.square.seats import presence
+from agora.square.sessions import attendance
 from agora.square.sessions import joining as seats
 from agora.square.sessions.waking import Wake
 from agora.views import authority, people
@@ -67,14 +67,14 @@ WOKEN = 2  # the exit code that harnesses take for a wake
 @command(example="agora who")
 def who(shell: Shell, args: Args) -> None:
     """Show who is here, who can be woken, and what each seat has unread and owes."""
-    seats = shell.client.call(presence.who)
+    seats = shell.client.call(attendance.who)
     _show_presence(shell, {"seats": seats, "more": 0}, seats)
 
 
 @command(example="agora status")
 def status(shell: Shell, args: Args) -> None:
     """Show the square at a glance: your seat, the claims and open questions, and who is here."""
-    found = shell.client.call(presence.status)
+    found = shell.client.call(attendance.status)
     hub = shell.client.hub
     if not shell.json:
         shell.out(presence_views.headline(found) + (f"\n{hub.describe()}" if hub else ""))
@@ -104,7 +104,7 @@ def listen(shell: Shell, args: Args) -> int:
     return WOKEN if woken and args.once else 0
 
 
-def _show_presence(shell: Shell, result: object, seats: list[presence.Presence]) -> None:
+def _show_presence(shell: Shell, result: object, seats: list[attendance.Presence]) -> None:
     shell.table(result, presence_views.table(seats, shell.client.clock()))
     if seats and not shell.json:
         shell.out(presence_views.LEGEND)

@@ -3,14 +3,14 @@
 from agora.cli.parser import Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
 from agora.durations import spoken
-from agora.square.talk import housekeeping
+from agora.square.talk import thread_management
 from agora.views import people, receipts
 
 
 @command(flag("--archived", "list the archived ones too"), example="agora threads")
 def threads(shell: Shell, args: Args) -> None:
     """List the threads that you may read."""
-    found = shell.client.call(housekeeping.threads, archived=args.archived)
+    found = shell.client.call(thread_management.threads, archived=args.archived)
     shell.table({"threads": found, "more": 0}, people.threads(found, shell.client.clock()))
 
 
@@ -23,7 +23,7 @@ def threads(shell: Shell, args: Args) -> None:
 def create_thread(shell: Shell, args: Args) -> None:
     """Start a thread that you own."""
     thread = shell.client.call(
-        housekeeping.create_thread, args.name, private=args.private, purpose=args.purpose
+        thread_management.create_thread, args.name, private=args.private, purpose=args.purpose
     )
     shell.done(thread, receipts.created(thread))
 
@@ -31,14 +31,14 @@ def create_thread(shell: Shell, args: Args) -> None:
 @command(Arg("thread"), Arg("handles", nargs="+"), example="agora thread invite release bo cy")
 def invite_to_thread(shell: Shell, args: Args) -> None:
     """Bring seats into a thread. In a private one, only its owner can."""
-    thread = shell.client.call(housekeeping.invite_to_thread, args.thread, args.handles)
+    thread = shell.client.call(thread_management.invite_to_thread, args.thread, args.handles)
     shell.done(thread, receipts.invited(thread))
 
 
 @command(Arg("thread"), example="agora thread leave release")
 def leave_thread(shell: Shell, args: Args) -> None:
     """Leave a thread. If you own it, it passes to the longest-standing member."""
-    thread = shell.client.call(housekeeping.leave_thread, args.thread)
+    thread = shell.client.call(thread_management.leave_thread, args.thread)
     shell.done(thread, receipts.left(thread))
 
 
@@ -49,19 +49,19 @@ def leave_thread(shell: Shell, args: Args) -> None:
 )
 def set_sla(shell: Shell, args: Args) -> None:
     """Say how long an answer may take in a thread of yours, before it escalates."""
-    thread = shell.client.call(housekeeping.set_sla, args.thread, args.sla)
+    thread = shell.client.call(thread_management.set_sla, args.thread, args.sla)
     shell.done(thread, f"An answer in {thread.name} is due in {spoken(thread.sla)}.")
 
 
 @command(Arg("thread"), example="agora thread archive release")
 def archive_thread(shell: Shell, args: Args) -> None:
     """Close a thread to new messages and drop it from the list. It can still be read."""
-    thread = shell.client.call(housekeeping.archive_thread, args.thread)
+    thread = shell.client.call(thread_management.archive_thread, args.thread)
     shell.done(thread, f"{thread.name} is archived.")
 
 
 @command(Arg("thread"), example="agora thread reopen release")
 def reopen_thread(shell: Shell, args: Args) -> None:
     """Open an archived thread again."""
-    thread = shell.client.call(housekeeping.reopen_thread, args.thread)
+    thread = shell.client.call(thread_management.reopen_thread, args.thread)
     shell.done(thread, f"{thread.name} is open.")

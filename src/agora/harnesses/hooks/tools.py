@@ -29,7 +29,7 @@ def before_tool(hook: Hook) -> None:
 
 
 def _edit(hook: Hook, arguments: Json) -> None:
-    from agora.square.work.edits import before_edit
+    from agora.square.work.guard import before_edit
 
     texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
     typed = [texts[key] for key in _FILES if key in texts]

@@ -14,12 +14,11 @@ from agora.record import errors as faults
 from agora.record.database import ADDRESS
 from agora.record.postgres import dialect, schema, server
 from agora.record.postgres.address import Address
-from agora.record.postgres.listener import Listener
-from agora.record.postgres.server import Connection, Server
+from agora.record.postgres.server import Connection, Listener, Server
 from agora.record.transaction import Row, Transaction
 from agora.refusal import Refusal
 
-PATIENCE = 5.0  # seconds that a retraction waits for readers who can still see the text
+SCRUB_TIMEOUT = 5.0  # seconds that a retraction waits for readers who can still see the text
 
 _SESSION = SQL(
     "SET search_path = {}; SET extra_float_digits = 3;"  # a rounded time would break its chain
@@ -133,7 +132,7 @@ class Postgres:
 
     def scrub(self) -> bool:
         """Rewrite the tables. A rewrite keeps whatever an older snapshot can still see."""
-        connection, end = self.connection, time.monotonic() + PATIENCE
+        connection, end = self.connection, time.monotonic() + SCRUB_TIMEOUT
         ((now,),) = connection.execute("SELECT pg_snapshot_xmax(pg_current_snapshot())")
         while connection.execute(_OLDER_READERS, [now]).rowcount:
             if time.monotonic() > end:
@@ -141,7 +140,7 @@ class Postgres:
             time.sleep(0.02)
         tables = SQL(", ").join(map(Identifier, schema.tables(connection)))
         try:
-            connection.execute(f"SET lock_timeout = {int(PATIENCE * 1000)}")
+            connection.execute(f"SET lock_timeout = {int(SCRUB_TIMEOUT * 1000)}")
             # The planner's statistics hold samples of the text too.
             connection.execute(SQL("VACUUM (FULL, ANALYZE) {}").format(tables))
         except errors.LockNotAvailable:

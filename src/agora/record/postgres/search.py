@@ -16,7 +16,7 @@ CREATE TABLE search (rowid BIGINT PRIMARY KEY, words TEXT COLLATE "C", terms TSV
 CREATE INDEX search_terms ON search USING gin (terms);
 """
 TERM = 100  # characters of a word that are indexed; `words` holds all of it, and the order
-_turn = Lock()
+_splitter_lock = Lock()
 
 
 def entry(position: int, text: str) -> Row:
@@ -41,7 +41,7 @@ def _term(word: str) -> str:
 
 
 def _split(text: str) -> list[str]:
-    with _turn:
+    with _splitter_lock:
         splitter = _splitter()
         try:
             splitter.execute("INSERT INTO said VALUES (?)", [text])

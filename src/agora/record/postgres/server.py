@@ -1,6 +1,9 @@
-"""Connecting to a PostgreSQL server, and what to tell the user when it fails."""
+"""Connecting to a PostgreSQL server, listening to its notifications, and explaining its errors."""
 
 import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 
 import psycopg
@@ -13,7 +16,6 @@ from agora.refusal import Refusal, Step
 from agora.text import one_line
 
 Connection = psycopg.Connection[Row]
-
 # Unless the URL says otherwise. Without them a silent network would hang a caller for hours.
 DEFAULTS = {
     "application_name": "agora",
@@ -28,6 +30,7 @@ _TURNED_AWAY = re.compile(
     r"authentication failed|no password supplied|does not exist|pg_hba\.conf|permission denied"
     r"|not permitted to log in|invalid \S+ value"
 )
+LONGEST_PAUSE = 2.0  # seconds
 
 
 class Server:
@@ -84,6 +87,32 @@ class Server:
             said = f"PostgreSQL at {self.name} failed ({cause})."
             return Refusal("storage_failed", said, Step("doctor"))
         return fault
+
+
+class Listener:
+    """It reconnects by itself, and rings on losing or regaining the server."""
+
+    def __init__(self, server: Server, ring: Callable[[], None]) -> None:
+        self._closed = threading.Event()
+        threading.Thread(target=self._listen, args=(server, ring), daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _listen(self, server: Server, ring: Callable[[], None]) -> None:
+        pause = 0.0
+        while not self._closed.wait(pause):
+            pause = min(2 * pause + 0.1, LONGEST_PAUSE)
+            with suppress(psycopg.Error, Refusal), server.connect() as connection:
+                connection.execute(f"LISTEN {server.channel}")
+                pause = 0.1
+                ring()
+                try:
+                    while not self._closed.is_set():
+                        for _ in connection.notifies(timeout=LONGEST_PAUSE, stop_after=1):
+                            ring()
+                finally:
+                    ring()
 
 
 def is_fault(error: Exception) -> bool:

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
-from agora.square.authority.gate import EVERYWHERE
 from agora.square.call import SQUARE, Call, for_guests, reads, while_blocked
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
-from agora.square.messaging.threads import LOG
+from agora.square.messaging.threads import EVERYWHERE, LOG
 
 LIFTERS = {
     "owner": "the thread's owner, a delegate with moderation or an operator",

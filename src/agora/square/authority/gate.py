@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from agora.square.call import Call, marked
-
-EVERYWHERE = ""  # the thread of a block that covers the square
+from agora.square.messaging.threads import EVERYWHERE, require_unblocked
 
 
 def admit(call: Call, operation: Callable[..., object]) -> None:
@@ -36,16 +35,9 @@ def review(call: Call, operation: Callable[..., object]) -> None:
     if call.said and not (marked(operation, "while_paused") or marked(operation, "for_admin")):
         require_voice(call)
         if call.operator:
-            from agora.square.authority import bursts
+            from agora.square.authority import rate_limit
 
-            bursts.count(call)
-
-
-def require_unblocked(call: Call, thread: str) -> None:
-    if thread in call.blocked:
-        from agora.square.authority import blocks
-
-        raise blocks.refusal(call, call.blocked[thread], thread)
+            rate_limit.detect_burst(call)
 
 
 def require_voice(call: Call) -> None:

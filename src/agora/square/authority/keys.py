@@ -114,7 +114,7 @@ def rotate_key(call: Call, handle: str | None = None) -> Key:
     """Replace your key, or as the admin any seat's. The old one's connections end."""
     handle = _own_or_any(call, handle)
     if not call.admin:
-        rate_limit.stem(call, call.seat)
+        rate_limit.stop_flood(call, call.seat)
     if not call.db.write("DELETE FROM keys WHERE kind = 'seat' AND handle = ?", handle):
         raise _no_key(handle)
     _log(call, "key_rotated", f"The key of {handle} was replaced.")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agora.durations import UNITS
 from agora.refusal import Refusal
-from agora.square.authority import gate, keys
+from agora.square.authority import keys
 from agora.square.call import (
     Call,
     Caller,
@@ -15,6 +15,7 @@ from agora.square.call import (
     while_blocked,
     writes,
 )
+from agora.square.messaging import threads
 from agora.square.seats import identity
 
 LASTS = {"link": 10 * UNITS["m"], "cookie": 7 * UNITS["d"]}
@@ -38,9 +39,9 @@ def create_login(call: Call) -> Login:
     """Make a token for `/login?token=`, which opens the page once, with your seat and rank."""
     if call.admin and not call.caller.key:
         return _issue(call, "link", call.caller._replace(handle=identity.persons_handle(call)))
-    gate.require_unblocked(call, gate.EVERYWHERE)
+    threads.require_unblocked(call, threads.EVERYWHERE)
     if not call.seat:
-        identity.sit_anew(call)
+        identity.assign_seat(call)
     return _issue(call, "link", call.caller._replace(handle=call.seat))
 
 
@@ -54,7 +55,7 @@ def exchange_login(call: Call, token: str) -> Login:
         raise Refusal("no_login", "That link has been used, or has expired.", FRESH)
     call.db.write("DELETE FROM page_logins WHERE digest = ?", keys.digest(token))
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", caller.handle):
-        identity.sit(Call(caller, call.now, call.db), caller.handle, "person", operator=True)
+        identity.act_as(Call(caller, call.now, call.db), caller.handle, "person", operator=True)
     return _issue(call, "cookie", caller)
 
 

@@ -13,6 +13,7 @@ from agora.square.deciding.debts import ANYONE
 from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft, mentioned
 from agora.square.messaging.messages import Message
+from agora.square.seats import powers
 from agora.square.seats.identity import ACTIVE, last_seen
 from agora.square.seats.powers import all_with
 from agora.text import listed
@@ -97,6 +98,13 @@ def shift(call: Call, seconds: float) -> None:
         seconds,
         seconds,
     )
+
+
+def ask_person(call: Call, thread: str, body: str, *, blocking: bool = False) -> Message:
+    """Ask the operators. With none but the caller, it is an open ask."""
+    draft = Draft(call, thread, body)
+    draft.address(powers.operators(call))
+    return ask(draft, None, blocking=blocking, questions=(), default=None, within=None)
 
 
 def _oblige(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from agora.square.deciding.tally import NO_QUORUM, Ranking, majority, tally
+from agora.square.deciding.counting import NO_QUORUM, Ranking, majority, tally
 
 STRONG, WORKING, PARTIAL, NONE = "strong", "working", "partial", "none"
 TWO_THIRDS = Fraction(2, 3)

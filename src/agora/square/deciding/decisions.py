@@ -1,17 +1,21 @@
-"""Decisions. The earliest stands, until one that names it supersedes it."""
+"""Decisions, and who may make them in a thread.
+
+The earliest stands, until one that names it supersedes it.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from agora import durations
 from agora.refusal import Refusal, Step
-from agora.square import deadlines, limits, names
+from agora.square import deadlines, limits, names, patterns
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
-from agora.square.deciding import closers, debts, proposals
+from agora.square.deciding import debts, proposals
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.drafts import Draft, sent_before
 from agora.square.messaging.messages import Message
-from agora.square.work import patterns
+from agora.square.seats.identity import existing, is_operator
+from agora.square.seats.powers import has_power
 from agora.text import quoted
 
 STANDING = "state IN ('pending', 'in force')"
@@ -67,7 +71,7 @@ def decide(
     if first := sent_before(call, key, thread, body):
         return first
     draft = Draft(call, thread, body, to=to, reply_to=reply_to)
-    closers.require(call, draft.thread)
+    require_closer(call, draft.thread)
     former = _superseded(draft, supersedes) if supersedes else None
     scope = scope or (former and former.scope) or ""
     _give_way(call, draft.thread, scope, former)
@@ -132,11 +136,36 @@ def decisions(call: Call, thread: str | None = None, *, all: bool = False) -> li
     return [decision for decision in found if not only or decision.thread == only]
 
 
+@writes
+def reserve_close(
+    call: Call, thread: str, handle: str | None = None, *, lift: bool = False
+) -> Message:
+    """As a thread's owner or an operator, keep its close for yourself, or hand it to a seat."""
+    thread = threads.for_writing(call, threads.for_reading(call, thread))
+    threads.require_owner(call, thread, "reserve its close")
+    by = call.db.value("SELECT reserved_by FROM threads WHERE name = ?", thread)
+    if by and is_operator(call, by) and not call.operator:
+        raise Refusal(
+            "operator_only",
+            f"{by}, an operator, has reserved the close of {thread}.",
+            Step("dm", handle=by, body="..."),
+        )
+    closer = None if lift else existing(call, names.handle(handle)) if handle else call.seat
+    if closer and not threads.may_read(call, thread, closer):
+        step = Step("invite_to_thread", thread=thread, handles=[closer])
+        raise Refusal("not_a_member", f"{closer} cannot read {thread}.", step)
+    sql = "UPDATE threads SET closer = ?, reserved_by = ? WHERE name = ?"
+    call.db.write(sql, closer, closer and call.seat, thread)
+    said = f"{closer} decides in {thread}." if closer else f"Anyone may decide in {thread}."
+    to = [closer] if closer and closer != call.seat else []
+    return messages.event(call, thread, "close_reserved", said, to=to, closer=closer)
+
+
 def settle(call: Call) -> float | None:
     sql = "SELECT thread, seq FROM decisions WHERE state = 'pending' AND lands_at <= ?"
     for thread, seq in call.db.rows(f"{sql} ORDER BY lands_at, number", call.now):
         message = messages.at(call, thread, seq)
-        if closers.allows(call, thread, message.author):
+        if may_decide(call, thread, message.author):
             _land(call, message)
             event, said = "landed", f"{message.id} is now in force: nobody objected."
         else:
@@ -176,6 +205,20 @@ def set_state(call: Call, id: str, state: str, superseded_by: str | None = None)
     call.db.write(f"{sql} AND {STANDING}", state, superseded_by, *names.split_id(id))
 
 
+def may_decide(call: Call, thread: str, seat: str) -> bool:
+    return _closer(call, thread) in (None, seat) or has_power(call, "ruling", seat)
+
+
+def require_closer(call: Call, thread: str) -> None:
+    if not may_decide(call, thread, call.seat):
+        closer = _closer(call, thread)
+        raise Refusal(
+            "close_reserved",
+            f"The close of {thread} is reserved for {closer}.",
+            Step("propose", thread=thread, body="...", to=[closer]),
+        )
+
+
 def _land(call: Call, message: Message) -> None:
     set_state(call, message.id, "in force")
     if former := message.data.get("supersedes"):
@@ -191,7 +234,7 @@ def _superseded(draft: Draft, id: str) -> Decision:
     if former.state != "in force":
         by = f", by {former.superseded_by}" if former.superseded_by else ""
         raise Refusal("not_in_force", f"{former.id} is {former.state}{by}.", Step("decisions"))
-    closers.require(call, former.thread)
+    require_closer(call, former.thread)
     if former.thread != draft.thread and not all(
         threads.kind(call, thread) == "public" for thread in (former.thread, draft.thread)
     ):
@@ -255,3 +298,8 @@ def _describe(
         supersedes=data.get("supersedes"),
         superseded_by=superseded_by,
     )
+
+
+def _closer(call: Call, thread: str) -> str | None:
+    closer: str | None = call.db.value("SELECT closer FROM threads WHERE name = ?", thread)
+    return closer

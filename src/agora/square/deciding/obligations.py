@@ -41,7 +41,10 @@ class Owed(NamedTuple):
 @reads
 def owed(call: Call) -> Owed:
     """The answers that you owe and those that you wait for, the oldest first."""
-    return Owed(open_ones(call, "debtor = ?", call.seat), open_ones(call, "asker = ?", call.seat))
+    return Owed(
+        open_obligations(call, "debtor = ?", call.seat),
+        open_obligations(call, "asker = ?", call.seat),
+    )
 
 
 @writes
@@ -65,7 +68,7 @@ def resolve(call: Call, id: str, reason: str = "") -> Message:
     return messages.notice(call, ask, "withdrawn", said, [ask.author, *debtors])
 
 
-def open_ones(call: Call, where: str, *values: object) -> list[Obligation]:
+def open_obligations(call: Call, where: str, *values: object) -> list[Obligation]:
     """The open obligations that a condition holds for, in threads that the caller may read."""
     parts: dict[tuple[str, int, str], list[int]] = {}
     timing: dict[tuple[str, int, str], tuple[int, float | None]] = {}

@@ -64,7 +64,7 @@ class Draft:
 
     def urge(self, *, critical: bool, interrupt: bool) -> None:
         if critical or interrupt:
-            from agora.square.authority.urgency import urgency
+            from agora.square.authority.rate_limit import urgency
 
             self.data |= urgency(self.call, critical=critical)
 
@@ -117,7 +117,7 @@ def sent_before(call: Call, key: str | None, thread: str, body: str) -> Message 
     limits.at_most(limits.KEY, len(key), "characters a key", "Use a shorter key.")
     for first in messages.select(call, "WHERE author = ? AND key = ?", call.seat, key):
         same_text = first.body == body or first.data.get("retracted")
-        if not same_text or first.thread != threads.spelt(call, thread):
+        if not same_text or first.thread != threads.stored_name(call, thread):
             raise Refusal(
                 "key_reused",
                 f"You used the key {quoted(key)} for another message, {first.id}.",
@@ -128,7 +128,7 @@ def sent_before(call: Call, key: str | None, thread: str, body: str) -> Message 
 
 
 def parent_of(call: Call, thread: str, reply_to: str) -> Message:
-    thread = threads.spelt(call, thread)
+    thread = threads.stored_name(call, thread)
     parent = messages.find(call, reply_to, thread)
     if parent.thread != thread:
         raise Refusal(

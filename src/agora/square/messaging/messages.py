@@ -1,17 +1,20 @@
-"""A message: how it is put on its thread's chain, and how it is found again."""
+"""A message: how it is put on its thread's chain, delivered, and found again."""
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agora.record import chain
 from agora.record.transaction import Row
 from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.call import SQUARE, Call
-from agora.square.messaging import delivery, seen, threads
+from agora.square.messaging import seen, threads
 from agora.square.seats.identity import all_handles
 from agora.text import counted
+
+if TYPE_CHECKING:
+    pass
 
 TYPES = ("announce", "ask", "discuss", "decide", "reply", "note")
 COLUMNS = (
@@ -61,17 +64,6 @@ def from_row(row: Row) -> Message:
         created_at=created_at,
         data=_data(data),
     )
-
-
-def _data(stored: str) -> dict[str, Any]:
-    try:
-        if isinstance(data := json.loads(stored), dict):
-            return data
-    except ValueError:
-        pass
-    # Without its id: a deadline may have reached a message that the caller cannot read.
-    fact = "The record is damaged (a message's data is not a JSON object)."
-    raise Refusal("damaged_record", fact, Step("doctor"))
 
 
 def select(call: Call, rest: str, *values: object) -> list[Message]:
@@ -135,7 +127,7 @@ def append(
         "data": json.dumps(data or {}, ensure_ascii=False, allow_nan=False),
     }
     message = from_row(tuple(row.values()))
-    head = chain.link(head, thread, turn(message))
+    head = chain.link(head, thread, ledger_entry(message))
     place = call.db.value("SELECT COALESCE(MAX(position), 0) + 1 FROM messages")
     call.db.insert("messages", position=place, key=key, hash=head, **row)
     call.db.write(
@@ -148,7 +140,7 @@ def append(
     index.add(call.db, place, text(message))
     if message.data.get("critical") and not to:  # then it is for everyone
         to = [seat for seat in all_handles(call) if threads.may_read(call, thread, seat)]
-    delivery.deliver(call, message, place, to)
+    _deliver(call, message, place, to)
     if author != SQUARE and call.seat in to:
         seen.mark(call, thread, seq, seq)
     elif author != SQUARE:
@@ -207,17 +199,7 @@ def stored_text(body: str, data: str) -> str:
         return body
 
 
-def _text(body: str, data: dict[str, Any]) -> str:
-    lines = [
-        *(f"{n}. {question['text']}" for n, question in enumerate(data.get("questions", ()), 1)),
-        *([f"Default: {data['default']}"] if "default" in data else []),
-        *([f"Scope: {data['scope']}"] if "scope" in data else []),
-        *(f"Left open: {item}" for item in data.get("open", ())),
-    ]
-    return "\n".join(filter(None, [body.removesuffix("\n"), *lines])) if lines else body
-
-
-def turn(message: Message) -> chain.Turn:
+def ledger_entry(message: Message) -> chain.Entry:
     """The message in the ledger's terms. Stored hashes depend on this, so it never changes."""
     data = message.data
     return {
@@ -236,3 +218,48 @@ def turn(message: Message) -> chain.Turn:
         "reply_to": message.reply_to,
         "created_at": message.created_at,
     }
+
+
+def _data(stored: str) -> dict[str, Any]:
+    try:
+        if isinstance(data := json.loads(stored), dict):
+            return data
+    except ValueError:
+        pass
+    # Without its id: a deadline may have reached a message that the caller cannot read.
+    fact = "The record is damaged (a message's data is not a JSON object)."
+    raise Refusal("damaged_record", fact, Step("doctor"))
+
+
+def _text(body: str, data: dict[str, Any]) -> str:
+    lines = [
+        *(f"{n}. {question['text']}" for n, question in enumerate(data.get("questions", ()), 1)),
+        *([f"Default: {data['default']}"] if "default" in data else []),
+        *([f"Scope: {data['scope']}"] if "scope" in data else []),
+        *(f"Left open: {item}" for item in data.get("open", ())),
+    ]
+    return "\n".join(filter(None, [body.removesuffix("\n"), *lines])) if lines else body
+
+
+def _deliver(call: Call, message: "Message", position: int, to: Sequence[str]) -> None:
+    critical = int(bool(message.data.get("critical")))
+    for seat in to:
+        wakes = int(seat != message.author and _wakes(message))
+        call.db.insert(
+            "deliveries", recipient=seat, position=position, critical=critical, wakes=wakes
+        )
+        call.stirred.add(seat)
+        line = f"{message.created_at:.0f} {message.id} {message.author} {message.type}"
+        call.delivered.setdefault(seat, []).append(line)
+
+
+def _wakes(message: "Message") -> bool:
+    """A reply that settles nothing does not, or two polite agents would thank each other for ever.
+
+    Nor does the end of a claim that its idle holder has no more use for.
+    """
+    data = message.data
+    if message.type == "reply":
+        settles = any(map(data.get, ("answers", "declines", "objects")))
+        return settles or data.get("urgency") == "interrupt"
+    return data.get("event") != "expired"

@@ -2,7 +2,6 @@
 
 from agora.refusal import Refusal, Step, did_you_mean, near
 from agora.square import names
-from agora.square.authority.gate import require_unblocked
 from agora.square.call import SQUARE, Call
 from agora.square.seats.identity import existing
 
@@ -18,13 +17,14 @@ HIDDEN = (
     " OR EXISTS (SELECT 1 FROM blocks WHERE thread = name"
     " AND (seat = reader OR session = followed)))"
 )
+EVERYWHERE = ""  # the thread of a block that covers the square
 
 
 def reader(call: Call) -> tuple[str, str | None]:
     return call.seat, call.followed
 
 
-def spelt(call: Call, thread: str) -> str:
+def stored_name(call: Call, thread: str) -> str:
     """The stored name for what was typed. `@bo` is the caller's direct thread with bo."""
     thread = thread.strip()
     if thread.startswith("@"):
@@ -73,7 +73,7 @@ def readable(call: Call) -> list[str]:
 
 def for_reading(call: Call, thread: str) -> str:
     """The thread's name. A private thread is refused to others just as a missing one is."""
-    require_unblocked(call, name := spelt(call, thread))
+    require_unblocked(call, name := stored_name(call, thread))
     if not may_read(call, name, call.seat):
         raise Refusal(
             "no_such_thread",
@@ -85,7 +85,7 @@ def for_reading(call: Call, thread: str) -> str:
 
 def for_writing(call: Call, thread: str) -> str:
     """The thread's name, once it exists and takes the caller's messages. A new one is public."""
-    require_unblocked(call, name := spelt(call, thread))
+    require_unblocked(call, name := stored_name(call, thread))
     row = call.db.row("SELECT kind, archived, owner FROM threads WHERE name = ?", name)
     if row is None and name.startswith("dm:"):
         _start_direct(call, name)
@@ -129,6 +129,13 @@ def require_owner(call: Call, thread: str, deed: str, power: str = "") -> None:
             f"Only the owner of {thread} ({seat}){holders(power)} can {deed}.",
             "Ask the person." if seat == SQUARE else Step("dm", handle=seat, body="..."),
         )
+
+
+def require_unblocked(call: Call, thread: str) -> None:
+    if thread in call.blocked:
+        from agora.square.authority import blocks
+
+        raise blocks.refusal(call, call.blocked[thread], thread)
 
 
 def _start_direct(call: Call, name: str) -> None:

@@ -22,7 +22,7 @@ class Card(NamedTuple):
     steerable: bool
 
 
-class Sheet(NamedTuple):
+class TaskDetails(NamedTuple):
     """The lists have the latest first."""
 
     card: Card
@@ -30,7 +30,7 @@ class Sheet(NamedTuple):
     proofs: list[Message]
 
 
-class Helm(NamedTuple):
+class ProjectControls(NamedTuple):
     """`motions` has the latest first, the ended ones too."""
 
     steerable: bool
@@ -45,13 +45,13 @@ def blocked(call: Call) -> list[Card]:
 
 @reads
 @internal
-def task_sheet(call: Call, number: int) -> Sheet:
+def task_sheet(call: Call, number: int) -> TaskDetails:
     """A task, with its worker runs and its proofs."""
     task = board.show_task(call, number)
     runs = worker_runs.select(call, "j.kind IN ('work', 'review') AND j.subject = ?", str(number))
     rest = "WHERE thread = ? AND type = 'proof' ORDER BY seq DESC LIMIT ?"
     proofs = messages.select(call, rest, task.thread, LATEST)
-    return Sheet(_card(call, task), runs[::-1][:LATEST], proofs)
+    return TaskDetails(_card(call, task), runs[::-1][:LATEST], proofs)
 
 
 @reads
@@ -65,11 +65,11 @@ def open_board(call: Call) -> list[Task]:
 
 @reads
 @internal
-def helm(call: Call, name: str) -> Helm:
+def helm(call: Call, name: str) -> ProjectControls:
     """Whether you may trigger and stop a project, and its motions."""
     project = projects.find(call, name)
     steerable = _passes(lambda: projects.require_say(call, project, "steer"))
-    return Helm(steerable, motions.motions(call, project.name, all=True)[::-1][:LATEST])
+    return ProjectControls(steerable, motions.motions(call, project.name, all=True)[::-1][:LATEST])
 
 
 @reads

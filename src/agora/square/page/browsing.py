@@ -6,12 +6,12 @@ from agora.square import limits
 from agora.square.call import Call, internal, reads
 from agora.square.deciding import decisions, votes
 from agora.square.deciding.decisions import Decision
-from agora.square.deciding.obligations import Obligation, open_ones
+from agora.square.deciding.obligations import Obligation, open_obligations
 from agora.square.deciding.votes import Vote
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.messages import Message
-from agora.square.talk import housekeeping
-from agora.square.talk.housekeeping import Thread
+from agora.square.talk import thread_management
+from agora.square.talk.thread_management import Thread
 
 WIDEST = 300  # messages a window
 
@@ -27,7 +27,7 @@ class Window(NamedTuple):
     votes: dict[str, Vote]
 
 
-class Glimpse(NamedTuple):
+class ThreadPreview(NamedTuple):
     """`ends` has its first and its latest message."""
 
     thread: Thread
@@ -36,11 +36,11 @@ class Glimpse(NamedTuple):
 
 @reads
 @internal
-def glimpses(call: Call, limit: int, *, archived: bool = False) -> list[Glimpse]:
+def glimpses(call: Call, limit: int, *, archived: bool = False) -> list[ThreadPreview]:
     """`latest_threads`, with how each begins and ends."""
     ends = "WHERE thread = ? AND seq IN (1, ?) ORDER BY seq"
     return [
-        Glimpse(thread, messages.select(call, ends, thread.name, thread.messages))
+        ThreadPreview(thread, messages.select(call, ends, thread.name, thread.messages))
         for thread in latest_threads(call, limit, archived=archived)
     ]
 
@@ -57,14 +57,14 @@ def latest_threads(call: Call, limit: int, *, archived: bool = False) -> list[Th
         *threads.reader(call),
         limit,
     )
-    return [housekeeping.describe(call, name) for name in found]
+    return [thread_management.describe(call, name) for name in found]
 
 
 @reads
 @internal
 def window(call: Call, thread: str, first: int | None = None, last: int | None = None) -> Window:
     """The messages `first` to `last`. By default it ends with the thread, and is one page long."""
-    found = housekeeping.describe(call, name := threads.for_reading(call, thread))
+    found = thread_management.describe(call, name := threads.for_reading(call, thread))
     last = found.messages if last is None else max(1, min(last, found.messages))
     first = last - limits.SHOWN + 1 if first is None else min(first, last)
     span = ("thread = ? AND seq BETWEEN ? AND ?", name, max(first, last - WIDEST + 1), last)
@@ -73,7 +73,7 @@ def window(call: Call, thread: str, first: int | None = None, last: int | None =
         found,
         shown,
         unseen={m.id for m in shown if not seen.has_seen(call, call.seat, name, m.seq)},
-        debts=open_ones(call, *span),
+        debts=open_obligations(call, *span),
         decisions={decision.id: decision for decision in decisions.select(call, *span)},
         votes={vote.id: vote for vote in votes.votes(call, name)},
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agora.square import limits
 from agora.square.authority import gate
 from agora.square.call import Call, internal, reads
-from agora.square.work import reports
+from agora.square.work import collisions
 from agora.square.work.collisions import KINDS
 
 
@@ -60,7 +60,7 @@ def reported_changes(call: Call) -> list[Changed]:
         for repo, machine, clone, worktree, branch, paths in call.db.rows(
             "SELECT repo, machine, clone, worktree, branch, paths FROM changes"
             " WHERE reported_at > ? ORDER BY repo, machine, clone, worktree LIMIT ?",
-            call.now - reports.LASTS,
+            call.now - collisions.REPORT_TTL,
             limits.WORKTREES,
         )
         for seats in [call.db.column(sitting, machine, worktree)]

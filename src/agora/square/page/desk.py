@@ -6,14 +6,14 @@ from agora.square import limits, names
 from agora.square.call import Call, internal, reads
 from agora.square.deciding import decisions, votes
 from agora.square.deciding.decisions import Decision
-from agora.square.deciding.obligations import Obligation, open_ones
+from agora.square.deciding.obligations import Obligation, open_obligations
 from agora.square.deciding.votes import Vote
 from agora.square.messaging import messages, seen
 from agora.square.messaging.messages import Message
 from agora.square.page import boards
 from agora.square.page.collisions import KnownCollision, standing
-from agora.square.seats import presence
-from agora.square.seats.presence import Presence
+from agora.square.sessions import attendance
+from agora.square.sessions.attendance import Presence
 from agora.square.teams import projects
 from agora.square.teams.projects import ACTIVE, Project
 
@@ -49,11 +49,11 @@ class Desk(NamedTuple):
 @internal
 def desk(call: Call) -> Desk:
     """The oldest of each kind of thing that waits, in threads that you may read."""
-    seats = presence.who(call)
+    seats = attendance.who(call)
     away = {seat.handle for seat in seats if seat.stranded}
     debts: list[list[Obligation]] = [[], [], []]
     mine, overdue, stranded = debts
-    for debt in open_ones(call, "1 = 1"):
+    for debt in open_obligations(call, "1 = 1"):
         if debt.debtor == call.seat or (debt.debtor is None and debt.asker != call.seat):
             mine.append(debt)
         elif debt.debtor in away:

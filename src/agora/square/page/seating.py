@@ -6,15 +6,16 @@ from typing import NamedTuple
 from agora.square.authority import blocks
 from agora.square.authority.blocks import Block
 from agora.square.call import Call, internal, reads
-from agora.square.deciding.obligations import Obligation, open_ones
-from agora.square.seats import powers, presence
-from agora.square.seats.presence import Presence
+from agora.square.deciding.obligations import Obligation, open_obligations
+from agora.square.seats import powers
+from agora.square.sessions import attendance
+from agora.square.sessions.attendance import Presence
 from agora.square.talk import moderation
 
 DEBTS = 5  # a seat
 
 
-class Sitter(NamedTuple):
+class SeatDetails(NamedTuple):
     """`debts` are the oldest that the caller may read, and `blockable` is by the caller."""
 
     presence: Presence
@@ -27,12 +28,12 @@ class Sitter(NamedTuple):
 
 @reads
 @internal
-def seating(call: Call) -> list[Sitter]:
+def seating(call: Call) -> list[SeatDetails]:
     """Every seat of the roster."""
     held = Counter(call.db.column("SELECT owner FROM claims"))
-    debts, blocked = open_ones(call, "debtor <> ''"), blocks.blocks(call)
+    debts, blocked = open_obligations(call, "debtor <> ''"), blocks.blocks(call)
     return [
-        Sitter(
+        SeatDetails(
             seat,
             powers.delegated(call, seat.handle),
             held[seat.handle],
@@ -40,5 +41,5 @@ def seating(call: Call) -> list[Sitter]:
             [block for block in blocked if block.handle == seat.handle],
             moderation.may_block(call, seat.handle),
         )
-        for seat in presence.who(call)
+        for seat in attendance.who(call)
     ]

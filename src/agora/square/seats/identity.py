@@ -26,7 +26,7 @@ def identify(call: Call, operation: Callable[..., object]) -> None:
             )
         handle, scope = existing(call, other), "--as"
     if handle:
-        sit(call, handle, scope)
+        act_as(call, handle, scope)
     elif not marked(operation, "for_guests"):
         if caller.key:
             raise keys_seat_only(call)
@@ -36,7 +36,7 @@ def identify(call: Call, operation: Callable[..., object]) -> None:
             )
         if marked(operation, "reads"):
             raise Refusal("not_joined", "You have no seat in this square yet.", Step("join"))
-        sit_anew(call)
+        assign_seat(call)
         call.warn(f"You joined this square as {call.seat}.")
 
 
@@ -101,7 +101,7 @@ def persons_handle(call: Call) -> str:
     return call.seat if call.scope in ("AGORA_HANDLE", "--as") else login(call)
 
 
-def sit(call: Call, handle: str, scope: str, *, operator: bool = False) -> None:
+def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> None:
     """Act as this seat from here on, making it if it is new, and note that it is present."""
     caller = call.caller
     if caller.key and scope != "key":
@@ -145,7 +145,7 @@ def sit(call: Call, handle: str, scope: str, *, operator: bool = False) -> None:
         )
 
 
-def sit_anew(call: Call) -> None:
+def assign_seat(call: Call) -> None:
     """Seat a caller under its prefix or branch: where an ended session sat, or else anew."""
     caller = call.caller
     stem = (
@@ -153,8 +153,8 @@ def sit_anew(call: Call) -> None:
     )
     taken = {SQUARE, login(call)} | set(all_handles(call)) - vacant(call)
     candidates = (stem if n == 1 else f"{stem}-{n}" for n in range(1, len(taken) + 2))
-    sit(call, next(handle for handle in candidates if handle not in taken), caller.scope)
-    stick(call, "made")
+    act_as(call, next(handle for handle in candidates if handle not in taken), caller.scope)
+    bind_session(call, "made")
 
 
 def vacant(call: Call) -> set[str]:
@@ -171,10 +171,10 @@ def vacant(call: Call) -> set[str]:
     return set(found) if call.caller.harness else set()
 
 
-def stick(call: Call, state: str) -> None:
+def bind_session(call: Call, state: str) -> None:
     """Give the seat to the caller's session, and to that session alone."""
     call.db.write("UPDATE sessions SET state = 'lost' WHERE handle = ?", call.seat)
-    unstick(call)
+    unbind_session(call)
     session = call.caller.session
     call.db.insert("sessions", session=session, handle=call.seat, state=state)
     call.db.write("DELETE FROM presence WHERE seat = ? AND session <> ?", call.seat, session)
@@ -183,7 +183,7 @@ def stick(call: Call, state: str) -> None:
     call.rings = True  # for the listener of a session that has lost the seat
 
 
-def unstick(call: Call) -> None:
+def unbind_session(call: Call) -> None:
     session = call.caller.session
     if left := call.db.value("SELECT handle FROM sessions WHERE session = ?", session):
         call.stirred.add(left)

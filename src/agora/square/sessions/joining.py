@@ -1,12 +1,13 @@
-"""Joining, and seeing who is here."""
+"""Joining the square, and a seat's own identity and standing."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.square import names
-from agora.square.authority import standing
+from agora.square.authority import blocks, charter, pausing
 from agora.square.authority.blocks import Block
+from agora.square.authority.charter import receipt
 from agora.square.authority.pausing import Pause
 from agora.square.call import (
     Call,
@@ -21,7 +22,7 @@ from agora.square.call import (
 from agora.square.messaging import seen
 from agora.square.messaging.messages import event
 from agora.square.messaging.threads import LOG, for_writing
-from agora.square.seats import identity
+from agora.square.seats import identity, powers
 
 
 class Seat(NamedTuple):
@@ -57,6 +58,17 @@ class Identity(NamedTuple):
     charter_receipt: int | None
 
 
+class Standing(TypedDict):
+    kinds: list[str]
+    powers: list[str]
+    blocks: list[Block]
+    paused: Pause | None
+    rules: str
+    rules_version: int
+    charter_version: int
+    charter_receipt: int | None
+
+
 @reads
 @for_guests
 @while_blocked
@@ -73,7 +85,7 @@ def whoami(call: Call) -> Identity:
         admin=call.admin,
         unread=seen.unread_mail(call),
         others=[seat for seat in roster(call) if seat.handle != call.seat],
-        **standing.of(call),
+        **_standing(call),
     )
 
 
@@ -95,7 +107,7 @@ def join(call: Call, handle: str | None = None, *, take: bool = False) -> Identi
     """Take a seat. The handle then sticks to this session, or else to this worktree."""
     if handle is None or (call.scope == "key" and names.handle(handle) == call.seat):
         if not call.seat:
-            identity.sit_anew(call)
+            identity.assign_seat(call)
         return whoami(call)
     handle = names.handle(handle)
     if call.scope in ("AGORA_HANDLE", "--as") and handle != call.seat:
@@ -106,10 +118,10 @@ def join(call: Call, handle: str | None = None, *, take: bool = False) -> Identi
         )
     _take_seat(call, handle, take, Step("join", handle=handle, take=True))
     if call.caller.terminal and handle == identity.login(call):
-        identity.unstick(call)
+        identity.unbind_session(call)
         call.scope = "person"
     else:
-        identity.stick(call, "named")
+        identity.bind_session(call, "named")
     return whoami(call)
 
 
@@ -149,6 +161,25 @@ def _take_seat(call: Call, handle: str, take: bool, again: Step, *, operator: bo
             " handle, or take this one over if that session was yours.",
             again,
         )
-    identity.sit(call, handle, "person" if operator else call.caller.scope, operator=operator)
+    identity.act_as(call, handle, "person" if operator else call.caller.scope, operator=operator)
     if in_use:
         event(call, for_writing(call, LOG), "seat_taken", f"A new session took over {handle}.")
+
+
+def _standing(call: Call) -> Standing:
+    rules, published = charter.in_force(call, "rules"), charter.published(call, "charter")
+    followed = [
+        blocks.find(call, seat, thread)
+        for thread, seat in call.blocked.items()
+        if seat != call.seat
+    ]
+    return Standing(
+        kinds=powers.kinds(call) if call.seat else [],
+        powers=[power for power in powers.POWERS if powers.has_power(call, power)],
+        blocks=[*blocks.select(call, "seat = ?", call.seat), *filter(None, followed)],
+        paused=pausing.current(call),
+        rules=rules.text,
+        rules_version=rules.version,
+        charter_version=published.version if published else 0,
+        charter_receipt=receipt(call),
+    )

@@ -34,12 +34,12 @@ def start_session(
     if cleared and process:
         sql = "SELECT seat FROM presence WHERE process = ? AND state <> 'ended' ORDER BY session"
         if not call.seat and (former := call.db.value(sql, process)):
-            identity.sit(call, former, call.caller.scope)
-            identity.stick(call, "named")
+            identity.act_as(call, former, call.caller.scope)
+            identity.bind_session(call, "named")
         sql = "DELETE FROM presence WHERE process = ? AND session <> ?"
         call.db.write(sql, process, call.caller.session)
     if not call.seat:
-        identity.sit_anew(call)
+        identity.assign_seat(call)
     presence.report(call, process=process, recapped=0, **({} if mid_turn else {"state": "idle"}))
     call.db.write("DELETE FROM edits WHERE seat = ?", call.seat)  # it has forgotten its briefings
     return call.seat

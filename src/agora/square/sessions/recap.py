@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agora.square.call import Call, reads
 from agora.square.deciding.obligations import Obligation, owed
-from agora.square.seats.presence import Presence, who
+from agora.square.sessions.attendance import Presence, who
 from agora.square.work.claims import Claim, claims
 from agora.square.work.tasks import Task, held_by
 

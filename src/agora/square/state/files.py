@@ -8,7 +8,7 @@ from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import Call, for_guests, reads, writes
 from agora.square.messaging import messages, threads
-from agora.square.state import changes
+from agora.square.state import versions
 
 PINNED = re.compile(r"(.+)@([0-9]{1,15})")  # plan.md@2
 
@@ -45,13 +45,13 @@ def put_file(
     limits.check_file(len(content))
     thread = threads.for_writing(call, thread)
     last = _latest(call, thread, name)
-    changes.require_version(name, last, expect_version, Step("files", thread=thread))
+    versions.require_version(name, last, expect_version, Step("files", thread=thread))
     same = "SELECT 1 FROM files WHERE thread = ? AND name = ? AND version = ? AND content = ?"
     if call.db.row(same, thread, name, last, content):
         return _describe(call, thread, name, last)
     version = last + 1
     said = f"{call.seat} put the file {name}, version {version}."
-    event = changes.record(call, thread, "file_put", said, content, name=name, version=version)
+    event = versions.record(call, thread, "file_put", said, content, name=name, version=version)
     call.db.insert(
         "files", thread=thread, name=name, version=version, seq=event.seq, content=content
     )
@@ -69,7 +69,7 @@ def get_file(call: Call, thread: str, name: str, *, version: int | None = None) 
         file.name,
         file.version,
     )[0]
-    changes.require_intact(messages.at(call, file.thread, seq), content)
+    versions.require_intact(messages.at(call, file.thread, seq), content)
     return file._replace(content=content)
 
 

@@ -8,7 +8,7 @@ from agora.square.call import Call, for_guests, reads, writes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft
 from agora.square.seats.powers import has_power, holders
-from agora.square.state import changes
+from agora.square.state import versions
 
 
 class Phase(NamedTuple):
@@ -35,7 +35,7 @@ def phase(call: Call, thread: str) -> Phase | None:
     name, steward, note, version, seq = row
     event = messages.at(call, thread, seq)
     if note is not None:
-        changes.require_intact(event, note.encode())
+        versions.require_intact(event, note.encode())
     return Phase(
         thread, name, steward, note or "", version, event.author, event.created_at, event.id
     )
@@ -69,7 +69,7 @@ def set_phase(
     steward, version = names.handle(steward), last + 1
     told = [seat for seat in Draft(call, thread, "", to=[steward]).to if seat != call.seat]
     said = f"{call.seat} set the phase to {name}, with {steward} as its steward."
-    event = changes.record(
+    event = versions.record(
         call,
         thread,
         "phase_set",

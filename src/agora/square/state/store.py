@@ -7,7 +7,7 @@ from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.call import Call, for_guests, reads, writes
 from agora.square.messaging import messages, threads
-from agora.square.state import changes, json_values
+from agora.square.state import json_values, versions
 
 
 class Value(NamedTuple):
@@ -37,10 +37,12 @@ def set_value(
     sql = "SELECT version FROM stored_values WHERE thread = ? AND key = ?"
     last = call.db.value(sql, thread, key) or 0
     reread = Step("get_value", thread=thread, key=key) if last else Step("values", thread=thread)
-    changes.require_version(key, last, expect_version, reread)
+    versions.require_version(key, last, expect_version, reread)
     version = last + 1
     said = f"{call.seat} stored the value {key}, version {version}."
-    event = changes.record(call, thread, "value_set", said, text.encode(), key=key, version=version)
+    event = versions.record(
+        call, thread, "value_set", said, text.encode(), key=key, version=version
+    )
     call.db.write("DELETE FROM stored_values WHERE thread = ? AND key = ?", thread, key)
     call.db.insert(
         "stored_values", thread=thread, key=key, version=version, seq=event.seq, value=text
@@ -84,7 +86,7 @@ def _select(call: Call, thread: str, rest: str, *given: object) -> list[Value]:
 def _value(call: Call, thread: str, key: str, version: int, seq: int, text: str | None) -> Value:
     event = messages.at(call, thread, seq)
     if text is not None:
-        changes.require_intact(event, text.encode())
+        versions.require_intact(event, text.encode())
     return Value(
         thread,
         key,

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agora.square import patterns
 from agora.square.call import Call, for_guests, reads
 from agora.square.deciding import decisions
 from agora.square.deciding.decisions import STANDING, Decision
-from agora.square.deciding.obligations import Obligation, open_ones
+from agora.square.deciding.obligations import Obligation, open_obligations
 from agora.square.deciding.votes import Vote, votes
 from agora.square.messaging import threads
 from agora.square.messaging.messages import Message
-from agora.square.work import claims, patterns, proofs
+from agora.square.work import claims, proofs
 from agora.square.work.claims import Claim
 
 
@@ -37,7 +38,7 @@ def digest(call: Call, thread: str | None = None) -> Digest:
         return not only or id.rpartition("#")[0] == only
 
     return Digest(
-        [question for question in open_ones(call, "1 = 1") if inside(question.id)],
+        [question for question in open_obligations(call, "1 = 1") if inside(question.id)],
         [decision for decision in decisions.select(call, STANDING) if inside(decision.id)],
         [claim for claim in claims.claims(call) if inside(claim.announced)],
         votes(call, only),

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from agora.square import limits
-from agora.square.authority.gate import require_unblocked
 from agora.square.call import Call, for_guests, reads
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
+from agora.square.messaging.threads import require_unblocked
 
 
 class Feed(NamedTuple):
@@ -25,7 +25,7 @@ def feed(
     """
     limits.check_page(limit)
     if thread:
-        require_unblocked(call, thread := threads.spelt(call, thread))
+        require_unblocked(call, thread := threads.stored_name(call, thread))
     end = call.db.value("SELECT COALESCE(MAX(position), 0) FROM messages")
     # The `||` keeps the query off the thread's index, which would walk the thread from its start.
     found = messages.select(

@@ -3,7 +3,7 @@
 from hashlib import sha256
 from typing import NamedTuple
 
-from agora.record.chain import Turn
+from agora.record.chain import Entry
 from agora.record.transaction import Row
 from agora.record.verifier import verify
 from agora.refusal import Refusal
@@ -19,7 +19,7 @@ class Ledger(NamedTuple):
     head: str
     verified: bool
     broken_at: int | None
-    turns: list[Turn]
+    turns: list[Entry]
 
 
 class Head(NamedTuple):
@@ -35,7 +35,7 @@ class Head(NamedTuple):
 def ledger(call: Call, thread: str) -> Ledger:
     """A thread's whole chain in the format agora/0.4, checked. A warning says why it is broken."""
     thread = threads.for_reading(call, thread)
-    turns = _turns(call, thread)
+    turns = _entries(call, thread)
     count, head = call.db.rows("SELECT count, head FROM threads WHERE name = ?", thread)[0]
     verdict = verify(thread, turns, count, head)
     if not verdict.verified:
@@ -66,7 +66,7 @@ def broken_chains(call: Call) -> list[str]:
     return [
         name if threads.may_read(call, name, call.seat) else disguised(name)
         for name, _, count, head in _chains(call)
-        if not verify(name, _turns(call, name), count, head).verified
+        if not verify(name, _entries(call, name), count, head).verified
     ]
 
 
@@ -81,15 +81,15 @@ def _chains(call: Call) -> list[Row]:
     return [r for r in rows if not call.caller.key or threads.may_read(call, r[0], call.seat)]
 
 
-def _turns(call: Call, thread: str) -> list[Turn]:
+def _entries(call: Call, thread: str) -> list[Entry]:
     sql = f"SELECT {messages.COLUMNS}, hash FROM messages m WHERE thread = ? ORDER BY seq"
-    return [_turn(row) for row in call.db.each(sql, thread)]
+    return [_entry(row) for row in call.db.each(sql, thread)]
 
 
-def _turn(row: Row) -> Turn:
+def _entry(row: Row) -> Entry:
     try:
         message = messages.from_row(row[:-1])
-        turn = messages.turn(message) | {"hash": row[-1]}
+        turn = messages.ledger_entry(message) | {"hash": row[-1]}
     except (Refusal, AttributeError):  # someone has edited the row into nonsense
         return {"seq": row[1]}
     return turn | {"retracted": True} if message.data.get("retracted") else turn

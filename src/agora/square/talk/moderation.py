@@ -6,11 +6,11 @@ from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
 from agora.square.authority import blocks, gate, logins, rate_limit
 from agora.square.authority.blocks import LIFTERS, Block
-from agora.square.authority.gate import EVERYWHERE
 from agora.square.call import SQUARE, Call, for_guests, unmetered, writes
 from agora.square.deciding import debts
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
+from agora.square.messaging.threads import EVERYWHERE
 from agora.square.seats import powers
 from agora.square.seats.identity import existing, is_operator
 from agora.square.work import claims

@@ -43,7 +43,7 @@ def post(
         step = Step("post", thread=names.split_id(thread)[0], reply_to=thread, body="...")
         raise Refusal("bad_name", f"{quoted(thread)} is a message's id, not a thread.", step)
     if "vote" in body[:40].lower():  # first, so that no type or key stores a choice
-        from agora.square.deciding.ballots import from_direct_message
+        from agora.square.deciding.votes import from_direct_message
 
         if commitment := from_direct_message(call, thread, body, key):
             return commitment

@@ -1,13 +1,17 @@
-"""Reading threads, and marking what was read."""
+"""Reading threads and the inbox, and marking what was read."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads
+from agora.square.deciding.debts import owed_by
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.messages import Message, Page
 from agora.square.messaging.threads import HIDDEN
+
+_MAIL = "JOIN deliveries d ON d.position = m.position WHERE d.recipient = ?"
+_UNSEEN = " AND d.seen_at IS NULL AND d.critical = ? ORDER BY d.position LIMIT ?"
 
 
 @reads
@@ -89,6 +93,41 @@ def ack(call: Call, targets: Sequence[str] = (), *, later: bool = False) -> int:
     return count + _mark(call, places, later)
 
 
+@reads
+def inbox(
+    call: Call,
+    *,
+    unread: bool = False,
+    limit: int = limits.SHOWN,
+    before: str | None = None,
+    peek: bool = False,
+    mark: bool = True,
+) -> Page:
+    """The messages addressed to you: unread critical ones, then those you owe, then the latest.
+
+    With `unread`, only unseen ones, the oldest first. `peek` and `mark` are as for `read`.
+    """
+    limits.check_page(limit)
+    mail = _MAIL + seen.unblocked(call)
+    unseen = mail + _UNSEEN
+    debts = [(t, seq) for t, seq, _ in owed_by(call, call.seat) if t not in call.blocked]
+    leading = [debt for debt in debts if not (unread and seen.has_seen(call, call.seat, *debt))]
+    pinned = messages.select(call, unseen, call.seat, 1, limit)
+    pinned += [messages.at(call, *debt) for debt in leading[:limit]]
+    first = {} if before else {message.id: message for message in pinned}
+    if unread:
+        others, total = messages.select(call, unseen, call.seat, 0, limit), seen.unread_mail(call)
+    else:
+        others, more, *_ = latest(call, mail, [call.seat], limit, before, order="d.position")
+        total = len(others) + more
+    pinned, others = list(first.values())[:limit], [m for m in others if m.id not in first]
+    room = min(limit - len(pinned), len(others))
+    found = pinned + (others[:room] if unread else others[len(others) - room :])
+    if mark:
+        shown(call, found, peek)
+    return Page(found, total - len(found), len(pinned), tuple(f"{t}#{seq}" for t, seq in debts))
+
+
 def latest(
     call: Call,
     where: str,
@@ -111,6 +150,10 @@ def latest(
     return Page(found[::-1], total - len(found))
 
 
+def shown(call: Call, found: list[Message], peek: bool) -> None:
+    _mark(call, [(message.thread, message.seq) for message in found], peek)
+
+
 def _latest_of(call: Call, thread: str, limit: int, before: str | None) -> Page:
     last = seen.length(call, thread)
     if before:
@@ -130,10 +173,6 @@ def _unread(call: Call, among: list[str] | None, limit: int) -> Page:
             found += [messages.at(call, thread, seq) for seq in oldest]
     found = sorted(found, key=lambda message: messages.position(call, message))[:limit]
     return Page(found, total - len(found))
-
-
-def shown(call: Call, found: list[Message], peek: bool) -> None:
-    _mark(call, [(message.thread, message.seq) for message in found], peek)
 
 
 def _mark(call: Call, places: Iterable[tuple[str, int]], later: bool) -> int:

@@ -16,7 +16,7 @@ LENGTH = 200  # messages a stretch
 SIZE = 128 * 1024  # characters, after which a stretch ends early
 
 
-class Stretch(NamedTuple):
+class Batch(NamedTuple):
     """The messages after the position `start`, up to `end`, each with its position.
 
     `readable` has for each caller the threads of those that it may read, or why it may not listen.
@@ -44,11 +44,11 @@ def begin(
     """Admit a listener: the stored name of the thread that it wants, and where it starts."""
     limits.check_text(thread)
     listener, last = _listener(call, caller), end(call)
-    name = threads.spelt(listener, thread) if thread else None
+    name = threads.stored_name(listener, thread) if thread else None
     return name, last if cursor is None else min(cursor, last)
 
 
-def stretch(call: Call, cursor: int | None, callers: Iterable[Caller]) -> Stretch:
+def next_batch(call: Call, cursor: int | None, callers: Iterable[Caller]) -> Batch:
     """What follows `cursor`, which is now if None, and who may read it."""
     last, found, size = end(call), [], 0
     start = last if cursor is None else cursor
@@ -63,7 +63,7 @@ def stretch(call: Call, cursor: int | None, callers: Iterable[Caller]) -> Stretc
     if last < start:
         said = "The record was replaced by an earlier one."
         readable = dict.fromkeys(readable, Refusal("restored", said, "Connect again."))
-    return Stretch(start, reached, reached < last, found, readable)
+    return Batch(start, reached, reached < last, found, readable)
 
 
 def retracted(call: Call, after: int) -> list[Message]:

@@ -10,7 +10,7 @@ from agora.square.deciding import debts, decisions, votes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.seats.powers import has_power, holders, is_plain_member
-from agora.square.state import changes
+from agora.square.state import versions
 
 
 @writes
@@ -62,7 +62,7 @@ def retract(call: Call, id: str) -> Message:
     index.remove(call.db, position, messages.text(message))
     debts.close(call, message, "withdrawn")
     decisions.set_state(call, message.id, "retracted")
-    changes.erase(call, message)
+    versions.erase(call, message)
     retries.erase(call)
     hash_of = "SELECT hash FROM messages WHERE thread = ? AND seq = ?"
     previous = call.db.value(hash_of, message.thread, message.seq - 1) or ""
@@ -76,7 +76,7 @@ def retract(call: Call, id: str) -> Message:
         hash=call.db.value(hash_of, message.thread, message.seq),
         # Verifiers carry the first hash forward. Without this one, which covers what is left of
         # the turn and the hash before it, everything up to a tombstone could be rewritten.
-        tombstone=chain.link(previous, message.thread, messages.turn(tombstone)),
+        tombstone=chain.link(previous, message.thread, messages.ledger_entry(tombstone)),
     )
     votes.withdraw(call, message)
     return notice

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agora.square import names
 from agora.square.call import Call, internal, reads, unmetered, writes
-from agora.square.deciding import referrals
+from agora.square.deciding import asks
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
 from agora.square.talk import runs
@@ -109,7 +109,7 @@ def refer_attempt(call: Call, job: int, question: str, so_far: str, *, to_team: 
             question = question[: motions.QUESTION]
             awaited = motions.raise_in(call, project, question, task=task.number).thread
         else:
-            awaited = referrals.ask_person(call, task.thread, question, blocking=True).id
+            awaited = asks.ask_person(call, task.thread, question, blocking=True).id
     _wait(call, task, awaited)
 
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
-from agora.square.authority.gate import require_unblocked
 from agora.square.call import Call, for_guests, reads, writes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft
-from agora.square.messaging.threads import HIDDEN, reader
+from agora.square.messaging.threads import HIDDEN, reader, require_unblocked
 from agora.square.seats import identity
 from agora.square.seats.powers import has_power, holders
 from agora.square.teams import projects, roles

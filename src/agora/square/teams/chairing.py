@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.call import Call, internal, reads, unmetered, writes
-from agora.square.deciding import ballot_box, ballots, results, votes
-from agora.square.deciding.tally import NO_QUORUM
+from agora.square.deciding import votes
+from agora.square.deciding.counting import NO_QUORUM
 from agora.square.deciding.votes import Vote
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
@@ -121,9 +121,9 @@ def put_motion_to_vote(
     for voter, choice in cast.items():
         if voter in able:
             with speaking_as(call, voter):
-                ballots.cast_vote(call, id, choice)
-    if not (box := ballot_box.find(call, id)).result:
-        results.publish(call, box)  # the time of the others has run out
+                votes.cast_vote(call, id, choice)
+    if not (box := votes.find_box(call, id)).result:
+        votes.publish_result(call, box)  # the time of the others has run out
     state, verdict = _verdict(vote := votes.show_vote(call, id))
     for voter in able:  # or each would be told to vote in the middle of its next task
         with speaking_as(call, voter):

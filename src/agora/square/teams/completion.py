@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agora.square.call import Call, internal, unmetered, writes
-from agora.square.deciding import ballot_box, ballots, results, votes
+from agora.square.deciding import votes
 from agora.square.messaging import messages
 from agora.square.talk.runs import speaking_as
 from agora.square.teams import backoff, ending, jobs, leader_wakes, projects
@@ -40,9 +40,9 @@ def vote_on_completion(
             if not holds and reason:
                 messages.append(call, project.thread, "note", f"Not yet: {reason}")
             if not votes.show_vote(call, id).result:  # it waits for no seat that is banned
-                ballots.cast_vote(call, id, HOLDS if holds else NOT_YET)
-    if not (box := ballot_box.find(call, id)).result:
-        results.publish(call, box)
+                votes.cast_vote(call, id, HOLDS if holds else NOT_YET)
+    if not (box := votes.find_box(call, id)).result:
+        votes.publish_result(call, box)
     if votes.show_vote(call, id).outcome == HOLDS:
         check = f"the check passed in {proof}" if proof else "the project has no check"
         said = f"The team voted in {id} that the stop condition holds, and {check}."

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from agora.refusal import Refusal
 from agora.square.call import Call, internal, reads, unmetered, writes
-from agora.square.deciding.obligations import open_ones
+from agora.square.deciding.obligations import open_obligations
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
 from agora.square.talk import posting
@@ -100,7 +100,7 @@ def _say(call: Call, project: Project, body: str, position: int) -> None:
     heard = {
         m.id for m in leader_wakes.unheard(call, project) if messages.position(call, m) <= position
     }
-    asks = [debt.id for debt in open_ones(call, "debtor = ?", call.seat) if debt.id in heard]
+    asks = [debt.id for debt in open_obligations(call, "debtor = ?", call.seat) if debt.id in heard]
     said = posting.post(call, project.thread, body, reply_to=asks[0] if asks else None)
     for ask in asks[1:]:
         posting.post(call, project.thread, f"See {said.id}.", reply_to=ask)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agora.square.call import Call, internal, reads, unmetered, while_paused, writes
-from agora.square.deciding.tally import majority
+from agora.square.deciding.counting import majority
 from agora.square.teams import (
     alerts,
     attempts,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads, writes
-from agora.square.deciding import debts, referrals
+from agora.square.deciding import asks, debts
 from agora.square.messaging import messages, threads
 from agora.square.seats import identity
 from agora.square.teams import projects, roles, specs
@@ -166,7 +166,7 @@ def _set_speaker(call: Call, handle: str, speaker: str) -> None:
         call.db.write("UPDATE workers SET speaker = ? WHERE handle = ?", speaker, handle)
         return
     how = "`agora project approve` on the square's machine shows it whole, and approves it."
-    ask = referrals.ask_person(call, threads.LOG, f"May {handle} run on a command? {how}")
+    ask = asks.ask_person(call, threads.LOG, f"May {handle} run on a command? {how}")
     sql = "UPDATE workers SET asked_speaker = ?, ask = ? WHERE handle = ?"
     call.db.write(sql, speaker, ask.id, handle)
     call.warn(f"The command of {handle} waits for the person. {how}")

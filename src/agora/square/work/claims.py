@@ -7,13 +7,12 @@ from agora import durations
 from agora.durations import spoken
 from agora.record.transaction import slots
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.square import deadlines, limits
+from agora.square import deadlines, limits, patterns
 from agora.square.authority.settings import setting
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.threads import CLAIMS
 from agora.square.seats.powers import has_power
-from agora.square.work import patterns
 from agora.text import listed, one_line, quoted
 
 EDITING = "editing it in a shared checkout, until its turn ends"

@@ -1,22 +1,32 @@
-"""Collisions between worktrees, and telling the seats of each one once."""
+"""Collisions between worktrees, and telling the seats of each one once.
+
+Across machines no git sees them all, so each clone reports the files that it changed.
+"""
 
 import json
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any, NamedTuple
 
+from agora.durations import UNITS
 from agora.refusal import Refusal
 from agora.square import limits
 from agora.square.authority import rate_limit
+from agora.square.authority.keys import square_id
 from agora.square.call import SQUARE, Call, for_guests, internal, reads, unmetered, writes
 from agora.square.messaging import threads
 from agora.square.messaging.messages import Message, event
 from agora.square.seats.identity import all_handles
-from agora.square.work.guard import trespasses
+from agora.square.work.guard import claimed_files
 from agora.text import listed, one_line
 
 KINDS = ("conflict", "check", "claim", "overlap")  # the gravest first
 FAILURES = ("conflict", "check")
 PATHS = 50  # in a message's data
+REPORT_TTL = UNITS["d"]  # a machine that has been silent for this long is left out
+RENEWED = UNITS["h"]
+COMPARED = 1000  # worktrees; each is compared with every other
+HUB = "hub"  # what the others call the record's own machine
 
 
 class Collision(NamedTuple):
@@ -59,12 +69,18 @@ class Collision(NamedTuple):
         return f"{who} both change {paths}, and still merge cleanly"
 
 
+class Report(NamedTuple):
+    worktree: str
+    branch: str
+    paths: list[str]
+
+
 @reads
 @for_guests
 def claim_holders(call: Call, files: Sequence[str], besides: Sequence[str]) -> dict[str, list[str]]:
     """Each seat, other than those in `besides`, that holds some of the files, and which."""
     held: dict[str, list[str]] = {}
-    for path, claim in trespasses(call, files, besides=besides, quiet=False):
+    for path, claim in claimed_files(call, files, besides=besides, quiet=False):
         held.setdefault(claim.owner, []).append(path)
     return held
 
@@ -93,6 +109,62 @@ def report_collisions(
     return tell_news(call, clone, collisions, checked=checked, unread=unread)
 
 
+@reads  # it takes the write lock only when one has gone
+@internal
+@for_guests
+@unmetered
+def forget_collisions(
+    call: Call,
+    clone: str,
+    found: Sequence[Collision],
+    *,
+    checked: bool = False,
+    unread: Sequence[str] = (),
+) -> None:
+    """Forget those that were told, and that the radar has looked for and not found again."""
+    where, place = "WHERE repo = ? AND clone = ?", (call.caller.repo, clone)
+    standing = set(map(_key, found))
+    for kind, pair in call.db.rows(f"SELECT kind, pair FROM collisions {where}", *place):
+        looked = (checked or kind != "check") and set(unread).isdisjoint(json.loads(pair))
+        if looked and (kind, pair) not in standing:
+            sql = f"DELETE FROM collisions {where} AND kind = ? AND pair = ?"
+            call.db.write(sql, *place, kind, pair)
+
+
+@reads
+@for_guests
+@unmetered
+def report_changes(
+    call: Call, clone: str, reports: Sequence[Report], *, notify: bool = False
+) -> list[Collision]:
+    """Say what a clone's worktrees have changed, and get their overlaps with other clones'.
+
+    With `notify`, the seats are told of each overlap once, whichever machine finds it first.
+    """
+    if not square_id(call):
+        return []  # no key was ever made, so there is no other machine
+    limits.at_most(limits.WORKTREES, len(reports), "worktrees a clone")
+    for report in reports:
+        limits.check_found(clone, report.worktree, report.branch, *report.paths)
+    _store(call, clone, reports)
+    rows = call.db.rows(
+        "SELECT machine, clone, worktree, branch, paths FROM changes"
+        " WHERE repo = ? AND reported_at > ? ORDER BY machine, clone, worktree",
+        call.caller.repo,
+        call.now - REPORT_TTL,
+    )
+    changed = {row[:4]: set(json.loads(row[4])) for row in rows}
+    found = {
+        (one, other): _overlap(call, (one, other), shared)
+        for one, other in combinations(changed, 2)
+        if one[:2] != other[:2] and (shared := changed[one] & changed[other])
+    }
+    if notify:
+        tell_news(call, "", list(found.values()))
+    here = (call.caller.machine, clone)
+    return [overlap for pair, overlap in found.items() if here in (pair[0][:2], pair[1][:2])]
+
+
 def tell_news(
     call: Call,
     clone: str,
@@ -117,7 +189,7 @@ def tell_news(
         grown = collision.kind in ("conflict", "claim") and set(collision.paths) - set(old_paths)
         if not before or grown or newcomers:
             if not told:
-                rate_limit.stem(call, SQUARE)
+                rate_limit.stop_flood(call, SQUARE)
             limits.at_most(limits.COLLISIONS, len(told) + 1, "new collisions a report")
             told.append(_tell(call, collision, seats if grown else newcomers))
         # A seat that steps into another worktree and back has still been told.
@@ -133,28 +205,6 @@ def tell_news(
             )
     forget_collisions(call, clone, collisions, checked=checked, unread=unread)
     return told
-
-
-@reads  # it takes the write lock only when one has gone
-@internal
-@for_guests
-@unmetered
-def forget_collisions(
-    call: Call,
-    clone: str,
-    found: Sequence[Collision],
-    *,
-    checked: bool = False,
-    unread: Sequence[str] = (),
-) -> None:
-    """Forget those that were told, and that the radar has looked for and not found again."""
-    where, place = "WHERE repo = ? AND clone = ?", (call.caller.repo, clone)
-    standing = set(map(_key, found))
-    for kind, pair in call.db.rows(f"SELECT kind, pair FROM collisions {where}", *place):
-        looked = (checked or kind != "check") and set(unread).isdisjoint(json.loads(pair))
-        if looked and (kind, pair) not in standing:
-            sql = f"DELETE FROM collisions {where} AND kind = ? AND pair = ?"
-            call.db.write(sql, *place, kind, pair)
 
 
 def _key(collision: Collision) -> tuple[str, str]:
@@ -196,4 +246,32 @@ def _tell(call: Call, collision: Collision, seats: list[str]) -> Message:
         branches=collision.branches,
         paths=collision.paths[:PATHS],
         **facts,
+    )
+
+
+def _store(call: Call, clone: str, reports: Sequence[Report]) -> None:
+    place = (call.caller.repo, call.caller.machine, clone)
+    where = "WHERE repo = ? AND machine = ? AND clone = ?"
+    new = {r.worktree: (r.branch, json.dumps(r.paths[: limits.REPORTED])) for r in reports}
+    sql = f"SELECT worktree, branch, paths, reported_at FROM changes {where}"
+    rows = call.db.rows(sql, *place)
+    if new != {row[0]: row[1:3] for row in rows} or any(call.now - r[3] > RENEWED for r in rows):
+        call.db.write(f"DELETE FROM changes {where}", *place)
+        for worktree, (branch, paths) in new.items():
+            values = (*place, worktree, branch, paths, call.now)
+            call.db.write("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
+        call.db.write("DELETE FROM changes WHERE reported_at <= ?", call.now - REPORT_TTL)
+        held = call.db.value("SELECT COUNT(*) FROM changes WHERE repo = ?", call.caller.repo)
+        limits.at_most(COMPARED, held, "reported worktrees a repository")
+
+
+def _overlap(call: Call, pair: Sequence[tuple[str, ...]], paths: set[str]) -> Collision:
+    sql = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND run IS NULL ORDER BY 1"
+    return Collision(
+        "overlap",
+        seats=[seat for side in pair for seat in call.db.column(sql, side[0], side[2])],
+        worktrees=[f"{machine or HUB}:{worktree}" for machine, _, worktree, _ in pair],
+        paths=sorted(paths),
+        branches=[branch for *_, branch in pair],
+        merged=False,
     )

@@ -1,18 +1,23 @@
-"""The guard: is a file that is about to be changed in another seat's claim?"""
+"""The guard: refusing an edit or a commit of a file that another seat has claimed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from agora.refusal import Refusal, Step
-from agora.square import limits
-from agora.square.authority.gate import EVERYWHERE
+from agora.square import limits, patterns
+from agora.square.authority.settings import setting
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, while_blocked
 from agora.square.messaging import messages, threads
-from agora.square.work import patterns
+from agora.square.messaging.threads import EVERYWHERE
+from agora.square.seats import presence
+from agora.square.work import claims
 from agora.square.work.claims import Claim, already_claimed, held_by_others, holding, named
 
+KEPT = 1800  # seconds that a claim has left, at the least, after an edit inside it
+QUIET = 900  # seconds that a quiet claim lasts if its turn reports no end
 
-class Trespass(NamedTuple):
+
+class ClaimedFile(NamedTuple):
     path: str
     claim: Claim
 
@@ -35,7 +40,7 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
 
     `anyway` is a reason to commit all the same. It goes on the record, and the holders are told.
     """
-    if not (found := trespasses(call, files)):
+    if not (found := claimed_files(call, files)):
         return
     if EVERYWHERE in call.blocked:
         raise held_and_blocked()
@@ -45,7 +50,7 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         from agora.square.authority import rate_limit
 
         limits.check_size(anyway)
-        rate_limit.stem(call, call.seat or SQUARE)
+        rate_limit.stop_flood(call, call.seat or SQUARE)
         owners = list(dict.fromkeys(claim.owner for claim in held))
         said = f"{call.seat or 'Someone'} went round the guard to commit {named(paths)}: {anyway}"
         messages.event(
@@ -68,6 +73,48 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         raise refusal
 
 
+@reads
+@for_guests
+@while_blocked
+def before_edit(call: Call, files: Sequence[str]) -> None:
+    """Refuse if another seat holds one of the files. Else keep your own claims on them alive.
+
+    Where another seat shares the checkout, the rest become quiet claims until your turn ends.
+    """
+    limits.check_paths(len(files))
+    blocked = EVERYWHERE in call.blocked
+    if found := claimed_files(call, files):
+        if blocked:
+            raise held_and_blocked()
+        raise claims.already_claimed(call, list(dict.fromkeys(held for _, held in found)))
+    if blocked or not call.seat:
+        return
+    wanted, worktree = [patterns.literal(file) for file in files], call.caller.worktree
+    mine = claims.held_by_others(call, wanted, besides=(), quiet=False)
+    until = call.now - call.lag + min(KEPT, setting(call, "claim_ttl"))
+    for _, held in mine:
+        sql = "UPDATE claims SET until = ? WHERE repo = ? AND path = ? AND until < ?"
+        call.db.write(sql, until, held.repo, held.path, until)
+    if presence.shares_checkout(call):
+        machine = call.caller.machine
+        for path in set(wanted) - {wanted[index] for index, _ in mine}:
+            call.db.write(
+                "INSERT INTO quiet_claims VALUES (?, ?, ?, ?, ?, ?)"
+                " ON CONFLICT (machine, worktree, path)"
+                " DO UPDATE SET owner = excluded.owner, until = excluded.until",
+                worktree,
+                path,
+                call.caller.repo,
+                call.seat,
+                call.now + QUIET,
+                machine,
+            )
+    for file in files:
+        sql = "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        if call.db.write(sql, call.seat, worktree, file):
+            call.stirred.add(call.seat)
+
+
 def held_and_blocked() -> Refusal:
     """The guards fail open, so refusing a blocked seat their answer would free it of them."""
     return Refusal(
@@ -77,11 +124,11 @@ def held_and_blocked() -> Refusal:
     )
 
 
-def trespasses(
+def claimed_files(
     call: Call, files: Sequence[str], *, besides: Sequence[str] | None = None, quiet: bool = True
-) -> list[Trespass]:
+) -> list[ClaimedFile]:
     """Those of the files that a seat holds, other than the caller or those in `besides`."""
     limits.check_found(*files)
     wanted = [patterns.literal(file) for file in files]
     held = held_by_others(call, wanted, besides=besides, quiet=quiet)
-    return [Trespass(files[index], claim) for index, claim in held]
+    return [ClaimedFile(files[index], claim) for index, claim in held]

@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
-from agora.square import limits
+from agora.square import limits, patterns
 from agora.square.authority import gate, rate_limit
 from agora.square.call import Call, for_guests, reads, unmetered, writes
 from agora.square.deciding import debts
 from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft, parent_of
 from agora.square.messaging.messages import Message
-from agora.square.work import patterns
 from agora.text import listed, one_line, quoted
 
 PATHS = 100  # of each list in a proof
@@ -55,7 +54,7 @@ def prepare_proof(call: Call, thread: str, command: str, *, reply_to: str | None
     gate.require_voice(call)
     if reply_to:
         parent_of(call, thread, reply_to)
-    name = threads.spelt(call, thread)
+    name = threads.stored_name(call, thread)
     # A new public thread waits for the proof, so that an interrupted run leaves no empty one.
     if threads.kind(call, name) or name.startswith("dm:"):
         threads.for_writing(call, name)
@@ -76,7 +75,7 @@ def record_proof(
     limits.check_found(proof.folder, proof.repo, *proof.paths, *proof.changed_paths)
     if not (proof.seconds >= 0 and abs(proof.exit_code) < 2**32):
         raise Refusal("bad_proof", "No run has that length or exit code.", "Use `agora prove`.")
-    rate_limit.stem(call, call.seat)
+    rate_limit.stop_flood(call, call.seat)
     limits.check_size(body := _body(proof, output))
     draft = Draft(call, thread, "", reply_to=reply_to)
     draft.body, draft.data["proof"] = body, proof._asdict()

@@ -10,7 +10,7 @@ from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
 from agora.square.call import Call
-from agora.square.deciding import debts, referrals
+from agora.square.deciding import asks, debts
 from agora.square.messaging import messages, threads
 from agora.square.seats.identity import is_operator
 from agora.square.work import claims
@@ -172,7 +172,7 @@ def send_back(call: Call, number: int, facts: str, *, keep: bool = True) -> Task
             f"Task {number} has failed {attempts} times, and is blocked. Reply with what to do"
             f" differently, and it opens again. Or give it up: `agora task close {number} cancel`."
         )
-        ask = referrals.ask_person(call, task.thread, said, blocking=True)
+        ask = asks.ask_person(call, task.thread, said, blocking=True)
         call.db.write("UPDATE tasks SET awaits = ? WHERE number = ?", ask.id, number)
     return find(call, number)
 

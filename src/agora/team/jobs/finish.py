@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from agora.speakers.speaker import Failure
-from agora.square.deciding.tally import majority
+from agora.square.deciding.counting import majority
 from agora.square.teams import completion
 from agora.square.teams.completion import Verdict
 from agora.team import branches, checking

@@ -6,9 +6,9 @@ from collections.abc import Sized
 from typing import Any
 
 from agora.square import names
-from agora.square.deciding import ballots, decisions, obligations, votes
+from agora.square.deciding import decisions, obligations, votes
 from agora.square.page import browsing
-from agora.square.talk import mail, posting
+from agora.square.talk import posting, reading
 from agora.web.request import Done, Screen, Visit
 from agora.web.screens import files, projects
 
@@ -48,7 +48,7 @@ def frame(visit: Visit) -> dict[str, Any]:
 def show(visit: Visit) -> Screen:
     desk = visit.desk
     shown = {*desk.awaited, *(q.ask.id for q in desk.questions), *(vote.id for vote in desk.votes)}
-    unread = visit.call(mail.inbox, unread=True, mark=False)
+    unread = visit.call(reading.inbox, unread=True, mark=False)
     others = [message for message in unread.messages if message.id not in shown]
     values = {
         "desk": desk,
@@ -80,7 +80,7 @@ def withdraw(visit: Visit) -> Done:
 
 
 def vote(visit: Visit) -> Done:
-    receipt = visit.call(ballots.cast_vote, visit.text("id"), visit.text("choice"))
+    receipt = visit.call(votes.cast_vote, visit.text("id"), visit.text("choice"))
     return Done(f"You voted, and {receipt.vote} has closed." if receipt.result else "You voted.")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from agora.square import limits
 from agora.square.page import browsing
 from agora.square.state import files
-from agora.square.talk import housekeeping, ledger, posting, reading, search
+from agora.square.talk import ledger, posting, reading, search, thread_management
 from agora.text import counted
 from agora.web.rendering import address
 from agora.web.request import Done, Download, Screen, Visit
@@ -71,13 +71,15 @@ def post(visit: Visit) -> Done:
 def create_thread(visit: Visit) -> Done:
     private, purpose = bool(visit.text("private")), visit.text("purpose")
     made = visit.call(
-        housekeeping.create_thread, visit.text("name"), private=private, purpose=purpose
+        thread_management.create_thread, visit.text("name"), private=private, purpose=purpose
     )
     return Done(go=address("threads", made.name))
 
 
 def invite_to_thread(visit: Visit) -> Done:
-    visit.call(housekeeping.invite_to_thread, visit.text("thread"), visit.text("handles").split())
+    visit.call(
+        thread_management.invite_to_thread, visit.text("thread"), visit.text("handles").split()
+    )
     return Done("Invited.")
 
 
