@@ -18,7 +18,8 @@ from ruamel.yaml import YAML
 
 from agora.cli import catalog
 from agora.cli.parser import Parser
-from agora.harnesses.setup import documents, merging, wiring
+from agora.harnesses import wiring
+from agora.harnesses.setup import documents, merging
 
 from support import AGORA, BIN
 
@@ -612,7 +613,7 @@ VALUES = st.recursive(
 def test_any_json_gains_the_entries_and_loses_them_again(data, indent, format):
     text = json.dumps(data, indent=indent)
     document = documents.parse(format, text.encode())
-    entries = [merging.item("a", "list", value={"ours": 1}), merging.default("b", "c", value=[2])]
+    entries = [wiring.item("a", "list", value={"ours": 1}), wiring.default("b", "c", value=[2])]
 
     added = merging.add(document, entries)
 

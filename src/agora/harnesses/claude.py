@@ -1,14 +1,17 @@
 """Claude Code. Of the main checkout's files, a worktree lacks only `.mcp.json`."""
 
-from agora.harnesses.setup.merging import Entry, default, item, setting
-from agora.harnesses.setup.wiring import (
+from agora.harnesses.wiring import (
+    Entry,
     Extra,
     File,
     Harness,
     Settings,
     Site,
+    default,
     hooks,
+    item,
     server,
+    setting,
     skills,
 )
 

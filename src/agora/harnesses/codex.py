@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from agora.harnesses.setup.merging import Entry, default, setting
-from agora.harnesses.setup.wiring import (
+from agora.harnesses.wiring import (
+    Entry,
     Extra,
     File,
     Harness,
     Settings,
     Site,
+    default,
     hooks,
     server,
+    setting,
     skills,
 )
 

@@ -1,13 +1,15 @@
 """Cursor, as its documentation describes it. It has not been run."""
 
 from agora.harnesses.hooks import EVENTS
-from agora.harnesses.setup.merging import Entry, default, item
-from agora.harnesses.setup.wiring import (
+from agora.harnesses.wiring import (
+    Entry,
     Harness,
     Own,
     Settings,
     data,
+    default,
     handler,
+    item,
     matching,
     server,
     skills,

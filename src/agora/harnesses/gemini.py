@@ -1,7 +1,18 @@
 """Gemini CLI. It counts timeouts in milliseconds, and trusts each worktree separately."""
 
-from agora.harnesses.setup.merging import Entry, default, setting
-from agora.harnesses.setup.wiring import Extra, File, Harness, Settings, Site, hooks, server, skills
+from agora.harnesses.wiring import (
+    Entry,
+    Extra,
+    File,
+    Harness,
+    Settings,
+    Site,
+    default,
+    hooks,
+    server,
+    setting,
+    skills,
+)
 
 
 def _settings(program: str) -> list[Entry]:

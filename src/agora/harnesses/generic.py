@@ -2,7 +2,7 @@
 
 import json
 
-from agora.harnesses.setup.wiring import data, server
+from agora.harnesses.wiring import data, server
 
 
 def advice(program: str, handle: str | None) -> str:

@@ -1,7 +1,7 @@
 """Hermes. It reads nothing from a project, so its plugin is the user's and asks where it is."""
 
-from agora.harnesses.setup.merging import Entry, default, item
-from agora.harnesses.setup.wiring import (
+from agora.harnesses.wiring import (
+    Entry,
     Extra,
     File,
     Harness,
@@ -9,6 +9,8 @@ from agora.harnesses.setup.wiring import (
     Settings,
     Site,
     data,
+    default,
+    item,
     plugin,
     server,
     skills,

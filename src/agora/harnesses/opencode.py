@@ -1,6 +1,6 @@
 """OpenCode. One plugin brings the hooks, the rules and the MCP server, so no settings change."""
 
-from agora.harnesses.setup.wiring import Harness, plugin, skills
+from agora.harnesses.wiring import Harness, plugin, skills
 
 HARNESS = Harness(
     "opencode",

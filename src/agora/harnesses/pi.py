@@ -1,14 +1,16 @@
 """pi. An extension brings the hooks and the rules."""
 
-from agora.harnesses.setup.merging import Entry, default, setting
-from agora.harnesses.setup.wiring import (
+from agora.harnesses.wiring import (
+    Entry,
     Extra,
     File,
     Harness,
     Settings,
     Site,
+    default,
     plugin,
     server,
+    setting,
     skills,
 )
 

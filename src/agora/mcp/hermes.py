@@ -13,7 +13,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from agora.harnesses.setup.wiring import PROGRAM, TEAM_SKILLS
+from agora.harnesses.wiring import PROGRAM, TEAM_SKILLS
 from agora.mcp import sets
 from agora.mcp.tool import SESSION
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from agora.git.command import Git
 from agora.git.layout import Layout
 from agora.harnesses.setup.changes import Change, prune, real
-from agora.harnesses.setup.wiring import File, Own
+from agora.harnesses.wiring import File, Own
 from agora.workspace.workspace import Workspace
 
 JOURNAL = "agora-setup.json"

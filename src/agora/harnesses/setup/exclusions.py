@@ -11,7 +11,7 @@ from agora.git.command import Git
 from agora.harnesses.setup.changes import Change, real
 from agora.harnesses.setup.checkouts import JOURNAL, Checkouts, linked_name
 from agora.harnesses.setup.journal import Journal
-from agora.harnesses.setup.wiring import File
+from agora.harnesses.wiring import File
 
 
 def sort(

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from agora.harnesses.setup import documents, merging
 from agora.harnesses.setup.changes import Change, prune, read, write
-from agora.harnesses.setup.merging import Added, Entry
+from agora.harnesses.setup.merging import Added
+from agora.harnesses.wiring import Entry
 from agora.refusal import Refusal
 
 # For each owner, its entries in a shared file, or the text of a file that is Agora's own.

@@ -1,16 +1,9 @@
 """Adding Agora's entries to a document, and taking out exactly those again."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from agora.harnesses.setup.documents import Document, parse
-
-
-class Entry(NamedTuple):
-    """A `default` yields to a value that is there, `set` replaces it, an `item` joins a list."""
-
-    keys: list[str]
-    how: Literal["default", "set", "item"]
-    value: Any
+from agora.harnesses.wiring import Entry
 
 
 class Added(NamedTuple):
@@ -19,18 +12,6 @@ class Added(NamedTuple):
     entry: Entry
     depth: int
     former: Any
-
-
-def default(*keys: str, value: object) -> Entry:
-    return Entry(list(keys), "default", value)
-
-
-def setting(*keys: str, value: object) -> Entry:
-    return Entry(list(keys), "set", value)
-
-
-def item(*keys: str, value: object) -> Entry:
-    return Entry(list(keys), "item", value)
 
 
 def find(data: Any, keys: list[str]) -> tuple[int, Any]:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from agora.client.base import Client
+from agora.harnesses import wiring
 from agora.harnesses.setup import documents, exclusions, merging
 from agora.harnesses.setup.changes import Change, Fault, real
 from agora.harnesses.setup.checkouts import Checkouts, linked_name
 from agora.harnesses.setup.hook_plan import HookPlan
 from agora.harnesses.setup.journal import Journal, Wanted, all_entries
 from agora.harnesses.setup.known import HARNESSES
-from agora.harnesses.setup.merging import Entry
-from agora.harnesses.setup.wiring import PROGRAM, File, Harness, Own, Settings, Site
+from agora.harnesses.wiring import PROGRAM, Entry, File, Harness, Own, Settings, Site
 from agora.text import listed
 
 GIT = "git"  # the owner of what serves every harness
@@ -197,7 +197,7 @@ class SetupPlan:
                 + (", and other worktrees get no link to it" if name in linked else "")
                 + f". {OWN_FILE}"
             )
-        if entries := [merging.item("lines", value=f"/{name}") for name in ours]:
+        if entries := [wiring.item("lines", value=f"/{name}") for name in ours]:
             exclude = Settings(self.checkouts.exclude, lambda _: entries)
             self._want(self.project, self.checkouts.exclude, GIT, exclude, PROGRAM)
 

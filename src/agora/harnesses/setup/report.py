@@ -13,7 +13,7 @@ from agora.harnesses.setup.checkouts import JOURNAL, linked_name
 from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.plan import OWN_FILE, SetupPlan, on_path
 from agora.harnesses.setup.run import installed, shown
-from agora.harnesses.setup.wiring import Harness
+from agora.harnesses.wiring import Harness
 from agora.refusal import Refusal
 from agora.text import counted, listed
 

@@ -9,7 +9,7 @@ from agora.harnesses import generic
 from agora.harnesses.setup.changes import Change, Fault
 from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.plan import SetupPlan, cause, on_path, program
-from agora.harnesses.setup.wiring import PROGRAM, Harness
+from agora.harnesses.wiring import PROGRAM, Harness
 from agora.refusal import Refusal, did_you_mean
 from agora.square import names
 from agora.system.files import make_folder

@@ -6,10 +6,9 @@ import shlex
 from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from agora.harnesses.hooks import EVENTS, Event, command_line
-from agora.harnesses.setup.merging import Entry, item
 
 PROGRAM = "agora"
 TEAM_SKILLS = {"agora-team": "team_skill.md", "agora-deliberate": "deliberate_skill.md"}
@@ -139,3 +138,23 @@ def rules_hook(timeout: int) -> Entry:
     command = f"printf %s {shlex.quote(json.dumps({'hookSpecificOutput': context}))}"
     handler = {"type": "command", "command": command, "timeout": timeout}
     return item("hooks", "SessionStart", value={"hooks": [handler]})
+
+
+class Entry(NamedTuple):
+    """A `default` yields to a value that is there, `set` replaces it, an `item` joins a list."""
+
+    keys: list[str]
+    how: Literal["default", "set", "item"]
+    value: Any
+
+
+def default(*keys: str, value: object) -> Entry:
+    return Entry(list(keys), "default", value)
+
+
+def setting(*keys: str, value: object) -> Entry:
+    return Entry(list(keys), "set", value)
+
+
+def item(*keys: str, value: object) -> Entry:
+    return Entry(list(keys), "item", value)
