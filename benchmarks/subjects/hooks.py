@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from agora.harnesses.hooks import command_line
+from agora.harnesses.harness import load
 from benchmarks.bench import BODY, Bench, Command
 from benchmarks.filling import THREADS, history
 from benchmarks.rows import Row, ratio
@@ -47,7 +47,7 @@ def after_tool(bench: Bench, repo: Path, harness: str, seat: str) -> Command:
     with bench.client(repo, seat) as client:
         client.join(seat)
     shell, event = WIRED[harness]
-    words = [shell, "-c", command_line(harness, event, str(bench.bin / "agora"))]
+    words = [shell, "-c", load(harness).command_line(event, str(bench.bin / "agora"))]
     payload = json.dumps({"session_id": seat, "cwd": str(repo), "tool_response": BODY * 20})
     variable = {"claude": "CLAUDE_CODE_SESSION_ID", "gemini": "GEMINI_SESSION_ID"}.get(harness)
     env = bench.env | ({variable: seat} if variable else {})

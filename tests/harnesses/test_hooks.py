@@ -10,13 +10,13 @@ from subprocess import check_output
 
 import pytest
 
-from agora.harnesses.hooks import EVENTS
+from agora.harnesses.harness import load
 from agora.harnesses.hooks.faults import log_fault, recent_faults
 from agora.harnesses.hooks.tools import patched
+from agora.known_harnesses import HARNESSES
 from agora.square.call import writes
 from agora.square.messaging import messages, threads
 from agora.square.sessions import lifecycle
-from agora.workspace import sessions
 
 from support import bodies, refused
 from support.hook_sessions import Session, presence
@@ -35,7 +35,7 @@ def bo(machine):
     return Session(machine, "claude", "b0").named("bo")
 
 
-@pytest.mark.parametrize("harness", EVENTS)
+@pytest.mark.parametrize("harness", HARNESSES)
 def test_every_harness_joins_gets_mail_is_stopped_and_leaves(machine, ada, harness):
     ada.claim("src/", "Moving to Redis")
     session = Session(machine, harness)
@@ -211,7 +211,7 @@ def test_a_harness_that_inherits_agora_session_has_a_seat_of_its_own(machine, ha
     inner = Session(machine, harness, "inner", AGORA_SESSION="outer")
 
     assert "you are main " in inner.context("SessionStart")
-    shell = {"AGORA_SESSION": "outer", sessions.HARNESSES[harness][0][0]: "inner"}
+    shell = {"AGORA_SESSION": "outer", HARNESSES[harness].ids[0]: "inner"}
     assert machine.client(env=shell).whoami().handle == "main"
 
     inner.fire("SessionEnd")
@@ -385,7 +385,7 @@ def test_without_the_program_or_a_repository_a_hook_does_nothing(machine):
     session = Session(machine, cwd=machine.home)
 
     assert session.fire("SessionStart") == {}
-    for event in EVENTS["claude"]:
+    for event in load("claude").wired_events():
         assert session.fire(event.name, program="no-such-agora") == {}
 
 

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from agora.git.layout import Layout
+from agora.harnesses.harness import load_all
 from agora.harnesses.setup import exclusions, run
-from agora.harnesses.setup.known import HARNESSES
 
-FILES = sorted({str(file.path) for harness in HARNESSES.values() for file in harness.files})
+FILES = sorted({str(file.path) for harness in load_all() for file in harness.files()})
 MINE = '{"mcpServers": {"my-db": {"command": "db-tool"}}}\n'
 SKILL = ".agents/skills/agora/SKILL.md"
 

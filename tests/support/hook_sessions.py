@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from agora.harnesses.hooks import command_line
+from agora.harnesses.harness import load
 from agora.harnesses.hooks.faults import recent_faults
 
 GEMINI = {
@@ -49,7 +49,7 @@ class Session:
         file.write_text(json.dumps(place | {"hook_event_name": event} | fields))
         with file.open() as payload:
             process = subprocess.Popen(
-                ["sh", "-c", command_line(self.harness, event, program)],
+                ["sh", "-c", load(self.harness).command_line(event, program)],
                 cwd=self.cwd,
                 env=self.env,
                 stdin=payload,

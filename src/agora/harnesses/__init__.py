@@ -1,1 +1,5 @@
-"""What is particular to each coding agent's program."""
+"""The coding agents' programs: a module for each, and the hooks and the setup that serve them all.
+
+To add one, write `NAME.py` with a subclass of `harness.Harness` and its instance `HARNESS`, and
+list it in `agora/known_harnesses.py`.
+"""

@@ -1,14 +1,13 @@
 """pi. An extension brings the hooks and the rules."""
 
+from agora.harnesses.harness import Harness
 from agora.harnesses.wiring import (
     Entry,
     Extra,
     File,
-    Harness,
     Settings,
     Site,
     default,
-    plugin,
     server,
     setting,
     skills,
@@ -20,20 +19,28 @@ def _server(program: str) -> list[Entry]:
 
 
 def _trust(site: Site) -> list[File]:
-    entries = [setting(str(worktree), value=True) for worktree in site.worktrees]
-    file = site.home("PI_CODING_AGENT_DIR", ".pi/agent") / "trust.json"
+    entries = [setting(worktree, value=True) for worktree in site.worktrees]
+    file = f"{site.home('PI_CODING_AGENT_DIR', '.pi/agent')}/trust.json"
     return [Settings(file, lambda _: entries)]
 
 
-HARNESS = Harness(
-    "pi",
-    programs=("pi",),
-    files=[
-        Settings(".pi/mcp.json", _server),
-        plugin("pi", ".pi/extensions/agora.ts", "bridge.js", "pi.js"),
-        *skills(),
-    ],
-    works="tools, messages in mid-turn, edit guard, re-prompt, waking",
-    limits=("each later worktree has to be trusted too",),
-    extra=Extra("trust", _trust, "Trust each worktree in pi: headless, it skips others silently."),
-)
+class Pi(Harness):
+    name = "pi"
+    programs = ("pi",)
+    mcp_client = "pi"
+    works = "tools, messages in mid-turn, edit guard, re-prompt, waking"
+    limits = ("each later worktree has to be trusted too",)
+    extra = Extra("trust", _trust, "Trust each worktree in pi: headless, it skips others silently.")
+
+    idles_on = ("Idle",)
+    edit_tools = ("write", "edit")
+
+    def files(self) -> list[File]:
+        return [
+            Settings(".pi/mcp.json", _server),
+            self.plugin(".pi/extensions/agora.ts", "bridge.js", "pi.js"),
+            *skills(),
+        ]
+
+
+HARNESS = Pi()

@@ -6,17 +6,9 @@ from mcp.server.stdio import stdio_server
 
 from agora.api import Agora
 from agora.client.base import Client
+from agora.harnesses.harness import load_all
 from agora.mcp import calls
 from agora.mcp.server import ClientFor
-
-# By the name with which each introduces itself. Hermes gives only the SDK's default.
-HARNESSES = {
-    "claude-code": "claude",
-    "codex-mcp-client": "codex",
-    "gemini-cli-mcp-client": "gemini",
-    "opencode": "opencode",
-    "pi": "pi",
-}
 
 
 def clients(started: Client, harness: str | None = None) -> ClientFor:
@@ -41,4 +33,5 @@ def serve(server: Server) -> None:
 
 def _introduced(context: ServerRequestContext) -> str | None:
     hello = context.session.client_params
-    return HARNESSES.get(hello.client_info.name) if hello else None
+    names = {harness.mcp_client: harness.name for harness in load_all() if harness.mcp_client}
+    return names.get(hello.client_info.name) if hello else None

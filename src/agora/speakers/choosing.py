@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from agora.client.base import Client
-from agora.harnesses.headless import HEADLESS
+from agora.harnesses.harness import load
+from agora.known_harnesses import SPEAKERS
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.speakers import config
 from agora.speakers.backends import processes, providers
@@ -21,7 +22,7 @@ from agora.square.teams.specs import command_label, split
 from agora.text import one_line, quoted
 
 FORMS = (
-    f"PROVIDER:MODEL ({', '.join(PRESETS)}), {', '.join(HEADLESS)}, cmd:COMMAND, @HANDLE or mock"
+    f"PROVIDER:MODEL ({', '.join(PRESETS)}), {', '.join(SPEAKERS)}, cmd:COMMAND, @HANDLE or mock"
 )
 EVERYONE = ""
 _SPEC = re.compile(r"(?:([\w .-]+)=)?(.*)", re.DOTALL)
@@ -122,7 +123,7 @@ class Chooser:
             signs = [preset.url_variable] if preset.own else preset.keys
             if variable := next(filter(self.env.get, signs), None):
                 return self.named(name, f"chosen because {variable} is set")
-        for name in filter(self.installed, HEADLESS):
+        for name in filter(self.installed, SPEAKERS):
             return self.named(name, "chosen because it is installed")
         raise Refusal(
             "no_speaker",
@@ -144,9 +145,9 @@ class Chooser:
             require_machines_admin(self.client, "have a command run as a speaker")
             make = partial(processes.Command, processes.outside(self.workspace), rest)
             return Choice(spec, command_label(rest), make)
-        if re.fullmatch(r"[!-~]*", rest) and kind in (*HEADLESS, *PRESETS):
-            return (self._harness if kind in HEADLESS else self._model)(kind, rest)
-        meant = did_you_mean(kind, {*PRESETS, *HEADLESS, "mock"} - {kind})
+        if re.fullmatch(r"[!-~]*", rest) and kind in (*SPEAKERS, *PRESETS):
+            return (self._harness if kind in SPEAKERS else self._model)(kind, rest)
+        meant = did_you_mean(kind, {*PRESETS, *SPEAKERS, "mock"} - {kind})
         raise Refusal("bad_speaker", f"{quoted(spec)} is not a speaker.{meant}", f"Use {FORMS}.")
 
     def _model(self, provider: str, model: str) -> Choice:
@@ -160,7 +161,7 @@ class Chooser:
 
     def _harness(self, name: str, model: str) -> Choice:
         if not self.installed(name):
-            fact = f"`{HEADLESS[name].program}` is not on your PATH."
+            fact = f"`{load(SPEAKERS[name]).programs[0]}` is not on your PATH."
             raise Refusal("not_installed", fact, "Install it, or choose another --speaker.")
         spec = f"{name}:{model}" if model else name
         make = partial(processes.HeadlessHarness, processes.outside(self.workspace), name, model)
@@ -180,7 +181,7 @@ class Chooser:
         return Choice(f"@{handle}", f"@{handle} (a live seat)", make)
 
     def installed(self, name: str) -> bool:
-        return bool(shutil.which(HEADLESS[name].program, path=self.env.get("PATH", "")))
+        return bool(shutil.which(load(SPEAKERS[name]).programs[0], path=self.env.get("PATH", "")))
 
 
 def _model(endpoint: Endpoint, name: str) -> Speaker:

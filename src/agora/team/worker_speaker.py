@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import IO
 
-from agora.harnesses.headless import HEADLESS, Access
+from agora.harnesses.headless import Access
 from agora.record.errors import disk_full
 from agora.refusal import Refusal
 from agora.speakers import answers, errors, turns
@@ -131,7 +131,7 @@ class WorkerSpeaker:
         kind, rest = specs.split(self._spec)
         if kind == "cmd":
             return processes.Command(setting, rest)
-        if kind in HEADLESS:
+        if kind in specs.HARNESSES:
             return processes.HeadlessHarness(setting, kind, rest)
         raise Failure("crashed", "Neither it nor its project has a harness or a command.", NOTHING)
 

@@ -3,32 +3,17 @@
 import os
 from collections.abc import Mapping
 
-# For each harness: the variables that hold its session's id, then those that only betray it.
-HARNESSES = {
-    "claude": (("CLAUDE_CODE_SESSION_ID",), ("CLAUDECODE", "CLAUDE_PID")),
-    "codex": (
-        ("CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_COMPANION_SESSION_ID"),
-        ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
-    ),
-    "gemini": ((), ("GEMINI_CLI",)),
-    "opencode": ((), ("OPENCODE_PID", "OPENCODE")),
-    "cursor": ((), ("CURSOR_AGENT",)),
-    "pi": (("PI_SESSION_ID",), ("PI_CODING_AGENT",)),
-    "hermes": (("HERMES_SESSION_ID",), ()),
-}
+from agora.known_harnesses import HARNESSES
+
 LINKS = ".sessions"  # in AGORA_HOME: for each session's id, a link to its flag
 NOWHERE = os.path.join(os.devnull, "no-square")  # not even root can make a folder there
-_INHERITED = {
-    *(name for ids, marks in HARNESSES.values() for name in ids + marks),
-    *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_CODE_SESSION_ATTENDED"),
-    *("GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_CWD", "TERMINAL_CWD"),
-}
+_INHERITED = {name for h in HARNESSES.values() for name in (*h.ids, *h.marks, *h.others)}
 
 
 def harness(env: Mapping[str, str]) -> str:
     """The harness that the caller runs in. Empty for a person or a plain script."""
-    for name, (ids, marks) in HARNESSES.items():
-        if any(env.get(variable) for variable in ids + marks):
+    for name, known in HARNESSES.items():
+        if any(env.get(variable) for variable in known.ids + known.marks):
             return name
     return "generic" if env.get("AGORA_SESSION") else ""
 
@@ -40,13 +25,13 @@ def session_id(env: Mapping[str, str]) -> str:
     keeps the two sessions apart. AGORA_SESSION is inherited too, and may be such a join itself.
     """
     given = env.get("AGORA_SESSION", "")
-    found = {next(filter(None, map(env.get, ids)), "") for ids, _ in HARNESSES.values()} - {""}
+    found = {next(filter(None, map(env.get, h.ids)), "") for h in HARNESSES.values()} - {""}
     return " ".join(sorted(found.union(given.split()))) if found else given
 
 
 def inside(harness: str, id: str, env: Mapping[str, str]) -> dict[str, str]:
     """The environment as the shell of that session has it, which a hook's own may not."""
-    ids = HARNESSES[harness][0]
+    ids = HARNESSES[harness].ids
     return {**env, (ids[0] if ids else "AGORA_SESSION"): id}
 
 

@@ -9,15 +9,15 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
+from agora.harnesses.harness import load_all
 from agora.harnesses.hooks import faults, running
-from agora.harnesses.hooks.dialects import DIALECTS
 
 # The end of a turn is left out for Codex, which would start a listener.
 HOOKS = [
-    [harness, event]
-    for harness, dialect in DIALECTS.items()
-    for event, job in dialect.events.items()
-    if (harness, job) != ("codex", "stop")
+    [harness.name, event]
+    for harness in load_all()
+    for event, job in harness.events.items()
+    if (harness.name, job) != ("codex", "stop")
 ]
 
 

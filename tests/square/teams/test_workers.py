@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from agora.harnesses.headless import HEADLESS
+from agora.harnesses.harness import Harness, load_all
+from agora.known_harnesses import SPEAKERS
 from agora.square.teams import project_control, schedule, specs
 from agora.square.teams.ending import stop_project
 from agora.team import souls
@@ -97,7 +98,9 @@ def test_a_model_is_pinned_and_unpinned(ada):
         ada.update_worker("dev", "opencode:ollama/qwen3:8b").speaker == "opencode:ollama/qwen3:8b"
     )
     assert ada.update_worker("dev", "").speaker == ""
-    assert tuple(HEADLESS) == specs.HARNESSES
+    headless = [each.name for each in load_all() if type(each).launch is not Harness.launch]
+
+    assert headless == [SPEAKERS[speaker] for speaker in specs.HARNESSES]
 
 
 @pytest.mark.scenario

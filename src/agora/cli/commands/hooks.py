@@ -5,11 +5,12 @@ import os
 from agora.cli.parser import Arg, Args, command
 from agora.cli.shell import Shell
 from agora.harnesses.hooks import running
+from agora.known_harnesses import HARNESSES
 from agora.refusal import Step
 
 
 @command(
-    Arg("harness", help="claude, codex, gemini, opencode, cursor, pi or hermes"),
+    Arg("harness", help=" or ".join(", ".join(HARNESSES).rsplit(", ", 1))),
     Arg("event", help="the harness's own name for it, or Idle to wait for a wake"),
     example="agora hook claude PostToolUse",
 )

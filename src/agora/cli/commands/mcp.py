@@ -3,8 +3,8 @@
 from agora.cli.help import spell
 from agora.cli.parser import Arg, Args, command, repeated, usage
 from agora.cli.shell import Shell
+from agora.known_harnesses import HARNESSES
 from agora.square import limits
-from agora.workspace.sessions import HARNESSES
 
 
 @command(

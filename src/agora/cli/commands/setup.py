@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from agora.cli.parser import Arg, Args, command, flag, repeated, usage
 from agora.cli.shell import Shell
+from agora.known_harnesses import HARNESSES
 from agora.refusal import Refusal
 from agora.square.authority import settings as rules
 
 if TYPE_CHECKING:
     from agora.harnesses.setup.run import SetupResult
 
-NAMES = "claude, codex, gemini, opencode, cursor, pi, hermes, generic or all"
+NAMES = f"{', '.join(HARNESSES)}, generic or all"
 
 
 @command(

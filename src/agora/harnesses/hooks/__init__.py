@@ -1,5 +1,1 @@
-"""Agora's side of the harnesses' hooks. `EVENTS` and `command_line` say how to wire them."""
-
-from agora.harnesses.hooks.wiring import EVENTS, Event, command_line
-
-__all__ = ["EVENTS", "Event", "command_line"]
+"""What Agora does at each event of a harness. `running.py` chooses the job."""

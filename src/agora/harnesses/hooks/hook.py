@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 from agora.client.base import Client
 from agora.git.repository import find_repository
-from agora.harnesses.hooks.dialects import DIALECTS, Json, event_named
+from agora.harnesses.harness import Harness, Json
 from agora.harnesses.hooks.timeouts import Watchdog
 from agora.refusal import Step
 from agora.workspace import sessions
 
 
 class Streams(NamedTuple):
-    """`read` gives None if there is more than it is asked for. `out` raises if nobody reads."""
+    """A hook's input and output.
+
+    `read` gives None if there is more than it is asked for. `out` raises if nobody reads.
+    """
 
     read: Callable[[int], bytes | None]
     out: Callable[[str], None]
@@ -25,7 +28,7 @@ class Streams(NamedTuple):
 class Hook:
     def __init__(
         self,
-        harness: str,
+        harness: Harness,
         event: str,
         payload: Json,
         env: Mapping[str, str],
@@ -34,22 +37,21 @@ class Hook:
         square: str | None,
     ) -> None:
         self.harness = harness
-        self.dialect = DIALECTS[harness]
-        self.event = event_named(self.dialect, event)
+        self.event = harness.event_named(event)
         self.payload = payload
         self.streams = streams
         self.watchdog = watchdog
-        self.id = self.text("conversation_id") or self.text("session_id")
-        if not self.id:
+        if not (isinstance(id := harness.session_id(payload), str) and id):
             raise ValueError("the payload names no session")
+        self.id = id
         self.subagent = bool(payload.get("agent_id"))
-        pid = env.get(self.dialect.process)
-        self.process = f"{os.uname().nodename} {harness} {pid}" if pid else ""
-        self.env = sessions.inside(harness, self.id, env)
+        pid = env.get(harness.process_variable)
+        self.process = f"{os.uname().nodename} {harness.name} {pid}" if pid else ""
+        self.env = sessions.inside(harness.name, self.id, env)
         self.client = Client(
             square=square, cwd=self._folder(), env=self.env, terminal=False, warn=lambda _: None
         )
-        self.client.workspace.harness = harness  # an outer harness's variables may be set too
+        self.client.workspace.harness = harness.name  # an outer harness's variables may be set too
 
     def text(self, key: str) -> str:
         value = self.payload.get(key)
@@ -59,14 +61,13 @@ class Hook:
         self.streams.out(json.dumps(reply))
 
     def add_context(self, text: str) -> None:
-        self.reply(self.dialect.context(self.event, text))
+        self.reply(self.harness.context(self.event, text))
 
     def spell(self, step: Step) -> str:
         return self.streams.spell(step)
 
     def _folder(self) -> str:
-        """An agent that has stepped out of every repository is still in its project's square."""
-        roots = self.payload.get("workspace_roots")
-        given = [self.text("cwd"), *(roots if isinstance(roots, list) else [])]
-        folders = [*filter(None, [*given, self.env.get("CLAUDE_PROJECT_DIR")])] or [os.getcwd()]
+        """Choose the folder to call from. Outside every repository, that is the project's."""
+        given = [*self.harness.folders(self.payload), self.env.get(self.harness.project_variable)]
+        folders = [*filter(None, given)] or [os.getcwd()]
         return str(next(filter(find_repository, folders), folders[0]))

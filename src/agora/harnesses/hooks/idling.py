@@ -4,8 +4,8 @@ import os
 
 from agora.client.listening import listen
 from agora.client.waiting import until
+from agora.harnesses.harness import IDLE
 from agora.harnesses.hooks.hook import Hook
-from agora.harnesses.hooks.wiring import IDLE
 from agora.square.sessions import joining
 from agora.views.presence import wake_line
 
@@ -15,15 +15,10 @@ JOINING = 10  # seconds to wait for the hook that joins, which starts beside thi
 
 def idle(hook: Hook) -> int:
     client, harness = hook.client, os.getppid()
-    if hook.harness == "claude" and hook.env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
-        return 0  # `claude -p` would wait for this process
     hook.watchdog.dismiss()
     if not until(client, lambda: client.call(joining.whoami).handle, JOINING, 0.2):
         return 0
-    if hook.harness == "codex":
-        from agora.harnesses.hooks.codex_queue import queue_wake
-
-        queue_wake(hook)
+    if hook.harness.listen(client, hook.id):
         return 0
     woken = listen(
         client,

@@ -1,15 +1,10 @@
-"""The start of a session, and of a turn. Only these two join."""
+"""The start and the end of a session, and of the harness's turn. Only the two starts join."""
 
 from agora.harnesses.hooks import telling
 from agora.harnesses.hooks.hook import Hook
 from agora.square.sessions import joining, lifecycle
 
-CURSOR = (
-    'Pass session="{session}" to each of Agora\'s MCP tools. To be woken when you are asked'
-    " something, run `agora listen` once as a background shell command, with its output monitored"
-    " for lines that begin with AGORA_WAKE; at each, run `agora inbox --unread`. If `agora who`"
-    " does not show your listener as armed, start it again."
-)
+RADAR_TIMEOUT = 5.0  # seconds
 
 
 def start(hook: Hook) -> None:
@@ -17,15 +12,15 @@ def start(hook: Hook) -> None:
     hook.client.call(
         lifecycle.start_session, process=hook.process, cleared=cleared, mid_turn=compacted
     )
-    if cleared and hook.harness == "gemini":
-        return  # it drops this context, so the recap waits for the prompt
+    if cleared and not hook.harness.clear_takes_context:
+        return  # the recap waits for the prompt
     hook.add_context(_recap(hook))
     hook.client.call(lifecycle.note_told, recapped=True)
 
 
 def prompt(hook: Hook) -> None:
     recap_due = hook.client.call(lifecycle.begin_turn, process=hook.process)
-    if hook.dialect.prompt_takes_context:
+    if hook.harness.prompt_takes_context:
         telling.tell(hook, hook.add_context, recap=_recap(hook) if recap_due else "")
 
 
@@ -34,12 +29,7 @@ def _recap(hook: Hook) -> str:
     from agora.views.recap import text
 
     said = text(hook.client.call(recap), hook.spell)
-    if hook.harness == "cursor":
-        return f"{said}\n{CURSOR.format(session=hook.client.workspace.session)}"
-    return said
-
-
-RADAR = 5.0  # seconds
+    return hook.harness.recap(said, hook.client.workspace.session)
 
 
 def stop(hook: Hook) -> None:
@@ -50,15 +40,13 @@ def stop(hook: Hook) -> None:
         from agora.shipping.radar import notify_seats
 
         # First, so that a collision of its own reaches the agent before it stops.
-        with hook.watchdog.extra("the radar", RADAR):
+        with hook.watchdog.extra("the radar", RADAR_TIMEOUT):
             notify_seats(client)
-    aborted = hook.text("status") in ("aborted", "error")  # Cursor reports those stops too
+    aborted = hook.text("status") in ("aborted", "error")  # Cursor and the plugins say so
     if client.call(lifecycle.end_turn, may_go_on=not aborted):
-        telling.tell(hook, lambda text: hook.reply(hook.dialect.go_on(text)), remind=True)
-    elif hook.harness == "codex":
-        from agora.harnesses.hooks.codex_queue import start_listener
-
-        start_listener(hook)
+        telling.tell(hook, lambda text: hook.reply(hook.harness.go_on(text)), remind=True)
+    else:
+        hook.harness.after_stop(client, hook.id)
 
 
 def end(hook: Hook) -> None:

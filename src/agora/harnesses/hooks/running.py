@@ -3,10 +3,11 @@
 import json
 from collections.abc import Mapping
 
-from agora.harnesses.hooks.dialects import DIALECTS, job_of
+from agora.harnesses.harness import load
 from agora.harnesses.hooks.hook import Hook
 from agora.harnesses.hooks.hook import Streams as Streams
 from agora.harnesses.hooks.timeouts import Watchdog
+from agora.known_harnesses import HARNESSES
 from agora.refusal import Refusal
 
 PAYLOAD = 64 * 1024 * 1024  # bytes
@@ -52,16 +53,17 @@ def _run(
     watchdog: Watchdog,
     square: str | None,
 ) -> int:
-    if len(words) != 2 or (harness := words[0].lower()) not in DIALECTS:
-        usage = f"usage: agora hook {'|'.join(DIALECTS)} EVENT"
+    if len(words) != 2 or words[0].lower() not in HARNESSES:
+        usage = f"usage: agora hook {'|'.join(HARNESSES)} EVENT"
         streams.note(usage)
         raise ValueError(usage)
-    job = job_of(DIALECTS[harness], words[1])
+    harness = load(words[0].lower())
+    job = harness.job_of(words[1])
     payload = json.loads((streams.read(PAYLOAD) or b"").decode(errors="replace").lstrip("\ufeff"))
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
-    if harness == "claude" and "cursor_version" in payload:
-        return 0  # Cursor runs Claude's hooks beside its own
+    if harness.ignores(job, payload, env):
+        return 0
     if env.get("AGORA_JOB"):
         return 0  # a worker has its seat, and a re-prompt would replace its answer
     hook = Hook(harness, words[1], payload, env, streams, watchdog, square)

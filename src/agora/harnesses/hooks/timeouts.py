@@ -6,7 +6,7 @@ from _thread import start_new_thread
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-PATIENCE = 5.0  # seconds for a hook's own work
+TIMEOUT = 5.0  # seconds for a hook's own work
 
 
 class Watchdog:
@@ -14,7 +14,7 @@ class Watchdog:
 
     def __init__(self, log: Callable[[str], None]) -> None:
         self.log = log
-        self.end = time.monotonic() + PATIENCE
+        self.end = time.monotonic() + TIMEOUT
         self._folder = ""  # holds the temporary files of the extra work that is under way
         start_new_thread(self._watch, ())
 
@@ -66,7 +66,7 @@ class Watchdog:
                 return
             time.sleep(min(left, 1))
         try:
-            self.log(f"gave up after {PATIENCE:g} s: the record is locked, or no payload came")
+            self.log(f"gave up after {TIMEOUT:g} s: the record is locked, or no payload came")
             if self._folder:
                 from agora.system import descendants
 

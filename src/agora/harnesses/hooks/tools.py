@@ -4,7 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from agora.harnesses.hooks.dialects import Json
+from agora.harnesses.harness import Json
 from agora.harnesses.hooks.hook import Hook
 from agora.refusal import Refusal, Step
 from agora.text import storable
@@ -13,18 +13,21 @@ from agora.workspace.paths import in_repository
 
 _FILES = ("file_path", "filePath", "notebook_path", "path")
 _PATCHES = ("command", "patchText", "patch", "input")
-GUARD = 3.0  # seconds for asking git what a commit would hold
+_PATCH_HEADER = re.compile(
+    r"^[ \t]*\*\*\* *(Add File|Update File|Delete File|Move to|Move File): *(.*\S)", re.MULTILINE
+)
+GUARD_TIMEOUT = 3.0  # seconds for asking git what a commit would hold
 
 
 def before_tool(hook: Hook) -> None:
-    dialect, tool, arguments = hook.dialect, hook.text("tool_name"), hook.payload.get("tool_input")
+    harness, tool, arguments = hook.harness, hook.text("tool_name"), hook.payload.get("tool_input")
     arguments = arguments if isinstance(arguments, dict) else {}
-    if tool.startswith(dialect.mcp):
+    if tool.startswith(harness.mcp_prefixes):
         session = hook.client.workspace.session
-        hook.reply(dialect.rewrite(hook.event, arguments | {"session": session}))
-    elif tool in dialect.edits:
+        hook.reply(harness.rewrite(hook.event, arguments | {"session": session}))
+    elif tool in harness.edit_tools:
         _edit(hook, arguments)
-    elif tool == dialect.shell and isinstance(command := arguments.get("command"), str):
+    elif tool == harness.shell_tool and isinstance(command := arguments.get("command"), str):
         _shell(hook, arguments, command)
 
 
@@ -48,18 +51,18 @@ def _edit(hook: Hook, arguments: Json) -> None:
 def _shell(hook: Hook, arguments: Json, command: str) -> None:
     if not re.search(r"\b(agora|git)\b", command):
         return
-    if hook.harness == "gemini" and "commit" in command:  # its shell turns git's hooks off
+    if "commit" in command and (folder := hook.harness.unguarded_folder(arguments)):
         from agora.harnesses.hooks.commits import guard_command
 
-        with hook.watchdog.extra("the commit guard", GUARD):
+        with hook.watchdog.extra("the commit guard", GUARD_TIMEOUT):
             try:
-                guard_command(hook.client, command, str(arguments.get("dir_path") or "."))
+                guard_command(hook.client, command, folder)
             except Refusal as refusal:
                 _deny(hook, "commit", refusal)
                 return
     export = f"export AGORA_SESSION={shlex.quote(hook.client.workspace.session)}; "
     command = export + command.removeprefix(export)
-    hook.reply(hook.dialect.rewrite(hook.event, arguments | {"command": command}))
+    hook.reply(hook.harness.rewrite(hook.event, arguments | {"command": command}))
 
 
 def _deny(hook: Hook, what: str, refusal: Refusal) -> None:
@@ -70,17 +73,15 @@ def _deny(hook: Hook, what: str, refusal: Refusal) -> None:
         f"Agora stopped this {what}: another seat holds the file.\n{fence(refusal.message)}\n"
         f"Do not go round this with the shell. Work on something else, or ask: {step}"
     )
-    hook.reply(hook.dialect.deny(hook.event, reason))
-
-
-_HEADER = re.compile(
-    r"^[ \t]*\*\*\* *(Add File|Update File|Delete File|Move to|Move File): *(.*\S)", re.MULTILINE
-)
+    hook.reply(hook.harness.deny(hook.event, reason))
 
 
 def patched(patch: str) -> list[str]:
-    """As they are spelt there. A move names both its ends."""
+    """List the files that a patch in Codex's format touches, with both ends of a move.
+
+    OpenCode and Hermes use the format too.
+    """
     files: list[str] = []
-    for kind, name in _HEADER.findall(patch):
+    for kind, name in _PATCH_HEADER.findall(patch):
         files += name.split(" -> ") if kind == "Move File" else [name]
     return list(dict.fromkeys(files))

@@ -9,13 +9,13 @@ from typing import Any
 
 from agora.client.base import Client
 from agora.harnesses import wiring
+from agora.harnesses.harness import Harness, load, load_all
 from agora.harnesses.setup import documents, exclusions, merging
 from agora.harnesses.setup.changes import Change, Fault, real
 from agora.harnesses.setup.checkouts import Checkouts, linked_name
 from agora.harnesses.setup.hook_plan import HookPlan
 from agora.harnesses.setup.journal import Journal, Wanted, all_entries
-from agora.harnesses.setup.known import HARNESSES
-from agora.harnesses.wiring import PROGRAM, Entry, File, Harness, Own, Settings, Site
+from agora.harnesses.wiring import PROGRAM, Entry, File, Own, Settings, Site
 from agora.text import listed
 
 GIT = "git"  # the owner of what serves every harness
@@ -40,12 +40,13 @@ class SetupPlan:
         self.theirs: dict[str, Path] = {}  # untracked, with something of the person's in them
         self.skipped: dict[Path, set[str]] = {}  # the skills that each submodule lacks
         self.hook_changes: list[Change] = []  # those of `changes` that are to git's hooks
-        self.site = Site(self.checkouts.main, self.checkouts.all, self.env, self._planned)
+        worktrees = [str(worktree) for worktree in self.checkouts.all]
+        self.site = Site(str(self.checkouts.main), worktrees, self.env, self._planned)
 
     def wire(self, harness: Harness, program: str, flags: Collection[str] = ()) -> None:
         self.wired[harness.name] = program
         self._forget(self.project, harness.name)
-        for file in harness.files:
+        for file in harness.files():
             for path in self._places(harness, file):
                 if submodule := self.checkouts.layout.submodule(path):
                     self._skip(harness, file, path, submodule)
@@ -76,7 +77,7 @@ class SetupPlan:
     def finish(self) -> None:
         """Add what the harnesses share, and turn all that is wanted into changes."""
         main, submodule = self.checkouts.main, self.checkouts.layout.submodule
-        files = [file for name in self.wired for file in HARNESSES[name].files]
+        files = [file for name in self.wired for file in load(name).files()]
         files = [file for file in files if not submodule(main / file.path)]
         self._forget(self.project, GIT)
         self._exclude(files)
@@ -86,8 +87,8 @@ class SetupPlan:
         self._git_hooks(links)
         for journal, path in self.wanted:
             self._change(journal, path)
-        for harness in HARNESSES.values():
-            for name in (linked_name(file) for file in harness.files if file.link):
+        for harness in load_all():
+            for name in (linked_name(file) for file in harness.files() if file.link):
                 for worktree in self.checkouts.linked:
                     wanted = name in links and not self.checkouts.in_submodule(worktree, name)
                     change = self.checkouts.link(worktree, name, wanted=wanted)
@@ -198,7 +199,7 @@ class SetupPlan:
                 + f". {OWN_FILE}"
             )
         if entries := [wiring.item("lines", value=f"/{name}") for name in ours]:
-            exclude = Settings(self.checkouts.exclude, lambda _: entries)
+            exclude = Settings(str(self.checkouts.exclude), lambda _: entries)
             self._want(self.project, self.checkouts.exclude, GIT, exclude, PROGRAM)
 
     def _git_hooks(self, links: list[str]) -> None:

@@ -6,14 +6,13 @@ from pathlib import Path
 from agora.client.base import Client
 from agora.client.doctor import Check
 from agora.client.git_hooks import GUARD
+from agora.harnesses.harness import Harness, load
 from agora.harnesses.hooks.faults import recent_faults
 from agora.harnesses.setup import exclusions
 from agora.harnesses.setup.changes import real
 from agora.harnesses.setup.checkouts import JOURNAL, linked_name
-from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.plan import OWN_FILE, SetupPlan, on_path
 from agora.harnesses.setup.run import installed, shown
-from agora.harnesses.wiring import Harness
 from agora.refusal import Refusal
 from agora.text import counted, listed
 
@@ -28,11 +27,11 @@ def harness_checks(client: Client) -> list[Check]:
     try:
         plan = SetupPlan(client)
         for name, program in list(plan.wired.items()):
-            plan.wire(HARNESSES[name], program)
+            plan.wire(load(name), program)
         plan.finish()
     except Refusal as refusal:
         return [Check("setup", False, refusal.message, str(refusal.next))]
-    checks = [check for name in plan.wired for check in _checks(plan, HARNESSES[name])]
+    checks = [check for name in plan.wired for check in _checks(plan, load(name))]
     return [*checks, *_not_set_up(client, plan.wired), *_git_checks(plan), *_hook_faults(client)]
 
 
@@ -53,7 +52,7 @@ def _checks(plan: SetupPlan, harness: Harness) -> Iterator[Check]:
     ]
     if stale := [shown(plan, c.path) for c in plan.changes if c.old != c.new and name in c.owners]:
         faults.append(Check(name, False, f"missing or out of date: {listed(stale)}", again))
-    for own in sorted({linked_name(f) for f in harness.files if f.link} & plan.theirs.keys()):
+    for own in sorted({linked_name(f) for f in harness.files() if f.link} & plan.theirs.keys()):
         if any(not (worktree / own).exists() for worktree in plan.checkouts.linked):
             found = f"other worktrees lack {own}, since it holds something of your own"
             faults.append(Check(name, False, found, OWN_FILE))

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from agora.client.base import Client
 from agora.harnesses import generic
+from agora.harnesses.harness import Harness, load_all
 from agora.harnesses.setup.changes import Change, Fault
-from agora.harnesses.setup.known import HARNESSES
 from agora.harnesses.setup.plan import SetupPlan, cause, on_path, program
-from agora.harnesses.wiring import PROGRAM, Harness
+from agora.harnesses.wiring import PROGRAM
+from agora.known_harnesses import HARNESSES
 from agora.refusal import Refusal, did_you_mean
 from agora.square import names
 from agora.system.files import make_folder
@@ -82,7 +83,7 @@ def setup(
 
 
 def installed(client: Client) -> list[Harness]:
-    return [h for h in HARNESSES.values() if any(on_path(name, client) for name in h.programs)]
+    return [h for h in load_all() if any(on_path(name, client) for name in h.programs)]
 
 
 def shown(plan: SetupPlan, path: Path) -> str:
@@ -105,7 +106,7 @@ def _chosen(plan: SetupPlan, given: Collection[str], *, remove: bool) -> list[Ha
             f"None of these is on PATH: {', '.join(HARNESSES)}.",
             "Name one with --harness. `--harness generic` prints what any other agent needs.",
         )
-    return [h for name, h in HARNESSES.items() if name in given or "all" in given]
+    return [h for h in load_all() if h.name in given or "all" in given]
 
 
 def _make(plan: SetupPlan) -> list[Change]:

@@ -8,6 +8,8 @@ from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
 from agora.harnesses import headless
+from agora.harnesses.harness import Harness, load
+from agora.known_harnesses import SPEAKERS
 from agora.speakers import errors
 from agora.speakers.speaker import ONE_CALL, Failure, Reply, Schema, Usage, whole
 from agora.square.teams.specs import command_label
@@ -119,12 +121,12 @@ class HeadlessHarness(Program):
         self.label = f"{name}:{model}" if model else name
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
-        harness = headless.HEADLESS[self.name]
+        harness = load(SPEAKERS[self.name])
         question = whole(role, prompt, schema)
-        start = harness.start(question, self.session, self.model, self.setting.access)
-        words = [harness.program, *self._first(harness, timeout), *start.arguments]
+        start = harness.launch(question, self.session, self.model, self.setting.access)
+        words = [harness.programs[0], *self._leading_arguments(harness, timeout), *start.arguments]
         done = self.run(words, start.stdin, start.env, timeout)
-        result = headless.result(harness, done, self.session)
+        result = harness.result(done, self.session)
         usage = Usage(1, result.input_tokens, result.output_tokens)
         if not result.error:
             self.session = result.session
@@ -138,14 +140,14 @@ class HeadlessHarness(Program):
         retry_after = 0 if afresh or cause == "rate_limited" else None
         raise Failure(cause, self.safe(result.error), usage, retry_after)
 
-    def _first(self, harness: headless.Headless, timeout: float) -> list[str]:
+    def _leading_arguments(self, harness: Harness, timeout: float) -> list[str]:
         def run(arguments: list[str]) -> headless.Output:
-            if (done := self.run([harness.program, *arguments], "", {}, timeout)).code:
+            if (done := self.run([harness.programs[0], *arguments], "", {}, timeout)).code:
                 raise self.crashed(done)
             return done
 
         try:
-            return harness.first(run)
+            return harness.leading_arguments(run)
         except (ValueError, LookupError, TypeError):
             raise Failure("crashed", "This version tells its settings in another form.") from None
 

@@ -3,11 +3,12 @@
 import os
 import re
 
+from agora.known_harnesses import SPEAKERS
 from agora.refusal import Refusal, did_you_mean
 from agora.square import limits
 from agora.text import one_line, quoted
 
-HARNESSES = ("claude", "codex", "gemini-cli", "opencode", "hermes")
+HARNESSES = tuple(SPEAKERS)
 COMMAND = 4096  # characters
 
 
