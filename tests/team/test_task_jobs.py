@@ -252,7 +252,7 @@ def test_a_job_that_died_is_counted_once_and_its_late_word_is_void(team):
 
     assert (team.standing(), team.claims()) == (("open", 1), [])
     with refused("job_ended"):
-        team.client.call(attempts.hand_in_attempt, work.job.number, "Done.", changed=True)
+        team.client.call(attempts.hand_in_attempt, work.job.number, "Done.", commit="1" * 40)
 
 
 @pytest.mark.scenario

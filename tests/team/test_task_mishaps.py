@@ -1,5 +1,7 @@
 """Workers that use git as real agents do on a bad day."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -62,6 +64,42 @@ def test_a_commit_after_the_handing_in_goes_back_for_review(team):
 
     assert "+late" in team.prompts(1, "review")[-1]
     assert "has changed since it was handed in" in team.prompts()[1]
+
+
+def test_the_commit_that_was_handed_in_is_in_the_record(team, machine, person):
+    team.on("work", done({"a.py": "a"}))
+    team.start("A")
+
+    team.step()
+
+    commit = machine.git("rev-parse", "agora/shop-task-1").stdout.strip()
+    assert person.read("task-1").messages[-1].data["handed_in"] == commit
+    assert not list(Path(person.path(), "projects/shop/branches").glob("*.handed-in"))
+    team.settle()
+    assert team.standing() == ("done", 0)
+
+
+@pytest.mark.parametrize(("late", "attempts"), [(False, 0), (True, 1)])
+def test_a_review_that_release_0_1_0_left_goes_on(team, machine, person, late, attempts):
+    team.on("work", done({"a.py": "a"}))
+    if late:
+        team.on("review", APPROVE | {"write": {"late.py": "late"}, "run": COMMIT}, APPROVE)
+    team.start("A")
+    team.step()
+    # As that release had it: the commit is in a file, and the record is in format 16.
+    square = Path(person.path())
+    commit = machine.git("rev-parse", "agora/shop-task-1").stdout.strip()
+    (square / "projects/shop/branches/1.handed-in").write_text(commit)
+    for client in machine.clients:
+        client.close()
+    with closing(sqlite3.connect(square / "record.db")) as record:
+        record.executescript("ALTER TABLE tasks DROP COLUMN handed_in; PRAGMA user_version = 16")
+    assert team.standing() == ("review", 0)
+
+    team.settle()
+
+    assert team.standing() == ("done", attempts)
+    assert "a.py" in team.merged()
 
 
 def test_a_branch_from_an_older_commit_undoes_no_merged_work(team):

@@ -21,6 +21,7 @@ SCRIPTS = (
     "014_worker_runs.sql",
     "015_motions.sql",
     "016_page.sql",
+    "017_handed_in.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

@@ -37,8 +37,8 @@ class TaskBranch:
         with self.all.locked():
             self.all.start()
             self.name = self.all.task_branch(task, choose=True)
-        self._handed_in = Path(self.all.home, "branches", f"{task}.handed-in")
-        self._unmarked = Unmarked(self.git, self._handed_in.with_suffix(".unmarked"))
+        self._notes = Path(self.all.home, "branches", str(task))
+        self._unmarked = Unmarked(self.git, self._notes.with_suffix(".unmarked"))
 
     @property
     def commit(self) -> str:
@@ -88,14 +88,19 @@ class TaskBranch:
             self.all.put_back()
             return self._collect(author)
 
-    def hand_in(self) -> None:
-        """Note the commit that is to be reviewed, and the only one that may then be merged."""
-        save(str(self._handed_in), self.commit, durable=True)
+    def hand_in(self) -> str:
+        """Forget its unmarked conflicts, and give the commit that is to be reviewed."""
         self._unmarked.clear()
+        return self.commit
 
-    def is_handed_in(self, merge: str) -> bool:
-        noted = self._handed_in.exists() and self._handed_in.read_text()
-        return self.git("rev-parse", f"{merge}^2") == noted
+    def is_handed_in(self, merge: str, recorded: str) -> bool:
+        """Whether a merge commit brings in exactly the commit that was handed in.
+
+        Release 0.1.0 kept that in a file, which counts while the record names none.
+        """
+        if not recorded and (file := self._notes.with_suffix(".handed-in")).exists():
+            recorded = file.read_text()
+        return self.git("rev-parse", f"{merge}^2") == recorded
 
     def changed(self) -> list[str]:
         with self.all.locked():

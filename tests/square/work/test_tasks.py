@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+from pathlib import Path
 
 import pytest
 
@@ -207,6 +208,7 @@ def cool_down(call, number, seconds):
 @pytest.mark.local
 def test_a_cool_down_ends_by_itself_and_does_not_age_in_a_pause(ada, bo, person, clock):
     ada.create_task("Fix the total", assignee="bo")
+    bo.take_task(1)
     ada.call(cool_down, 1, 600)
     with refused("not_ready", "cools down for another 10 min"):
         bo.take_task(1)
@@ -358,3 +360,36 @@ def test_the_pages_of_a_long_board_leave_nothing_out(machine, ada, unlimited):
         words = "".join(re.findall(r"more: agora (.*)", text)).split()
 
     assert numbers == list(range(1, 61))
+
+
+@writes
+@internal
+def move_from(call, state, new):
+    call.db.write("UPDATE tasks SET state = ?", state)
+    return tasks.move(call, 1, new, "Moved.").state
+
+
+def test_a_task_takes_the_moves_of_its_table_and_no_others(ada, clock):
+    ada.create_task("Fix the total")
+
+    for state, allowed in tasks.MOVES.items():
+        for new in (*tasks.MOVES, "lost"):
+            clock.advance(minutes=1)
+            if new in allowed:
+                assert ada.call(move_from, state, new) == new
+            else:
+                with pytest.raises(ValueError, match=f"cannot go from {state} to {new}"):
+                    ada.call(move_from, state, new)
+
+    moves = [m for m in ada.read("task-1", limit=100).messages if m.body == "Moved."]
+    assert len(moves) == sum(map(len, tasks.MOVES.values()))
+
+
+def test_the_manual_shows_the_table_of_moves():
+    page = (Path(__file__).parents[3] / "docs/tasks.md").read_text("utf-8")
+    table = page.partition("| can become |")[2].partition("\n\n")[0]
+
+    rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", table, re.M)
+
+    shown = {state: tuple(re.findall(r"`(\w+)`", moves)) for state, moves in rows}
+    assert shown == tasks.MOVES

@@ -26,6 +26,7 @@ class Brief(NamedTuple):
 
     `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
     the question that it last waited for and the answers. `runs` are those of its workers.
+    `handed_in` is the commit that was handed in last.
     """
 
     task: Task
@@ -34,6 +35,7 @@ class Brief(NamedTuple):
     setbacks: list[str]
     said: list[Message]
     runs: int
+    handed_in: str
 
 
 @writes
@@ -61,16 +63,17 @@ def task_in_hand(call: Call, job: int) -> Task | None:
 @writes
 @internal
 @unmetered
-def hand_in_attempt(call: Call, job: int, result: str, *, changed: bool) -> None:
-    """A change goes on to its review or its merge. Research without one is done."""
+def hand_in_attempt(call: Call, job: int, result: str, *, commit: str) -> None:
+    """Send a `commit` on to its review or its merge. Research without one is done."""
     if not (task := _in_hand(call, mine := jobs.live(call, job))):
         return
     _note_result(call, mine, task, result)
-    if not changed:
+    if not commit:
         tasks.move(call, task.number, "done", f"{mine.worker} has finished the research.")
     else:
         state = "review" if reviewers(call, task) else "merging"
-        tasks.move(call, task.number, state, f"{mine.worker} has handed in task {task.number}.")
+        said = f"{mine.worker} has handed in task {task.number}."
+        tasks.move(call, task.number, state, said, handed_in=commit)
 
 
 @writes
@@ -232,6 +235,7 @@ def _brief(call: Call, task: Task) -> Brief:
         setbacks=_setbacks(thread),
         said=[message for message in said if message.body],
         runs=len(runs),
+        handed_in=call.db.value("SELECT handed_in FROM tasks WHERE number = ?", task.number),
     )
 
 

@@ -1,6 +1,6 @@
-"""A task, and the steps that the board's operations and a project's jobs take with one.
+"""A task and its life: the states, the moves between them, and what it waits for.
 
-Nothing here asks who is calling: `board.py` does, for seats.
+Nothing here asks who is calling: `teams/board.py` does, for seats.
 """
 
 from collections.abc import Sequence
@@ -17,8 +17,20 @@ from agora.square.work import claims
 from agora.square.work.claims import AT_WORK, LIVE_TASKS, OF_WORKERS
 from agora.text import listed
 
-STATES = ("open", "running", "waiting", "review", "merging", "blocked", "done", "cancelled")
-CLOSED = ("done", "cancelled")
+# A task's life: each state, and those that `move` takes it to from there. docs/tasks.md shows it.
+MOVES = {
+    "open": ("running", "blocked", "done", "cancelled"),
+    # It runs anew when its job was lost.
+    "running": ("open", "running", "waiting", "review", "merging", "blocked", "done", "cancelled"),
+    "waiting": ("open", "blocked", "done", "cancelled"),
+    # A worker may submit it by a command, after which its job still hands it in, or has it wait.
+    "review": ("open", "waiting", "review", "merging", "blocked", "done", "cancelled"),
+    "merging": ("open", "blocked", "done", "cancelled"),
+    "blocked": ("open", "blocked", "done", "cancelled"),
+    "done": (),
+    "cancelled": (),
+}
+CLOSED = tuple(state for state, moves in MOVES.items() if not moves)
 KINDS = ("change", "research")
 ATTEMPTS = 3
 TITLE = 200  # characters
@@ -117,21 +129,27 @@ def move(
     awaits: str = "",
     not_before: float = 0,
     attempts: int | None = None,
+    handed_in: str = "",
     to: Sequence[str] = (),
 ) -> Task:
     """Put a task in a state, and say why in its thread. The one place where a state changes.
 
+    A move that `MOVES` lacks is a bug of the caller's, and raises ValueError.
+
     An open task has no holder. None keeps a field as it is. A `result` is posted as the caller's
     message. The holder and the assignee are told, those in `to`, and the author unless the task
-    only begins or merges. `awaits` is an ask's id or a motion's thread; `not_before` a time.
+    only begins or merges. `awaits` is an ask's id or a motion's thread; `not_before` a time;
+    `handed_in` the commit that is to be reviewed and merged.
     """
     task = find(call, number)
+    if state not in MOVES[task.state]:
+        raise ValueError(f"task {number} cannot go from {task.state} to {state}")
     limits.check_size(why)
     holder = "" if state == "open" else task.holder if holder is None else holder
     assignee = task.assignee if assignee is None else assignee
     attempts = task.attempts if attempts is None else attempts
     facts = {"state": state, "holder": holder, "assignee": assignee}
-    facts |= {"awaits": awaits}
+    facts |= {"awaits": awaits, **({"handed_in": handed_in} if handed_in else {})}
     stored: dict[str, object] = {**facts, "attempts": attempts}
     stored["not_before"] = not_before and not_before - call.lag
     if task.awaits and task.awaits != awaits:
@@ -149,7 +167,7 @@ def move(
     call.db.write(f"UPDATE tasks SET {sets} WHERE number = ?", *stored.values(), number)
     if awaits or not_before:  # what it awaits may be settled already
         deadlines.expect(call, "tasks", call.now if awaits else not_before)
-    if state in CLOSED and state != task.state:
+    if state in CLOSED:
         _tell_children(call, number, state)
         if task.project:
             free_claims(call, number, task.thread, f"Task {number} is {state}")

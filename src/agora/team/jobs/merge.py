@@ -1,6 +1,7 @@
 """The merge job: the integration branch moves only to a commit on which the check has passed."""
 
 from agora.square.teams import attempts
+from agora.square.teams.attempts import Brief
 from agora.team import checking
 from agora.team.job_context import Context
 from agora.team.jobs.task_prompts import fit
@@ -14,7 +15,7 @@ def run(context: Context) -> None:
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
     # A job that was killed after it had moved the branch has left only the telling.
-    if not branch.landed() and (faults := _merge(context, branch, brief.task.thread)):
+    if not branch.landed() and (faults := _merge(context, branch, brief)):
         client.call(attempts.record_merge, job.number, fit(faults), merged=False)
         return
     if commit := branch.landed():
@@ -29,14 +30,15 @@ def abandon(context: Context, why: str) -> None:
     """The task is still in the queue, and nothing is half merged."""
 
 
-def _merge(context: Context, branch: TaskBranch, thread: str) -> str:
+def _merge(context: Context, branch: TaskBranch, brief: Brief) -> str:
     """Why the change goes back, or nothing."""
     client, project, job = context
+    thread = brief.task.thread
     while True:
         tip, merged = branch.trial()
         if not merged:
             return "There is no change to merge."
-        if not branch.is_handed_in(merged.commit):
+        if not branch.is_handed_in(merged.commit, brief.handed_in):
             return f"{branch.name} has changed since it was handed in. Look over its last commits."
         if merged.conflicts:
             files = listed([one_line(path) for path in merged.conflicts], 20)

@@ -138,13 +138,12 @@ def _hand_in(
         facts = "\n".join(lines).strip()
         client.call(attempts.fail_attempt, job.number, fit(facts))
         return
-    if changed:
-        branch.hand_in()
-    else:
+    commit = branch.hand_in() if changed else ""
+    if not changed:
         branch.remove_worktree()
         branch.remove_branch()
     result = "\n".join(filter(None, (result, fit(left_out))))
-    client.call(attempts.hand_in_attempt, job.number, result, changed=changed)
+    client.call(attempts.hand_in_attempt, job.number, result, commit=commit)
 
 
 def _about(fact: str, paths: list[str]) -> str:
