@@ -328,6 +328,21 @@ def test_a_leader_that_only_declares_cannot_loop(begin, script, person, check, v
     assert any("could not be completed" in body for body in bodies(person.inbox()))
 
 
+def test_a_final_poll_that_too_few_answered_asks_only_the_others_again(begin, script, person):
+    script.on("lead", DECLARE)
+    for worker in ("dev", "dex"):
+        script.on(f"{worker} finish", *[{"answer": {"holds": "perhaps"}}] * 3, YES)
+
+    assert begin().settle() == ["lead", "lead", "finish", "finish"]
+
+    asked = [run["handle"] for run in script.runs(job="finish")]
+    assert (asked.count("lea"), asked.count("rev")) == (1, 1)
+    (vote,) = (m for m in person.read("project-shop").messages if "stop condition of" in m.body)
+    assert person.show_vote(vote.id).counts["it holds"] == 4
+    assert person.project_status("shop").project.state == "completed"
+    assert [thread.name for thread in person.threads() if "poll" in thread.name] == []
+
+
 def test_no_vote_is_taken_while_a_workers_command_waits_for_approval(begin, script, person, ada):
     script.on("lead", DECLARE)
     supervisor = begin()

@@ -22,6 +22,7 @@ from agora.views.fence import fence
 
 # The causes that are no fault of a worker or of its task. Its job waits, and fails nobody.
 PAUSES = ("rate_limited", "budget")
+GRACE = 60  # seconds that a turn has beyond its run's time limit, so that that limit ends it
 
 
 class WorkerSpeaker:
@@ -46,7 +47,7 @@ class WorkerSpeaker:
         self.client = client = context.client
         self.handle = handle
         self.time_limit = time_limit or context.project.time_limit
-        self.patience = self.time_limit + 60  # so that it is the run's own limit that ends it
+        self.patience = self.time_limit + GRACE
         self.runs: list[int] = []
         self._setting = processes.Setting(
             folder,

@@ -1,6 +1,6 @@
 """Chairing a motion in the record: its agenda, its turns, its vote and the tasks that it adopts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agora.refusal import Refusal, Step
@@ -61,7 +61,7 @@ def agenda_of_motion(call: Call, job: int) -> Agenda:
         REMARKS,
     )
     remarks = [post for post in reversed(posts) if post.body]
-    return Agenda(motion, lines, remarks, blocked(call, motion))
+    return Agenda(motion, lines, remarks, blocked(call, motion.thread))
 
 
 @writes
@@ -113,21 +113,12 @@ def put_motion_to_vote(
     `conclusion` is the number of its message, and `ended` tells how the discussion ended.
     """
     motion = chaired(call, job)
-    barred = blocked(call, motion)
+    barred = blocked(call, motion.thread)
     if not (able := [voter for voter in voters if voter not in barred]):
         return motions.end(call, motion, CLOSED, "Closed with nothing adopted. Nobody may vote.")
     question = f"Adopt the conclusion {motion.thread}#{conclusion}?"
-    id = votes.open_vote(call, motion.thread, question, [ADOPT, REJECT], voters=able).id
-    for voter, choice in cast.items():
-        if voter in able:
-            with speaking_as(call, voter):
-                votes.cast_vote(call, id, choice)
-    if not (box := votes.find_box(call, id)).result:
-        votes.publish_result(call, box)  # the time of the others has run out
-    state, verdict = _verdict(vote := votes.show_vote(call, id))
-    for voter in able:  # or each would be told to vote in the middle of its next task
-        with speaking_as(call, voter):
-            reading.ack(call, [id, str(vote.result)])
+    vote = hold_vote(call, motion.thread, question, [ADOPT, REJECT], able, cast)
+    id, (state, verdict) = vote.id, _verdict(vote)
     made = _add(call, motion, planned) if state == ADOPTED else []
     lines = [
         verdict,
@@ -139,9 +130,38 @@ def put_motion_to_vote(
     return motions.end(call, motion, state, "\n".join(lines), said=conclusion, vote=id, tasks=made)
 
 
-def blocked(call: Call, motion: Motion) -> list[str]:
-    """The seats that are kicked or banned from its thread, or from the square."""
-    return call.db.column("SELECT seat FROM blocks WHERE thread IN ('', ?)", motion.thread)
+def hold_vote(
+    call: Call,
+    thread: str,
+    question: str,
+    options: Sequence[str],
+    voters: Sequence[str],
+    cast: Mapping[str, str],
+    remarks: Mapping[str, str] | None = None,
+) -> Vote:
+    """Open a team's vote, cast each worker's ballot from its seat, and count them, all at once.
+
+    A worker's remark is posted before its ballot.
+    """
+    id = votes.open_vote(call, thread, question, options, voters=voters).id
+    for voter in (voter for voter in cast if voter in voters):
+        with speaking_as(call, voter):
+            if remark := (remarks or {}).get(voter):
+                messages.append(call, thread, "note", remark)
+            if not votes.show_vote(call, id).result:  # it waits for no seat that is banned
+                votes.cast_vote(call, id, cast[voter])
+    if not (box := votes.find_box(call, id)).result:
+        votes.publish_result(call, box)  # the time of the others has run out
+    vote, barred = votes.show_vote(call, id), blocked(call, thread)
+    for voter in (voter for voter in voters if voter not in barred):
+        with speaking_as(call, voter):  # or it would be told to vote in the middle of its next task
+            reading.ack(call, [id, str(vote.result)])
+    return vote
+
+
+def blocked(call: Call, thread: str) -> list[str]:
+    """The seats that are kicked or banned from a thread, or from the square."""
+    return call.db.column("SELECT seat FROM blocks WHERE thread IN ('', ?)", thread)
 
 
 def chaired(call: Call, job: int) -> Motion:

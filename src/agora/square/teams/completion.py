@@ -1,13 +1,13 @@
-"""The team's vote on whether its project is complete."""
+"""The team's final poll, and its vote on whether the project is complete."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agora.square.call import Call, internal, unmetered, writes
-from agora.square.deciding import votes
 from agora.square.messaging import messages
-from agora.square.talk.runs import speaking_as
-from agora.square.teams import backoff, ending, jobs, leader_wakes, projects
+from agora.square.talk import runs
+from agora.square.talk.runs import Run
+from agora.square.teams import backoff, chairing, ending, jobs, leader_wakes, projects
 from agora.square.teams.projects import COMPLETED, Project
 
 HOLDS, NOT_YET = "it holds", "not yet"
@@ -17,6 +17,45 @@ class Verdict(NamedTuple):
     worker: str
     holds: bool
     reason: str
+
+
+@writes
+@internal
+@unmetered
+def lead_final_poll(call: Call, job: int, commit: str) -> Run:
+    """Give the run in which the workers judge `commit`, the merged work.
+
+    A job goes on with the run of one that failed, unless the leader has woken or the work has
+    changed since. Its thread is private, because the team's thread shows the vote.
+    """
+    project = jobs.live(call, job).project
+    plan = {"commit": commit, "heard": projects.bookkeeping(call, project).heard}
+    sql = "SELECT thread FROM runs WHERE owner = ? AND thread LIKE 'final-poll-%'"
+    for thread in call.db.column(sql, call.seat):
+        if messages.at(call, thread, 1).data.get("plan") == plan:
+            return runs.lead_run(call, thread)
+    thread = runs.start(call, "final-poll", private=True)
+    said = f"Does the stop condition of {project} hold?"
+    messages.append(call, thread, "announce", said, data={"plan": plan})
+    return runs.lead_run(call, thread)
+
+
+@writes
+@internal
+@unmetered
+def save_poll_turn(
+    call: Call,
+    job: int,
+    thread: str,
+    key: str,
+    worker: str | None,
+    body: str,
+    facts: dict[str, Any],
+    usage: dict[str, int],
+) -> None:
+    """Seal a worker's answer in the final poll. With None it is the note that one is missing."""
+    jobs.live(call, job)
+    runs.seal(call, thread, key, worker or call.seat, body, facts, usage)
 
 
 @writes
@@ -34,16 +73,12 @@ def vote_on_completion(
     seq = projects.bookkeeping(call, project.name).seq
     question = f"Does the stop condition of {project.thread}#{seq} hold?"
     voters = list(projects.members(call, project))
-    id = votes.open_vote(call, project.thread, question, [HOLDS, NOT_YET], voters=voters).id
-    for worker, holds, reason in verdicts:
-        with speaking_as(call, worker):
-            if not holds and reason:
-                messages.append(call, project.thread, "note", f"Not yet: {reason}")
-            if not votes.show_vote(call, id).result:  # it waits for no seat that is banned
-                votes.cast_vote(call, id, HOLDS if holds else NOT_YET)
-    if not (box := votes.find_box(call, id)).result:
-        votes.publish_result(call, box)
-    if votes.show_vote(call, id).outcome == HOLDS:
+    cast = {worker: HOLDS if holds else NOT_YET for worker, holds, _ in verdicts}
+    remarks = {worker: f"Not yet: {why}" for worker, holds, why in verdicts if why and not holds}
+    options = [HOLDS, NOT_YET]
+    vote = chairing.hold_vote(call, project.thread, question, options, voters, cast, remarks)
+    id = vote.id
+    if vote.outcome == HOLDS:
         check = f"the check passed in {proof}" if proof else "the project has no check"
         said = f"The team voted in {id} that the stop condition holds, and {check}."
         ending.end(call, project, COMPLETED, said)

@@ -1,17 +1,22 @@
 """The job that completes a project: the check runs on the merged work, and the team votes."""
 
+from collections import Counter
+from typing import Any
+
 from pydantic import BaseModel
 
-from agora.speakers.speaker import Failure
+from agora.speakers.rounds import saved
+from agora.speakers.speaker import Failure, Usage
 from agora.square.deciding.counting import majority
 from agora.square.teams import completion
-from agora.square.teams.completion import Verdict
+from agora.square.teams.completion import HOLDS, NOT_YET, Verdict
 from agora.team import branches, checking
 from agora.team.branches import Branches
 from agora.team.job_context import Context
 from agora.team.jobs import lead
 from agora.team.jobs.answers import Remark
 from agora.team.jobs.task_prompts import fit
+from agora.team.worker_rounds import WorkerRounds
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.views.fence import fence
 
@@ -20,26 +25,64 @@ class Judgement(BaseModel):
     holds: bool
     reason: Remark = ""
 
+    def __str__(self) -> str:
+        return f"Ballot: {HOLDS if self.holds else NOT_YET}. {self.reason}".strip()
+
+
+class FinalPoll(WorkerRounds):
+    """One round, in which each worker says whether the stop condition holds."""
+
+    def __init__(self, context: Context, folder: str, commit: str) -> None:
+        run = context.client.call(completion.lead_final_poll, context.job.number, commit)
+        super().__init__(context, run, folder)
+        self.failures: list[Failure] = []
+        for key in run.sealed:  # left by a job that died
+            self._close([key])
+
+    def verdicts(self, workers: list[str], prompt: str) -> list[Verdict]:
+        """Ask those who have not answered yet, also any that an earlier job found missing."""
+        missed = Counter(turn.role for turn in self.posted.values() if turn.missing)
+        requests = []
+        for worker in workers:
+            voice = WorkerSpeaker(self.context, worker, self.folder)
+            key = f"ballot {worker} {missed[worker] + 1}"
+            requests.append(self.ask(key, worker, voice, prompt, Judgement))
+        said = {t.role: saved(t.id, t.answer, Judgement) for t in self.poll(requests) if t.answer}
+        return [Verdict(worker, answer.holds, answer.reason) for worker, answer in said.items()]
+
+    def stops_for(self, failure: Failure) -> bool:
+        """Go on without any worker, and keep its failure in case too few answer."""
+        self.failures.append(failure)
+        return False
+
+    def seal(
+        self, key: str, role: str | None, body: str, facts: dict[str, Any], usage: Usage
+    ) -> None:
+        job, thread = self.context.job.number, self.run.thread
+        self.client.call(
+            completion.save_poll_turn, job, thread, key, role, body, facts, usage._asdict()
+        )
+
 
 def run(context: Context) -> None:
     """The check is first, because it costs no tokens."""
     client, project, job = context
     folder, proof = branches.prepare_integration(client, project), ""
+    tip = Branches(client, project).commit_of(branches.result_branch(client, project))
     if project.check:
-        tip = Branches(client, project).commit_of(branches.result_branch(client, project))
         proof, faults = checking.check(context, tip, project.thread)
         if faults:
             client.call(completion.fail_completion, job.number, fit(faults))
             return
-    verdicts = _poll(context, folder, proof)
+    verdicts = _poll(context, folder, tip, proof)
     client.call(completion.vote_on_completion, job.number, verdicts, proof, project)
 
 
 def abandon(context: Context, why: str) -> None:
-    """Nothing is to undo: the vote is opened, cast and counted in one step."""
+    """Do nothing: each answer was saved as it came, and the vote is held in one step."""
 
 
-def _poll(context: Context, folder: str, proof: str) -> list[Verdict]:
+def _poll(context: Context, folder: str, tip: str, proof: str) -> list[Verdict]:
     status = context.client.project_status(context.project.name)
     asked = lead.prompt(
         "ballot",
@@ -48,14 +91,8 @@ def _poll(context: Context, folder: str, proof: str) -> list[Verdict]:
         check="The project's check passes on it." if proof else "The project has no check.",
     )
     resting = {setback.subject for setback in status.setbacks}
-    verdicts, failures = [], []
-    for handle in (worker.handle for worker in status.workers if worker.handle not in resting):
-        if isinstance(
-            said := WorkerSpeaker(context, handle, folder).ask(asked, Judgement), Failure
-        ):
-            failures.append(said)
-        else:
-            verdicts.append(Verdict(handle, said.value.holds, said.value.reason))
-    if failures and len(verdicts) < majority(len(status.workers)):
-        raise failures[0].refusal()
+    poll = FinalPoll(context, folder, tip)
+    verdicts = poll.verdicts([w.handle for w in status.workers if w.handle not in resting], asked)
+    if poll.failures and len(verdicts) < majority(len(status.workers)):
+        raise poll.failures[0].refusal()
     return verdicts

@@ -6,7 +6,7 @@ Run again, it replays the saved turns in the same order, and pays only for those
 import threading
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from string import Template
@@ -15,20 +15,21 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from agora.refusal import Refusal
-from agora.speakers.rounds import Request, Rounds, Turn, saved
+from agora.speakers.rounds import Request, Turn, saved
 from agora.speakers.speaker import Failure, Reply, Schema, Speaker, Usage
-from agora.square import limits, names
+from agora.square import names
 from agora.square.talk import runs
 from agora.square.teams import chairing, motions
 from agora.team import branches, context_block
 from agora.team.job_context import Context
 from agora.team.jobs.answers import Ballot, Choice, Conclusion, Findings, Speech, choice_among
+from agora.team.worker_rounds import WorkerRounds
 from agora.team.worker_speaker import PAUSES, WorkerSpeaker
-from agora.text import one_line, size
+from agora.text import one_line
 from agora.views.fence import fence, quote
 
 STEPS = 30
-_GLANCE = 0.5  # seconds between looks at whether someone has closed the motion
+_POLL_INTERVAL = 0.5  # seconds between looks at whether someone has closed the motion
 PROMPTS = tomllib.loads((files("agora.team") / "data/motion_prompts.toml").read_text("utf-8"))
 WHOLE = 3  # the latest entries, which are shown in full
 LATEST = 1200  # characters of each other member's last words
@@ -62,18 +63,15 @@ class _Blocked:
         raise Failure("crashed", "Its seat is blocked, so it was not started.", Usage())
 
 
-class Floor(Rounds):
+class Floor(WorkerRounds):
+    """A motion's rounds, in which each worker reads a compact history of what was said."""
+
     def __init__(self, context: Context, folder: str) -> None:
-        self.context = context
-        self.folder = folder
         self.agenda = context.client.call(chairing.agenda_of_motion, context.job.number)
         run = context.client.call(runs.lead_run, context.job.subject)
-        super().__init__(context.client, run, lambda said: None)
+        super().__init__(context, run, folder)
         self.plan = saved(f"{run.thread}#1", run.plan, Seating)
         self.history: list[Entry] = []
-        self.voices: dict[str, Speaker] = {}
-        patience = WorkerSpeaker(context, self.plan.chair, folder).patience
-        self.equip(self.voices, None, None, patience)
 
     def request(
         self,
@@ -87,18 +85,11 @@ class Floor(Rounds):
     ) -> Request:
         """A worker's next turn, for `hear` or `poll`."""
         self.agenda = self.client.call(chairing.agenda_of_motion, self.context.job.number)
-        self.voices[worker] = self._voice(worker, searching)
         members = ", ".join(f"{handle} ({role})" for handle, role in self.plan.members.items())
         where = {"motion": self.run.thread, "project": self.context.project.name}
         setting = prompt("setting", members=members, history=self._so_far(), **where)
-        return Request(
-            key,
-            worker,
-            f"{setting}\n\n{asked}",
-            shape,
-            keep=lambda answer: (answer, str(answer)),
-            check=lambda answer: check(answer) or _too_long(answer),
-        )
+        voice = self._voice(worker, searching)
+        return self.ask(key, worker, voice, f"{setting}\n\n{asked}", shape, check)
 
     def hear(self, request: Request) -> Turn:
         """One turn, which those who speak later will read."""
@@ -106,11 +97,6 @@ class Floor(Rounds):
         if turn.answer is not None:
             self.history.append(Entry(turn.role, str(saved(turn.id, turn.answer, request.shape))))
         return turn
-
-    def poll(self, requests: Sequence[Request]) -> list[Turn]:
-        """Turns that are taken side by side, in none of which another can be read."""
-        parts = (requests[at : at + runs.ROLES] for at in range(0, len(requests), runs.ROLES))
-        return [turn for part in parts for turn in self.take("", part)]
 
     def stops_for(self, failure: Failure) -> bool:
         return failure.cause in PAUSES
@@ -292,19 +278,13 @@ def _is_open(context: Context) -> bool:
     return context.client.call(motions.motion_result, context.job.subject).state == motions.OPEN
 
 
-def _too_long(answer: BaseModel) -> str:
-    """The shapes count characters, and the record bytes."""
-    longest = max(size(answer.model_dump_json()), size(str(answer)))
-    return "That is too long. Say it in half the words." if longest > limits.BODY - 2000 else ""
-
-
 @contextmanager
 def _until_closed(context: Context, floor: Floor) -> Iterator[None]:
     """Closing a motion ends the run of whoever has the floor, which might go on for an hour."""
     over = threading.Event()
 
     def watch() -> None:
-        while not over.wait(_GLANCE):
+        while not over.wait(_POLL_INTERVAL):
             if not _is_open(context):
                 return floor.budget.interrupted.set()
         return None
