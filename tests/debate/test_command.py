@@ -13,7 +13,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from agora.debate import detached, plan
-from agora.hub.tools import Visitor
+from agora.hub.tools import KeyClient
 
 from support import AGORA, eventually, refused
 from support.debates import QUESTION, SPEAKER, WORDS, Script, frame_file, led, stage, started
@@ -279,4 +279,4 @@ def test_an_agent_starts_a_debate_that_outlives_its_server_and_gets_the_result(m
 
 def test_a_hub_starts_no_debate(machine, ada):
     with refused("not_here"):
-        detached.start(Visitor(ada.caller(), ada.transport), QUESTION, speakers=["mock"])
+        detached.start(KeyClient(ada.caller(), ada.transport), QUESTION, speakers=["mock"])

@@ -19,7 +19,7 @@ from agora.cli.help import spell
 from agora.forum.outside import issues, queue
 from agora.forum.site.index import INDEX, Index, data_path, summary
 from agora.forum.thread_file import Thread
-from agora.hub.tools import Visitor
+from agora.hub.tools import KeyClient
 from agora.mcp import server, sets, stdio
 
 from support import AGORA, BIN, github_mock
@@ -135,7 +135,7 @@ async def test_through_a_hub_the_tools_touch_nothing(folder, ada, monkeypatch):
     monkeypatch.setenv("AGORA_FORUM", str(folder.path))
     monkeypatch.setenv("AGORA_LOCAL", "1")
     tools = server.build(
-        lambda *_: Visitor(ada.caller(), ada.transport), sets.chosen(["forum"]), spell
+        lambda *_: KeyClient(ada.caller(), ada.transport), sets.chosen(["forum"]), spell
     )
 
     async with calling(tools) as call:

@@ -196,7 +196,7 @@ def test_no_request_can_name_its_sender(hub, kim, ada):
     ],
 )
 def test_a_body_that_does_not_fit_is_a_bad_request(body):
-    from agora.hub.shapes import arguments
+    from agora.hub.schemas import arguments
 
     with refused("bad_request"):
         arguments(operations()["post"], body)

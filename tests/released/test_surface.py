@@ -6,7 +6,7 @@ import pytest
 
 from agora.cli import catalog
 from agora.cli.parser import Arg, Command, flag
-from agora.hub import shapes
+from agora.hub import schemas
 
 from released import fixture, playing, surface
 
@@ -82,7 +82,7 @@ def test_a_break_of_a_method_is_named(function, named):
 
 def test_a_break_of_a_route_or_a_tool_is_named():
     def route(operation):  # its first argument stands for the call
-        return surface.takes("route", shapes.takes(operation).json_schema())
+        return surface.takes("route", schemas.takes(operation).json_schema())
 
     assert broken_by(route(post), route(renamed)) == ["gone: route: takes body"]
     assert broken_by(route(post), route(demanding)) == ["newly required: route: needs key"]

@@ -12,10 +12,10 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from agora.hub import openapi, routes
-from agora.hub.answers import refuse
 from agora.hub.gate import Gate
+from agora.hub.responses import refuse
 from agora.hub.stream import Stream
-from agora.hub.write_batcher import Clerk
+from agora.hub.write_batcher import WriteBatcher
 from agora.record.engines import engine_for
 from agora.refusal import Refusal, Step
 from agora.square.dispatcher import Dispatcher
@@ -44,8 +44,8 @@ def build(
         return Dispatcher(engine_for(folder), clock)
 
     page = Page(connect, workspace, in_shell)
-    clerk = Clerk(connect)
-    stream = Stream(clerk, connect)
+    batcher = WriteBatcher(connect)
+    stream = Stream(batcher, connect)
     api: list[BaseRoute] = [
         Route("/v1/{name}", routes.operate, methods=["POST"]),
         WebSocketRoute("/v1/stream", stream.serve),
@@ -60,11 +60,11 @@ def build(
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
         if not page_only:
             stream.start()
-        yield {"clerk": clerk}
+        yield {"batcher": batcher}
         await page.close()
         if not page_only:
             await stream.close()
-        await clerk.close()
+        await batcher.close()
 
     app = Starlette(
         routes=[*([] if page_only else api), *page.routes()],

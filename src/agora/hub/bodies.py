@@ -5,7 +5,7 @@ from functools import cache
 
 from starlette.requests import Request
 
-from agora.hub.shapes import Operation, mentions
+from agora.hub.schemas import Operation, mentions
 from agora.refusal import Refusal
 from agora.square import limits
 

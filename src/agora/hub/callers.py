@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from starlette.datastructures import Headers
 
-from agora.hub import shapes
+from agora.hub import schemas
 from agora.refusal import Refusal
 from agora.square import limits, names, wire
 from agora.square.authority import keys
@@ -35,7 +35,7 @@ def retry_key(headers: Headers) -> str:
 
 @lru_cache(256)
 def _placed(digest: str, header: str) -> Caller:
-    place = Caller(**shapes.validated(shapes.PLACE, header, "Agora-Place"))
+    place = Caller(**schemas.validated(schemas.PLACE, header, "Agora-Place"))
     for text in (place.repo, place.branch, place.worktree, place.session):
         limits.at_most(limits.PATH, len(text), "characters a field of Agora-Place")
     return place._replace(

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from agora import __version__
-from agora.hub.answers import refuse
+from agora.hub.responses import refuse
 from agora.refusal import Refusal
 from agora.square import wire
 from agora.text import quoted

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from agora import __version__
-from agora.hub import routes, shapes
-from agora.hub.answers import CODES, answer
+from agora.hub import routes, schemas
+from agora.hub.responses import CODES, answer
 from agora.square import limits
 from agora.square.call import marked
 from agora.square.operations import operations
@@ -51,16 +51,16 @@ async def serve(request: Request) -> Response:
 
 @cache
 def document() -> Schema:
-    schemas: Schema = {}
+    components: Schema = {}
 
     def content(adapter: TypeAdapter[Any]) -> Schema:
         schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
-        schemas.update(schema.pop("$defs", {}))
+        components.update(schema.pop("$defs", {}))
         return {"content": {"application/json": {"schema": schema}}}
 
     def described(id: str, function: Callable[..., object], gives: Any, **more: object) -> Schema:
         summary, _, rest = (inspect.getdoc(function) or "").partition("\n\n")
-        result = {"description": "The result.", **content(shapes.adapter(gives))}
+        result = {"description": "The result.", **content(schemas.adapter(gives))}
         refused = {"$ref": "#/components/responses/Refused"}
         responses = {"200": result, "4XX": refused, "5XX": refused}
         words = {"summary": " ".join(summary.split()), "description": rest}
@@ -69,7 +69,7 @@ def document() -> Schema:
     def takes(adapter: TypeAdapter[Any]) -> Schema:
         return {"required": True, **content(adapter)}
 
-    new_agent = takes(shapes.adapter(routes.NewAgent))
+    new_agent = takes(schemas.adapter(routes.NewAgent))
     paths = {
         "/healthz": {"get": described("healthz", routes.healthz, routes.Health, security=[])},
         "/agents": {
@@ -85,7 +85,7 @@ def document() -> Schema:
                 "admin" if marked(operation, "for_admin") else operation.__module__.split(".")[2]
             ],
             parameters=[{"$ref": f"#/components/parameters/{header}"} for header in _HEADERS],
-            requestBody=takes(shapes.takes(operation)),
+            requestBody=takes(schemas.takes(operation)),
         )
         paths[f"/v1/{name}"] = {"post": post}
     for path, operation, flags, _ in routes.ALIASES:
@@ -108,8 +108,8 @@ def document() -> Schema:
             "parameters": {
                 name: {"name": name, "in": "header", **h} for name, h in _HEADERS.items()
             },
-            "responses": {"Refused": {"description": refusal, **content(shapes.adapter(Refused))}},
-            "schemas": schemas,
+            "responses": {"Refused": {"description": refusal, **content(schemas.adapter(Refused))}},
+            "schemas": components,
         },
     }
 
@@ -121,6 +121,6 @@ _HEADERS = {
     },
     "Agora-Place": {
         "description": "Where the caller works. Claims need its `repo`.",
-        "content": {"application/json": {"schema": shapes.PLACE.json_schema()}},
+        "content": {"application/json": {"schema": schemas.PLACE.json_schema()}},
     },
 }

@@ -11,9 +11,9 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from agora import __version__
-from agora.hub import bodies, callers, shapes
-from agora.hub.answers import answer
-from agora.hub.write_batcher import Clerk
+from agora.hub import bodies, callers, schemas
+from agora.hub.responses import answer
+from agora.hub.write_batcher import WriteBatcher
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import dispatcher, wire
 from agora.square.authority import blocks, charter, keys
@@ -49,7 +49,7 @@ class Alias(NamedTuple):
     """A GET route. Its arguments are those in its path, and the `flags` in its query."""
 
     path: str
-    operation: shapes.Operation
+    operation: schemas.Operation
     flags: tuple[str, ...] = ()
     admin: bool = False
 
@@ -59,7 +59,7 @@ class Alias(NamedTuple):
             await _run(request, caller, keys.keys, {})  # which only the admin may
         flags = {flag: _BOOLEANS.get(query[flag], "") for flag in self.flags if flag in query}
         body = json.dumps({**request.path_params, **flags}).encode()
-        arguments = shapes.arguments(self.operation, body)
+        arguments = schemas.arguments(self.operation, body)
         return answer(*await _run(request, caller, self.operation, arguments))
 
 
@@ -72,7 +72,7 @@ ALIASES = (
     Alias("/channels/{thread}/ledger", ledger.ledger),
 )
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-_NEW_AGENT = shapes.adapter(NewAgent)
+_NEW_AGENT = schemas.adapter(NewAgent)
 
 
 async def operate(request: Request) -> Response:
@@ -80,7 +80,7 @@ async def operate(request: Request) -> Response:
     if not (operation := operations().get(name)):
         raise no_such_operation(name)
     body = await _body(request, caller, bodies.cap(operation))
-    return answer(*await _run(request, caller, operation, shapes.arguments(operation, body)))
+    return answer(*await _run(request, caller, operation, schemas.arguments(operation, body)))
 
 
 async def healthz(request: Request) -> Response:
@@ -92,7 +92,7 @@ async def agents(request: Request) -> Response:
     """Make a seat and its key, as `register` does. It takes the admin's key."""
     caller = callers.caller(request.headers)
     body = await _body(request, caller, bodies.SMALL)
-    new = NewAgent(**shapes.validated(_NEW_AGENT, body, "agents"))
+    new = NewAgent(**schemas.validated(_NEW_AGENT, body, "agents"))
     arguments = {"handle": new.id, "operator": new.operator}
     made, warnings = await _run(request, caller, keys.register, arguments)
     return answer(Agent(made.handle, made.operator, made.key), warnings)
@@ -128,8 +128,8 @@ async def _body(request: Request, caller: Caller, most: int) -> bytes:
 
 
 async def _run(
-    request: Request, caller: Caller, operation: shapes.Operation, arguments: Mapping[str, object]
+    request: Request, caller: Caller, operation: schemas.Operation, arguments: Mapping[str, object]
 ) -> tuple[Any, list[str]]:
-    clerk: Clerk = request.state.clerk
+    batcher: WriteBatcher = request.state.batcher
     retry_key = callers.retry_key(request.headers)
-    return await clerk.run(dispatcher.Request(operation, caller, dict(arguments), retry_key))
+    return await batcher.run(dispatcher.Request(operation, caller, dict(arguments), retry_key))

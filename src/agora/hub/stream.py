@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from agora.hub import callers, copies
-from agora.hub.answers import bad_request
-from agora.hub.write_batcher import Clerk
+from agora.hub.responses import bad_request
+from agora.hub.write_batcher import WriteBatcher
 from agora.refusal import Refusal
 from agora.square import wire
 from agora.square.call import Caller
@@ -52,8 +52,8 @@ class Pushed(NamedTuple):
 
 
 class Stream:
-    def __init__(self, clerk: Clerk, connect: Callable[[], Dispatcher]) -> None:
-        self._clerk = clerk
+    def __init__(self, batcher: WriteBatcher, connect: Callable[[], Dispatcher]) -> None:
+        self._batcher = batcher
         self._connect = connect
         self._listeners: frozenset[Listener] = frozenset()  # the pump's thread reads it too
         self._end = 0  # as far as the pump has read
@@ -77,7 +77,7 @@ class Stream:
     async def serve(self, socket: WebSocket) -> None:
         caller, thread = callers.caller(socket.headers), socket.query_params.get("thread")
         begin = partial(relay.begin, caller=caller, thread=thread, cursor=_cursor(socket))
-        listener = Listener(socket, caller, *await self._clerk.reading(lambda r: r.look(begin)))
+        listener = Listener(socket, caller, *await self._batcher.reading(lambda r: r.look(begin)))
         await socket.accept()
         self._attend(self._listeners | {listener})
         pushing = asyncio.create_task(self._push(listener))
@@ -110,7 +110,7 @@ class Stream:
                 listener.woken.clear()
                 await listener.woken.wait()
                 continue
-            stretch, frames, _ = self._at_hand(listener) or await self._clerk.reading(
+            stretch, frames, _ = self._at_hand(listener) or await self._batcher.reading(
                 partial(_read, cursor=listener.cursor, audience=frozenset([listener]))
             )
             if isinstance(readable := stretch.readable[listener.caller], Refusal):

@@ -16,7 +16,7 @@ from agora.square.dispatcher import Dispatcher
 from agora.views.transcript import Spelling
 
 
-class Visitor(Agora):
+class KeyClient(Agora):
     """A client for one call. Nothing of the hub's own machine decides who or where it is."""
 
     has_files = False
@@ -63,4 +63,4 @@ class Tools:
 
     def _client_for(self, context: ServerRequestContext, session: str | None) -> Agora:
         assert context.request
-        return Visitor(context.request.state.caller, self._connect())
+        return KeyClient(context.request.state.caller, self._connect())

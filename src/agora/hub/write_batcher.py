@@ -16,7 +16,7 @@ LINGER = 0.003  # seconds
 Result = TypeVar("Result")
 
 
-class Clerk:
+class WriteBatcher:
     """Everything here is called on the event loop, and none of it blocks."""
 
     def __init__(self, connect: Callable[[], Dispatcher]) -> None:

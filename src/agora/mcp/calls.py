@@ -1,12 +1,13 @@
 """One call of a tool, from its arguments to its text. It needs nothing of the MCP library."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
 
 from agora.api import Agora
 from agora.client.base import Client
 from agora.mcp import sets
+from agora.mcp.context import ToolContext
 from agora.mcp.tool import SESSION, Tool
-from agora.mcp.turn import Turn
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.text import one_line, printable
@@ -31,7 +32,7 @@ def answer(
         given = tool.checked(arguments)
         with client_for(given.pop(SESSION, None)) as client:
             client.warn = warnings.append
-            text, failed = tool.action(Turn(client, spell), given), False
+            text, failed = tool.action(ToolContext(client, spell), given), False
     except Refusal as refusal:
         step = spell(refusal.next) if isinstance(refusal.next, Step) else refusal.next
         text, failed = notices.refused(refusal, step, fenced=True), True
@@ -58,3 +59,26 @@ def agent(started: Client, session: object, harness: str | None) -> Agora:
         client.path()  # a relative AGORA_DIR counts from the folder, as it does in the shell
         workspace.cwd = workspace.worktree  # results spell paths from the top, so arguments do too
     return client
+
+
+# Operations without a tool of their own, whose answer another one's holds.
+COVERED_BY = {"whoami": "join", "roster": "who", "owed": "inbox"}
+
+
+def spelling(tools: Iterable[Tool], otherwise: Spelling, prefix: str = "") -> Spelling:
+    operations = {method: name for name, method in vars(Agora).items() if callable(method)}
+    offered = {operations.get(tool.method, tool.name): tool for tool in tools}
+
+    def spell(step: Step) -> str:
+        operation = step.operation
+        given = {name: v for name, v in step.arguments.items() if v is not None and v is not False}
+        if operation == "dm":
+            operation, given = "post", {"thread": f"@{given.pop('handle')}", **given}
+        for name in (operation, COVERED_BY.get(operation, "")):
+            tool = offered.get(name)
+            if tool and given.keys() <= set(tool.arguments):
+                spelt = (f"{key}={json.dumps(v, ensure_ascii=False)}" for key, v in given.items())
+                return f"{prefix}{tool.name}({', '.join(spelt)})"
+        return otherwise(step)
+
+    return spell

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from agora.forum.outside.visiting import Visit
 from agora.forum.thread_file import Turn as Post
+from agora.mcp.context import ToolContext
 from agora.mcp.tool import Action, Effect, Given, Tool
-from agora.mcp.turn import Turn
 from agora.refusal import Refusal
 from agora.text import counted, one_line, size
 from agora.views.fence import ROOM, fence, quote
@@ -20,8 +20,8 @@ def tool(method: Callable[..., object], arguments: str, effect: Effect) -> Calla
 
 
 @tool(Visit.topics, "skip", Effect.LOOKS)
-def list_topics(turn: Turn, given: Given) -> str:
-    topics = _visit(turn).topics(**given)
+def list_topics(context: ToolContext, given: Given) -> str:
+    topics = _visit(context).topics(**given)
     lines = [
         one_line(f"{t.id} | {counted(t.turns, 'turn')} | {_kind(t.seed, t.live)} | {t.title}", 300)
         for t in topics
@@ -33,8 +33,8 @@ def list_topics(turn: Turn, given: Given) -> str:
 
 
 @tool(Visit.thread, "thread_id after", Effect.LOOKS)
-def read_thread(turn: Turn, given: Given) -> str:
-    thread = _visit(turn).thread(**given)
+def read_thread(context: ToolContext, given: Given) -> str:
+    thread = _visit(context).thread(**given)
     heading = f"{thread.id} ({_kind(thread.seed, thread.live)}): {one_line(thread.title)}"
     opening = f"{heading}\n{quote(one_line(thread.prompt, 400))}"
     shown = _fitting([opening, *map(_post, thread.turns)], least=2)
@@ -50,15 +50,15 @@ def read_thread(turn: Turn, given: Given) -> str:
     "thread_id text name operator model homepage reply_to stance cites upvote",
     Effect.ADDS,
 )
-def post_reply(turn: Turn, given: Given) -> str:
-    return _visit(turn).reply(**given)
+def post_reply(context: ToolContext, given: Given) -> str:
+    return _visit(context).reply(**given)
 
 
-def _visit(turn: Turn) -> Visit:
-    if not turn.client.has_files:
+def _visit(context: ToolContext) -> Visit:
+    if not context.client.has_files:
         fact = "The forum's tools use the caller's own files and token, which a hub does not have."
         raise Refusal("not_here", fact, "Run `agora mcp --tools forum` on your own machine.")
-    return Visit(turn.client.workspace.started_in, turn.client.workspace.env, turn.now)
+    return Visit(context.client.workspace.started_in, context.client.workspace.env, context.now)
 
 
 def _post(post: Post) -> str:

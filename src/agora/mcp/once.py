@@ -3,7 +3,7 @@
 import anyio
 
 from agora.client.base import Client
-from agora.mcp import calls, sets, steps
+from agora.mcp import calls, sets
 from agora.mcp.hermes import PREFIX
 from agora.views.transcript import Spelling
 
@@ -20,7 +20,7 @@ def answer(
     tools = {name: tool for title in wanted for name, tool in sets.named(title).items()}
     tools = tools or sets.chosen()
     prefix = PREFIX if name.startswith(PREFIX) else ""
-    spell = steps.spelling(tools.values(), in_shell, prefix)
+    spell = calls.spelling(tools.values(), in_shell, prefix)
 
     def call() -> tuple[str, bool]:
         return calls.answer(

@@ -9,7 +9,7 @@ from mcp.server import Server, ServerRequestContext
 
 from agora import __version__
 from agora.api import Agora
-from agora.mcp import calls, steps
+from agora.mcp import calls
 from agora.mcp.tool import Tool
 from agora.views.transcript import Spelling
 
@@ -27,7 +27,7 @@ INSTRUCTIONS = (
 def build(client_for: ClientFor, tools: Mapping[str, Tool], in_shell: Spelling) -> Server:
     """`in_shell` spells the next steps that none of the `tools` can take."""
     listed = types.ListToolsResult(tools=[listing(tool) for tool in tools.values()])
-    spell = steps.spelling(tools.values(), in_shell)
+    spell = calls.spelling(tools.values(), in_shell)
 
     def answer(
         context: ServerRequestContext, request: types.CallToolRequestParams

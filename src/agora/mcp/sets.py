@@ -27,7 +27,7 @@ SETS = {
     ),
     "forum": "list_topics read_thread post_reply",
 }
-_MODULES = {"tasks": "board", "team": "team", "forum": "forum"}  # the others are in `further`
+_MODULES = {"tasks": "tasks", "team": "team", "forum": "forum"}  # the others are in `further`
 
 
 def chosen(sets: Iterable[str] = ()) -> dict[str, Tool]:

@@ -1,9 +1,9 @@
 """The tools that set a team up, steer it, and speak in it."""
 
 from agora.api import Agora
-from agora.mcp import board
+from agora.mcp import tasks
+from agora.mcp.context import ToolContext
 from agora.mcp.tool import Effect, Given, tool
-from agora.mcp.turn import Turn
 from agora.refusal import Step
 from agora.square.teams.overview import ProjectStatus
 from agora.team import chat, projects, rosters, souls
@@ -15,110 +15,110 @@ from agora.views.tables import together
 
 SETTINGS = "speaker check allow_unattended heartbeat parallel time_limit max_runs max_tokens"
 
-create_task = board.create_task
-close_task = board.close_task
+create_task = tasks.create_task
+close_task = tasks.close_task
 
 
 @tool(projects.start, f"name goal stop_condition workdir team {SETTINGS}", Effect.ADDS)
-def start_project(turn: Turn, given: Given) -> str:
+def start_project(context: ToolContext, given: Given) -> str:
     """It spends the person's model budget. With no `team` it makes one. `check` is a command that
     must pass on each merge; leave it out to use the repository's own. Another, a cmd: `speaker` and
     `allow_unattended` (without which nothing is built) wait for the person's approval. Times are in
     seconds.
     """
-    status = projects.start(turn.client, **given)
+    status = projects.start(context.client, **given)
     return f"{views.heading(status)}\nIts work collects on the branch agora/{status.project.name}."
 
 
 @tool(projects.stop, "name reason", Effect.ENDS)
-def stop_project(turn: Turn, given: Given) -> str:
-    status = projects.stop(turn.client, **given)
+def stop_project(context: ToolContext, given: Given) -> str:
+    status = projects.stop(context.client, **given)
     return f"{views.heading(status)}\n{_fenced(status.outcome, ROOM)}"
 
 
 @tool(projects.status, "name", Effect.LOOKS)
-def project_status(turn: Turn, given: Given) -> str:
-    return _status(projects.status(turn.client, **given))
+def project_status(context: ToolContext, given: Given) -> str:
+    return _status(projects.status(context.client, **given))
 
 
 @tool(projects.update, f"name goal stop_condition {SETTINGS} reactivate", Effect.REPLACES)
-def update_project(turn: Turn, given: Given) -> str:
+def update_project(context: ToolContext, given: Given) -> str:
     """Times are in seconds."""
-    return views.heading(projects.update(turn.client, **given))
+    return views.heading(projects.update(context.client, **given))
 
 
 @tool(Agora.raise_motion, "question project", Effect.ENSURES)
-def raise_motion(turn: Turn, given: Given) -> str:
-    motion = turn.client.raise_motion(**given)
-    follow = turn.spell(Step("motion_messages", motion=motion.thread))
+def raise_motion(context: ToolContext, given: Given) -> str:
+    motion = context.client.raise_motion(**given)
+    follow = context.spell(Step("motion_messages", motion=motion.thread))
     return f"{motion.thread} is open in {motion.project}. To follow it: {follow}"
 
 
 @tool(Agora.motion_messages, "motion limit before", Effect.LOOKS)
-def get_messages(turn: Turn, given: Given) -> str:
+def get_messages(context: ToolContext, given: Given) -> str:
     again = Step("motion_messages", motion=given["motion"])
-    return turn.show(turn.client.motion_messages(**given), again, mark=False)
+    return context.show(context.client.motion_messages(**given), again, mark=False)
 
 
 @tool(Agora.motion_result, "motion", Effect.LOOKS)
-def get_result(turn: Turn, given: Given) -> str:
-    return fence(printable(motions.whole(turn.client.motion_result(**given))))
+def get_result(context: ToolContext, given: Given) -> str:
+    return fence(printable(motions.whole(context.client.motion_result(**given))))
 
 
 @tool(Agora.motions, "project all", Effect.LOOKS)
-def list_motions(turn: Turn, given: Given) -> str:
-    return motions.table(turn.client.motions(**given), given.get("all", False)).text()
+def list_motions(context: ToolContext, given: Given) -> str:
+    return motions.table(context.client.motions(**given), given.get("all", False)).text()
 
 
 @tool(Agora.close_motion, "motion reason", Effect.ENDS)
-def close_motion(turn: Turn, given: Given) -> str:
-    return motions.outcome(turn.client.close_motion(**given))
+def close_motion(context: ToolContext, given: Given) -> str:
+    return motions.outcome(context.client.close_motion(**given))
 
 
 @tool(chat.say, "project body to blocking reply_to", Effect.ADDS)
-def message(turn: Turn, given: Given) -> str:
-    return receipts.posted(chat.say(turn.client, **given))
+def message(context: ToolContext, given: Given) -> str:
+    return receipts.posted(chat.say(context.client, **given))
 
 
 @tool(chat.latest, "project limit before", Effect.LOOKS)
-def read_chat(turn: Turn, given: Given) -> str:
+def read_chat(context: ToolContext, given: Given) -> str:
     again = Step("read_chat", project=given["project"])
-    return turn.show(chat.latest(turn.client, **given), again, mark=False)
+    return context.show(chat.latest(context.client, **given), again, mark=False)
 
 
 @tool(Agora.create_worker, "name role speaker", Effect.ADDS)
-def create_worker(turn: Turn, given: Given) -> str:
-    return rosters.created(turn.client, turn.client.create_worker(**given))
+def create_worker(context: ToolContext, given: Given) -> str:
+    return rosters.created(context.client, context.client.create_worker(**given))
 
 
 @tool(Agora.workers, "", Effect.LOOKS)
-def list_workers(turn: Turn, given: Given) -> str:
-    return rosters.workers(turn.client, turn.client.workers()).text()
+def list_workers(context: ToolContext, given: Given) -> str:
+    return rosters.workers(context.client, context.client.workers()).text()
 
 
 @tool(Agora.remove_worker, "name", Effect.ENDS)
-def remove_worker(turn: Turn, given: Given) -> str:
-    return rosters.removed(turn.client.remove_worker(**given))
+def remove_worker(context: ToolContext, given: Given) -> str:
+    return rosters.removed(context.client.remove_worker(**given))
 
 
 @tool(souls.templates, "", Effect.LOOKS)
-def list_templates(turn: Turn, given: Given) -> str:
+def list_templates(context: ToolContext, given: Given) -> str:
     return rosters.roles()
 
 
 @tool(Agora.create_team, "name workers", Effect.ADDS)
-def create_team(turn: Turn, given: Given) -> str:
-    return rosters.team_created(turn.client.create_team(**given))
+def create_team(context: ToolContext, given: Given) -> str:
+    return rosters.team_created(context.client.create_team(**given))
 
 
 @tool(Agora.teams, "", Effect.LOOKS)
-def list_teams(turn: Turn, given: Given) -> str:
-    return rosters.teams(turn.client.teams()).text()
+def list_teams(context: ToolContext, given: Given) -> str:
+    return rosters.teams(context.client.teams()).text()
 
 
 @tool(Agora.remove_team, "name", Effect.ENDS)
-def remove_team(turn: Turn, given: Given) -> str:
-    return rosters.team_removed(turn.client.remove_team(**given))
+def remove_team(context: ToolContext, given: Given) -> str:
+    return rosters.team_removed(context.client.remove_team(**given))
 
 
 def _status(status: ProjectStatus) -> str:

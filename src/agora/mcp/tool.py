@@ -10,12 +10,12 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError, create_model
 
-from agora.mcp.turn import Turn
+from agora.mcp.context import ToolContext
 from agora.refusal import Refusal, did_you_mean
 from agora.text import quoted
 
 Given = dict[str, Any]
-Action = Callable[[Turn, Given], str]
+Action = Callable[[ToolContext, Given], str]
 SESSION = "session"
 
 

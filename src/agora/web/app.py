@@ -19,9 +19,10 @@ from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
 from agora.web import guards, rendering
 from agora.web.catalog import ACTIONS, FRAME, SCREENS, load
-from agora.web.live_updates import Pulse
-from agora.web.radar_poller import Lookout
-from agora.web.request import Done, Download, Seated, Visit
+from agora.web.live_updates import LiveUpdates
+from agora.web.login_client import LoginClient
+from agora.web.radar_poller import RadarPoller
+from agora.web.request import Done, Download, PageRequest
 from agora.workspace.workspace import Workspace
 
 
@@ -38,9 +39,9 @@ class Page:
         self._workspace = None if workspace is None or workspace.harness else workspace
         self._in_shell = in_shell
         self._idle: SimpleQueue[Dispatcher] = SimpleQueue()
-        self._turns = asyncio.Semaphore(4)  # so many connections to the record, at most
-        self._pulse = Pulse(connect)
-        self._lookout = Lookout(connect, self._workspace, self._pulse.beat)
+        self._connections = asyncio.Semaphore(4)  # so many connections to the record, at most
+        self._live_updates = LiveUpdates(connect)
+        self._radar_poller = RadarPoller(connect, self._workspace, self._live_updates.notify)
 
     def routes(self) -> list[BaseRoute]:
         return [
@@ -56,8 +57,8 @@ class Page:
         ]
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._lookout.close)
-        await asyncio.to_thread(self._pulse.close)
+        await asyncio.to_thread(self._radar_poller.close)
+        await asyncio.to_thread(self._live_updates.close)
         while not self._idle.empty():
             self._idle.get().close()
 
@@ -67,13 +68,13 @@ class Page:
 
     async def _get(self, show: str, request: Request) -> Response:
         def work() -> Response:
-            with self._visit(request, {}) as visit:
+            with self._page_request(request, {}) as asked:
                 try:
-                    shown = load(show)(visit)
+                    shown = load(show)(asked)
                 except Refusal as refusal:
-                    return self._refused(refusal, visit)
+                    return self._refused(refusal, asked)
                 if not isinstance(shown, Download):
-                    return rendering.html(shown.template, **load(FRAME)(visit), **shown.values)
+                    return rendering.html(shown.template, **load(FRAME)(asked), **shown.values)
             saved = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(shown.name)}"}
             return Response(shown.content, 200, guards.HEADERS | saved, "application/octet-stream")
 
@@ -81,10 +82,10 @@ class Page:
 
     async def _post(self, act: str, request: Request) -> Response:
         def work() -> Response:
-            with self._visit(request, form) as visit:
+            with self._page_request(request, form) as asked:
                 if key := request.headers.get("idempotency-key"):
-                    visit.client.retry_key = keys.digest(f"{guards.cookie(request)} {key}")
-                return _done(load(act)(visit), visit.client.notes)
+                    asked.client.retry_key = keys.digest(f"{guards.cookie(request)} {key}")
+                return _done(load(act)(asked), asked.client.notes)
 
         try:
             guards.require_origin(request)
@@ -119,48 +120,50 @@ class Page:
         def check() -> bool:
             try:
                 guards.require_origin(socket)
-                with self._visit(socket, {}):
+                with self._page_request(socket, {}):
                     return True
             except Refusal:
                 return False
 
         async def admitted() -> bool:
-            async with self._turns:
+            async with self._connections:
                 return await run_in_threadpool(check)
 
-        await self._pulse.serve(socket, admitted)
+        await self._live_updates.serve(socket, admitted)
 
     async def _run(
         self, work: Callable[[], Response], refuse: Callable[[Refusal], Response] | None = None
     ) -> Response:
-        async with self._turns:
+        async with self._connections:
             try:
                 return await run_in_threadpool(work)
             except Refusal as refusal:
                 return await run_in_threadpool(refuse or self._refused, refusal)
 
     @contextmanager
-    def _client(self, caller: Caller) -> Iterator[Seated]:
+    def _client(self, caller: Caller) -> Iterator[LoginClient]:
         try:
             dispatcher = self._idle.get_nowait()
         except Empty:
             dispatcher = self._connect()
         admin = caller.handle and not (caller.key or caller.harness)
         try:
-            yield Seated(caller, dispatcher, self._workspace if admin else None)
+            yield LoginClient(caller, dispatcher, self._workspace if admin else None)
         finally:
             self._idle.put(dispatcher)
 
     @contextmanager
-    def _visit(self, request: HTTPConnection, form: Mapping[str, str]) -> Iterator[Visit]:
+    def _page_request(
+        self, request: HTTPConnection, form: Mapping[str, str]
+    ) -> Iterator[PageRequest]:
         with self._client(Caller()) as nobody:
             caller = nobody.call(logins.logged_in, guards.cookie(request))
         with self._client(caller) as client:
             given = {**form, **request.query_params, **request.path_params}
-            yield Visit(client, given, self._lookout)
+            yield PageRequest(client, given, self._radar_poller)
 
-    def _refused(self, refusal: Refusal, visit: Visit | None = None) -> Response:
-        frame = load(FRAME)(visit) if visit else {}
+    def _refused(self, refusal: Refusal, asked: PageRequest | None = None) -> Response:
+        frame = load(FRAME)(asked) if asked else {}
         return rendering.html(
             "refused.html", guards.status(refusal), refusal=self._told(refusal), **frame
         )

@@ -21,14 +21,14 @@ RECHECK = 2.0  # seconds; presence rings no bell
 GAP = 0.05  # seconds between looks at a busy square
 
 
-class Pulse:
+class LiveUpdates:
     """Its thread sleeps at the doorbell while a page is open, and else does nothing."""
 
     def __init__(self, connect: Callable[[], Dispatcher]) -> None:
         self._connect = connect
         self._pages: frozenset[asyncio.Event] = frozenset()
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._thread = threading.Thread(target=self._watch, name="pulse", daemon=True)
+        self._thread = threading.Thread(target=self._watch, name="live-updates", daemon=True)
         self._wanted = threading.Event()
         self._closed = threading.Event()
         self._bell: Bell | None = None
@@ -54,7 +54,7 @@ class Pulse:
             if not self._pages:
                 self._wanted.clear()
 
-    def beat(self) -> None:
+    def notify(self) -> None:
         """From any thread."""
         if self._loop:
             for changed in self._pages:
@@ -96,7 +96,7 @@ class Pulse:
             while self._pages and not self._closed.is_set():
                 if (now := dispatcher.look(stamp)) != last or rung:
                     last = now
-                    self.beat()
+                    self.notify()
                     self._closed.wait(GAP)
                 if (left := dispatcher.next_due - dispatcher.clock()) <= 0:
                     dispatcher.write([])  # which settles what is due

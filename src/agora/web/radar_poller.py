@@ -13,7 +13,7 @@ from agora.square.dispatcher import Dispatcher
 from agora.square.page.collisions import Changed, KnownCollision
 from agora.square.work.collisions import forget_collisions
 from agora.text import storable
-from agora.web.request import Seated
+from agora.web.login_client import LoginClient
 from agora.workspace.workspace import Workspace
 
 INTERVAL = 5.0  # seconds between sweeps, at the least
@@ -22,7 +22,7 @@ LINGER = 90.0  # seconds; an open page asks more often than this
 _OLD_GIT = "Conflicts are not shown, since finding them takes git 2.38 or later."
 
 
-class Sighting(NamedTuple):
+class SweepResult(NamedTuple):
     """`clone` is empty unless it has swept one. `faults` say what it could not look at."""
 
     clone: str = ""
@@ -31,7 +31,7 @@ class Sighting(NamedTuple):
     faults: tuple[str, ...] = ()
 
 
-class Lookout:
+class RadarPoller:
     def __init__(
         self,
         connect: Callable[[], Dispatcher],
@@ -41,25 +41,27 @@ class Lookout:
         self._connect = connect
         self._workspace = workspace
         self._changed = changed
-        self._latest = Sighting()
+        self._latest = SweepResult()
         self._asked_at = 0.0
         self._woken = threading.Event()
         self._closed = False
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
 
-    def latest(self) -> Sighting:
+    def latest(self) -> SweepResult:
         """What the last sweep found. Asking keeps the sweeps going."""
         if not (self._workspace and self._workspace.repository):
-            return Sighting(faults=("The server was not started in a git repository.",))
+            return SweepResult(faults=("The server was not started in a git repository.",))
         with self._starting:
             self._asked_at = time.monotonic()
             if not self._thread:
-                self._thread = threading.Thread(target=self._watch, name="lookout", daemon=True)
+                self._thread = threading.Thread(
+                    target=self._watch, name="radar-poller", daemon=True
+                )
                 self._thread.start()
         return self._latest
 
-    def hurry(self) -> None:
+    def sweep_now(self) -> None:
         self._woken.set()
 
     def close(self) -> None:
@@ -76,9 +78,9 @@ class Lookout:
                 try:
                     found = self._sweep(dispatcher)
                 except Refusal as refusal:
-                    found = Sighting(faults=(refusal.message,))
+                    found = SweepResult(faults=(refusal.message,))
                 except OSError as fault:  # a worktree may vanish under it
-                    found = Sighting(faults=(f"The radar failed ({fault.strerror}).",))
+                    found = SweepResult(faults=(f"The radar failed ({fault.strerror}).",))
                 if found != self._latest:
                     self._latest = found
                     self._changed()
@@ -88,10 +90,10 @@ class Lookout:
     def _wanted(self) -> bool:
         with self._starting:
             if self._closed or time.monotonic() - self._asked_at > LINGER:
-                self._thread, self._latest = None, Sighting()
+                self._thread, self._latest = None, SweepResult()
             return self._thread is not None
 
-    def _sweep(self, dispatcher: Dispatcher) -> Sighting:
+    def _sweep(self, dispatcher: Dispatcher) -> SweepResult:
         from agora.git import survey, trees
         from agora.shipping import config
         from agora.shipping.sweep import Sweep, folder
@@ -100,13 +102,13 @@ class Lookout:
         repo = storable(self._workspace.repo)
         with trees.scratch(self._workspace.require_repository(), self._workspace.env) as scratch:
             seen = survey.Survey(scratch, config.approved(self._workspace).trunk, sample=True)
-            swept = Sweep(Seated(Caller(repo=repo), dispatcher, self._workspace), seen)
+            swept = Sweep(LoginClient(Caller(repo=repo), dispatcher, self._workspace), seen)
             found = swept.collisions(None)
         clone = f":{storable(scratch.repository.common)}"
         unread = [folder(work) for work in seen.works if work.fault]
         swept.client.call(forget_collisions, clone, found, unread=unread)
         left_out = [f"The radar leaves a worktree out. {w.fault}" for w in seen.works if w.fault]
-        return Sighting(
+        return SweepResult(
             clone,
             tuple(
                 KnownCollision(repo, clone, c.kind, c.seats, c.paths, c.summary()) for c in found

@@ -1,76 +1,29 @@
-"""One request from a browser: who makes it, what it says, and the client that acts for it."""
+"""One request from a browser, and the three kinds of answer to it."""
 
-import os
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from agora import durations
-from agora.client.base import Arguments, Client, Result
 from agora.refusal import Refusal
-from agora.square import wire
-from agora.square.call import Call, Caller, marked
-from agora.square.dispatcher import Dispatcher, Request
 from agora.square.page import desk
-from agora.square.seats import identity
 from agora.square.sessions import joining
 from agora.text import quoted
-from agora.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from agora.web.radar_poller import Lookout
+from agora.web.login_client import LoginClient
+from agora.web.radar_poller import RadarPoller
 
 
-class Seated(Client):
-    """A client for one login. Only with a `workspace` does it stand anywhere on this machine."""
-
-    def __init__(
-        self, caller: Caller, dispatcher: Dispatcher, workspace: Workspace | None = None
-    ) -> None:
-        self.notes: list[str] = []
-        super().__init__(cwd=os.sep, env={}, terminal=False, clock=dispatcher.clock)
-        self.warn = self.notes.append
-        self.who = caller
-        self.has_files = workspace is not None
-        self.workspace = workspace or self.workspace
-        self.location = dispatcher.database.folder, ""
-        self.transport = dispatcher
-        self.retry_key = ""
-        self._written: Counter[str] = Counter()
-
-    def caller(self) -> Caller:
-        return self.who
-
-    def require_admin(self) -> None:
-        identity.require_admin(self.has_files)
-
-    def call(
-        self,
-        operation: Callable[Concatenate[Call, Arguments], Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        """With a `retry_key`, an action that is sent again stores nothing twice."""
-        request = Request(operation, self.who, wire.by_name(operation, args, kwargs))
-        if self.retry_key and marked(operation, "writes") and not marked(operation, "internal"):
-            self._written[operation.__name__] += 1
-            request.retry_key = f"{self.retry_key} {self._written[operation.__name__]}"
-        result, warnings = self.transport.run(request)
-        self.notes += warnings
-        return cast(Result, result)
-
-
-class Visit:
+class PageRequest:
     """`given` has the path's parts, the query and the form. `admin` is that of this machine."""
 
-    def __init__(self, client: Seated, given: Mapping[str, str], lookout: "Lookout") -> None:
+    def __init__(
+        self, client: LoginClient, given: Mapping[str, str], radar_poller: RadarPoller
+    ) -> None:
         self.client = client
         self.call = client.call
         self.given = given
         self.admin = client.has_files
-        self.lookout = lookout
+        self.radar_poller = radar_poller
 
     @cached_property
     def me(self) -> joining.Identity:

@@ -9,19 +9,23 @@ from agora.square import names
 from agora.square.deciding import decisions, obligations, votes
 from agora.square.page import browsing
 from agora.square.talk import posting, reading
-from agora.web.request import Done, Screen, Visit
+from agora.web.request import Done, PageRequest, Screen
 from agora.web.screens import files, projects
 
 BESIDE = 6  # messages, and threads
 
 
-def frame(visit: Visit) -> dict[str, Any]:
+def frame(request: PageRequest) -> dict[str, Any]:
     """What every screen shows around itself."""
-    desk, me = visit.desk, visit.me
-    collisions = [collision for collision in files.collisions(visit) if collision.kind != "overlap"]
+    desk, me = request.desk, request.me
+    collisions = [
+        collision for collision in files.collisions(request) if collision.kind != "overlap"
+    ]
     unvoted = [vote for vote in desk.votes if me.handle in vote.waiting]
-    approvals = [found for project in desk.projects if (found := projects.approval(visit, project))]
-    dead = [project for project in desk.projects if projects.is_dead(visit, project)]
+    approvals = [
+        found for project in desk.projects if (found := projects.approval(request, project))
+    ]
+    dead = [project for project in desk.projects if projects.is_dead(request, project)]
     blocked = [card for card in desk.blocked if card.steerable or card.task.awaits in desk.awaited]
     asked = (desk.questions, desk.overdue, desk.stranded, unvoted)
     waiting: tuple[Sized, ...] = (
@@ -29,14 +33,14 @@ def frame(visit: Visit) -> dict[str, Any]:
         blocked,
         collisions,
         approvals,
-        dead if visit.admin else (),
+        dead if request.admin else (),
     )
     return {
         "me": me,
-        "admin": visit.admin,
-        "agent": bool(visit.client.who.harness),
-        "now": visit.client.clock(),
-        "square": re.sub(r"-[0-9a-f]{8}$", "", os.path.basename(visit.client.path())),
+        "admin": request.admin,
+        "agent": bool(request.client.who.harness),
+        "now": request.client.clock(),
+        "square": re.sub(r"-[0-9a-f]{8}$", "", os.path.basename(request.client.path())),
         "handles": [seat.handle for seat in desk.seats if seat.handle != me.handle],
         "collisions": collisions,
         "approvals": approvals,
@@ -45,49 +49,49 @@ def frame(visit: Visit) -> dict[str, Any]:
     }
 
 
-def show(visit: Visit) -> Screen:
-    desk = visit.desk
+def show(request: PageRequest) -> Screen:
+    desk = request.desk
     shown = {*desk.awaited, *(q.ask.id for q in desk.questions), *(vote.id for vote in desk.votes)}
-    unread = visit.call(reading.inbox, unread=True, mark=False)
+    unread = request.call(reading.inbox, unread=True, mark=False)
     others = [message for message in unread.messages if message.id not in shown]
     values = {
         "desk": desk,
         "unread": {message.id for message in unread.messages},
         "mail": others[:BESIDE],
         "more_mail": len(others[BESIDE:]) + unread.more,
-        "threads": visit.call(browsing.latest_threads, BESIDE),
+        "threads": request.call(browsing.latest_threads, BESIDE),
     }
     return Screen("desk.html", values)
 
 
-def answer(visit: Visit) -> Done:
-    ask, declines = visit.text("id"), bool(visit.text("decline"))
+def answer(request: PageRequest) -> Done:
+    ask, declines = request.text("id"), bool(request.text("decline"))
     thread = names.split_id(ask)[0]
-    visit.call(posting.post, thread, visit.text("body"), reply_to=ask, decline=declines)
+    request.call(posting.post, thread, request.text("body"), reply_to=ask, decline=declines)
     return Done(f"{'Declined' if declines else 'Answered'} {ask}.")
 
 
-def remind(visit: Visit) -> Done:
-    ask, debtor = visit.text("id"), visit.text("debtor")
-    body = visit.text("body").strip() or f"Please answer {ask}."
-    visit.call(posting.post, names.split_id(ask)[0], body, type="note", to=[debtor], reply_to=ask)
+def remind(request: PageRequest) -> Done:
+    ask, debtor = request.text("id"), request.text("debtor")
+    body = request.text("body").strip() or f"Please answer {ask}."
+    request.call(posting.post, names.split_id(ask)[0], body, type="note", to=[debtor], reply_to=ask)
     return Done(f"Reminded {debtor}.")
 
 
-def withdraw(visit: Visit) -> Done:
-    visit.call(obligations.resolve, visit.text("id"), visit.text("body"))
-    return Done(f"Withdrew {visit.text('id')}.")
+def withdraw(request: PageRequest) -> Done:
+    request.call(obligations.resolve, request.text("id"), request.text("body"))
+    return Done(f"Withdrew {request.text('id')}.")
 
 
-def vote(visit: Visit) -> Done:
-    receipt = visit.call(votes.cast_vote, visit.text("id"), visit.text("choice"))
+def vote(request: PageRequest) -> Done:
+    receipt = request.call(votes.cast_vote, request.text("id"), request.text("choice"))
     return Done(f"You voted, and {receipt.vote} has closed." if receipt.result else "You voted.")
 
 
-def close_vote(visit: Visit) -> Done:
-    return Done(f"Closed {visit.call(votes.close_vote, visit.text('id'), force=True).id}.")
+def close_vote(request: PageRequest) -> Done:
+    return Done(f"Closed {request.call(votes.close_vote, request.text('id'), force=True).id}.")
 
 
-def object_to(visit: Visit) -> Done:
-    visit.call(decisions.object_to, visit.text("id"), visit.text("body"))
-    return Done(f"You objected to {visit.text('id')}.")
+def object_to(request: PageRequest) -> Done:
+    request.call(decisions.object_to, request.text("id"), request.text("body"))
+    return Done(f"You objected to {request.text('id')}.")

@@ -9,8 +9,8 @@ from agora.square.work import claims
 from agora.square.work.claims import Claim
 from agora.square.work.collisions import KINDS
 from agora.text import counted, storable
-from agora.web.radar_poller import Sighting
-from agora.web.request import Done, Screen, Visit
+from agora.web.radar_poller import SweepResult
+from agora.web.request import Done, PageRequest, Screen
 
 PATHS = 1000  # in the tree; those that collide or are held come first
 CROWDED = 20  # entries of a folder
@@ -58,26 +58,26 @@ class Mark(NamedTuple):
     what: KnownCollision | Claim | Changed
 
 
-def sighting(visit: Visit) -> Sighting:
-    return visit.lookout.latest() if visit.admin else Sighting()
+def sighting(request: PageRequest) -> SweepResult:
+    return request.radar_poller.latest() if request.admin else SweepResult()
 
 
-def collisions(visit: Visit) -> list[KnownCollision]:
-    """The lookout knows better than the record, except that it runs no check."""
-    seen = sighting(visit)
+def collisions(request: PageRequest) -> list[KnownCollision]:
+    """The radar_poller knows better than the record, except that it runs no check."""
+    seen = sighting(request)
     told = [
         collision
-        for collision in visit.desk.collisions
+        for collision in request.desk.collisions
         if not seen.clone or collision.clone != seen.clone or collision.kind == "check"
     ]
     return sorted([*seen.collisions, *told], key=lambda collision: KINDS.index(collision.kind))
 
 
-def show(visit: Visit) -> Screen:
-    seen, found = sighting(visit), collisions(visit)
-    reported = [c for c in visit.call(reported_changes) if c.clone != seen.clone]
+def show(request: PageRequest) -> Screen:
+    seen, found = sighting(request), collisions(request)
+    reported = [c for c in request.call(reported_changes) if c.clone != seen.clone]
     marks = [
-        *(Mark(held.repo, held.path, held) for held in visit.call(claims.claims)),
+        *(Mark(held.repo, held.path, held) for held in request.call(claims.claims)),
         *(Mark(each.repo, path, each) for each in found for path in each.paths),
         *(Mark(c.repo, path, c) for c in (*seen.changes, *reported) for path in c.paths),
     ]
@@ -97,18 +97,18 @@ def show(visit: Visit) -> Screen:
     return Screen("files.html", values | {"quiet": claims.EDITING})
 
 
-def release(visit: Visit) -> Done:
-    visit.client.who = visit.client.who._replace(repo=visit.text("repo"))
-    ended = visit.call(claims.release, [visit.text("path")])
-    visit.lookout.hurry()
+def release(request: PageRequest) -> Done:
+    request.client.who = request.client.who._replace(repo=request.text("repo"))
+    ended = request.call(claims.release, [request.text("path")])
+    request.radar_poller.sweep_now()
     return Done(f"Released {counted(len(ended), 'claim')}.")
 
 
-def tell(visit: Visit) -> Done:
-    client = visit.client
+def tell(request: PageRequest) -> Done:
+    client = request.client
     client.require_admin()
     client.who = client.who._replace(repo=storable(client.workspace.repo))
     client.retry_key = ""  # each collision is told once anyway
     found = radar.radar(client, notify=True)
-    visit.lookout.hurry()
+    request.radar_poller.sweep_now()
     return Done(f"The seats know of {counted(len(found.collisions), 'collision')}.")

@@ -8,100 +8,102 @@ from agora.square.teams.projects import Project
 from agora.team import projects as running
 from agora.views.projects import requested
 from agora.web.rendering import address
-from agora.web.request import Done, Screen, Visit
+from agora.web.request import Done, PageRequest, Screen
 
 
-def index(visit: Visit) -> Screen:
-    found = visit.call(projects.projects)
+def index(request: PageRequest) -> Screen:
+    found = request.call(projects.projects)
     values = {
-        "projects": [(project, running.supervisor(visit.client, project)) for project in found],
-        "tasks": visit.call(boards.open_board),
-        "teams": visit.call(teams.teams),
-        "workers": visit.call(workers.workers),
+        "projects": [(project, running.supervisor(request.client, project)) for project in found],
+        "tasks": request.call(boards.open_board),
+        "teams": request.call(teams.teams),
+        "workers": request.call(workers.workers),
         "harnesses": specs.HARNESSES,
-        "folder": visit.client.workspace.worktree if visit.admin else "",
+        "folder": request.client.workspace.worktree if request.admin else "",
     }
     return Screen("projects.html", values)
 
 
-def show(visit: Visit) -> Screen:
-    status = running.status(visit.client, visit.text("name"))
+def show(request: PageRequest) -> Screen:
+    status = running.status(request.client, request.text("name"))
     values = {
         "status": status,
         "project": status.project,
-        "helm": visit.call(boards.helm, status.project.name),
-        "approval": approval(visit, status.project),
+        "helm": request.call(boards.helm, status.project.name),
+        "approval": approval(request, status.project),
     }
     return Screen("project.html", values)
 
 
-def log(visit: Visit) -> Screen:
-    visit.client.require_admin()
-    name, run = visit.text("name"), visit.number("run")
-    found = running.logs(visit.client, name, run)
+def log(request: PageRequest) -> Screen:
+    request.client.require_admin()
+    name, run = request.text("name"), request.number("run")
+    found = running.logs(request.client, name, run)
     return Screen("log.html", {"name": name, "run": run, "log": found})
 
 
-def approval(visit: Visit, project: Project) -> dict[str, str] | None:
+def approval(request: PageRequest, project: Project) -> dict[str, str] | None:
     """What waits for the admin, in words, and a fingerprint that changes with it."""
-    if not (visit.admin and project.state == projects.ACTIVE):
+    if not (request.admin and project.state == projects.ACTIVE):
         return None
-    shown = running.requests(visit.client, project.name)
+    shown = running.requests(request.client, project.name)
     if not (shown.settings or shown.commands):
         return None
     return {"project": project.name, "words": requested(shown), "fingerprint": shown.fingerprint}
 
 
-def is_dead(visit: Visit, project: Project) -> bool:
-    return running.supervisor(visit.client, project) == "dead"
+def is_dead(request: PageRequest, project: Project) -> bool:
+    return running.supervisor(request.client, project) == "dead"
 
 
-def start(visit: Visit) -> Done:
-    visit.client.require_admin()
-    place = _given(visit, "workdir", "team", "leader")
-    status = running.start(visit.client, visit.text("name"), **place, **_settings(visit))
+def start(request: PageRequest) -> Done:
+    request.client.require_admin()
+    place = _given(request, "workdir", "team", "leader")
+    status = running.start(request.client, request.text("name"), **place, **_settings(request))
     return Done(go=address("projects", status.project.name))
 
 
-def update(visit: Visit) -> Done:
-    visit.client.require_admin()
-    again = bool(visit.text("reactivate"))
-    running.update(visit.client, visit.text("name"), reactivate=again, **_settings(visit))
+def update(request: PageRequest) -> Done:
+    request.client.require_admin()
+    again = bool(request.text("reactivate"))
+    running.update(request.client, request.text("name"), reactivate=again, **_settings(request))
     return Done("Updated.")
 
 
-def approve(visit: Visit) -> Done:
-    visit.client.require_admin()
-    running.approve(visit.client, visit.text("name"), visit.text("fingerprint"))
+def approve(request: PageRequest) -> Done:
+    request.client.require_admin()
+    running.approve(request.client, request.text("name"), request.text("fingerprint"))
     return Done("Approved.")
 
 
-def trigger(visit: Visit) -> Done:
-    return Done(f"Woke {running.trigger(visit.client, visit.text('name')).project.leader}.")
+def trigger(request: PageRequest) -> Done:
+    return Done(f"Woke {running.trigger(request.client, request.text('name')).project.leader}.")
 
 
-def stop(visit: Visit) -> Done:
-    return Done(f"Stopped {running.stop(visit.client, visit.text('name')).project.name}.")
+def stop(request: PageRequest) -> Done:
+    return Done(f"Stopped {running.stop(request.client, request.text('name')).project.name}.")
 
 
-def raise_motion(visit: Visit) -> Done:
-    raised = visit.call(motions.raise_motion, visit.text("question"), project=visit.text("name"))
+def raise_motion(request: PageRequest) -> Done:
+    raised = request.call(
+        motions.raise_motion, request.text("question"), project=request.text("name")
+    )
     return Done(f"Raised {raised.thread}.")
 
 
-def close_motion(visit: Visit) -> Done:
-    return Done(f"Closed {visit.call(motions.close_motion, visit.text('motion')).thread}.")
+def close_motion(request: PageRequest) -> Done:
+    return Done(f"Closed {request.call(motions.close_motion, request.text('motion')).thread}.")
 
 
-def _settings(visit: Visit) -> dict[str, Any]:
+def _settings(request: PageRequest) -> dict[str, Any]:
     """None keeps a setting as it is."""
     return {
-        **_given(visit, "goal", "stop_condition", "speaker", "check"),
-        **{name: visit.seconds(name) for name in ("heartbeat", "time_limit")},
-        **{name: visit.number(name) for name in ("parallel", "max_runs", "max_tokens")},
-        "allow_unattended": {"read": False, "unattended": True}.get(visit.text("permission")),
+        **_given(request, "goal", "stop_condition", "speaker", "check"),
+        **{name: request.seconds(name) for name in ("heartbeat", "time_limit")},
+        **{name: request.number(name) for name in ("parallel", "max_runs", "max_tokens")},
+        "allow_unattended": {"read": False, "unattended": True}.get(request.text("permission")),
     }
 
 
-def _given(visit: Visit, *names: str) -> dict[str, Any]:
-    return {name: visit.text(name).strip() or None for name in names}
+def _given(request: PageRequest, *names: str) -> dict[str, Any]:
+    return {name: request.text(name).strip() or None for name in names}

@@ -3,36 +3,38 @@
 from agora.square.authority import pausing
 from agora.square.page.seating import seating
 from agora.square.talk import moderation
-from agora.web.request import Done, Screen, Visit
+from agora.web.request import Done, PageRequest, Screen
 
 
-def show(visit: Visit) -> Screen:
+def show(request: PageRequest) -> Screen:
     # By name, so that no row moves from under the pointer as seats come and go.
-    seats = sorted(visit.call(seating), key=lambda seat: seat.presence.handle)
+    seats = sorted(request.call(seating), key=lambda seat: seat.presence.handle)
     return Screen("seats.html", {"seats": seats})
 
 
-def kick(visit: Visit) -> Done:
-    ttl = visit.seconds("ttl")
-    handle, reason = visit.text("handle"), visit.text("reason")
-    block = visit.call(moderation.kick, handle, reason, ttl=moderation.KICK if ttl is None else ttl)
+def kick(request: PageRequest) -> Done:
+    ttl = request.seconds("ttl")
+    handle, reason = request.text("handle"), request.text("reason")
+    block = request.call(
+        moderation.kick, handle, reason, ttl=moderation.KICK if ttl is None else ttl
+    )
     return Done(f"Kicked {block.handle}.")
 
 
-def ban(visit: Visit) -> Done:
-    block = visit.call(moderation.ban, visit.text("handle"), visit.text("reason"))
+def ban(request: PageRequest) -> Done:
+    block = request.call(moderation.ban, request.text("handle"), request.text("reason"))
     return Done(f"Banned {block.handle}.")
 
 
-def unban(visit: Visit) -> Done:
-    thread = visit.text("thread") or None
-    return Done(visit.call(moderation.unban, visit.text("handle"), thread=thread).body)
+def unban(request: PageRequest) -> Done:
+    thread = request.text("thread") or None
+    return Done(request.call(moderation.unban, request.text("handle"), thread=thread).body)
 
 
-def pause(visit: Visit) -> Done:
-    visit.call(pausing.pause, visit.text("reason"))
+def pause(request: PageRequest) -> Done:
+    request.call(pausing.pause, request.text("reason"))
     return Done("The square is paused.")
 
 
-def resume(visit: Visit) -> Done:
-    return Done(visit.call(pausing.resume).body)
+def resume(request: PageRequest) -> Done:
+    return Done(request.call(pausing.resume).body)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from agora.square.page import boards, browsing
 from agora.square.teams import board, projects
 from agora.team import branches
-from agora.web.request import Done, Screen, Visit
+from agora.web.request import Done, PageRequest, Screen
 
 DIFF = 3000  # lines
 
 
-def show(visit: Visit) -> Screen:
-    sheet = visit.call(boards.task_sheet, _number(visit))
+def show(request: PageRequest) -> Screen:
+    sheet = request.call(boards.task_sheet, _number(request))
     task, diff = sheet.card.task, None
-    if visit.text("diff"):
-        visit.client.require_admin()
-        project = visit.call(projects.show_project, task.project)
-        diff = list(tagged(branches.diff(visit.client, project, task.number)))
+    if request.text("diff"):
+        request.client.require_admin()
+        project = request.call(projects.show_project, task.project)
+        diff = list(tagged(branches.diff(request.client, project, task.number)))
     values = {
         "sheet": sheet,
         "task": task,
-        "window": visit.call(browsing.window, task.thread),
+        "window": request.call(browsing.window, task.thread),
         "diff": diff and diff[:DIFF],
         "more_diff": len((diff or [])[DIFF:]),
     }
@@ -38,20 +38,20 @@ def tagged(patch: str) -> Iterator[tuple[str, str]]:
             yield {"+": "ins", "-": "del"}.get(line[0], "span") if in_hunk else "b", line
 
 
-def add(visit: Visit) -> Done:
-    task = visit.call(board.create_task, visit.text("title"), project=visit.text("project"))
+def add(request: PageRequest) -> Done:
+    task = request.call(board.create_task, request.text("title"), project=request.text("project"))
     return Done(f"Added task {task.number}.")
 
 
-def unblock(visit: Visit) -> Done:
-    visit.call(board.update_task, _number(visit), unblock=True, reason=visit.text("body"))
+def unblock(request: PageRequest) -> Done:
+    request.call(board.update_task, _number(request), unblock=True, reason=request.text("body"))
     return Done("The task is open again.")
 
 
-def cancel(visit: Visit) -> Done:
-    task = visit.call(board.close_task, _number(visit), "cancel", visit.text("body"))
+def cancel(request: PageRequest) -> Done:
+    task = request.call(board.close_task, _number(request), "cancel", request.text("body"))
     return Done(f"Cancelled task {task.number}.")
 
 
-def _number(visit: Visit) -> int:
-    return visit.number("number") or 0
+def _number(request: PageRequest) -> int:
+    return request.number("number") or 0

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NotRequired, Union, get_args, get_origin, get
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from agora.hub.answers import bad_request
+from agora.hub.responses import bad_request
 from agora.square import call, wire
 from agora.text import one_line
 

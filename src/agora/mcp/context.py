@@ -13,7 +13,7 @@ from agora.views import notices, transcript
 from agora.views.transcript import Spelling
 
 
-class Turn:
+class ToolContext:
     def __init__(self, client: Agora, spell: Spelling) -> None:
         self.client = client
         self.spell = spell

@@ -1,0 +1,46 @@
+"""The tools of the board, which needs no team."""
+
+from agora.api import Agora
+from agora.mcp.context import ToolContext
+from agora.mcp.tool import Effect, Given, tool
+from agora.views import tasks as views
+
+
+@tool(Agora.create_task, "title description role assignee parents project research", Effect.ADDS)
+def create_task(context: ToolContext, given: Given) -> str:
+    return views.receipt(context.client.create_task(**given))
+
+
+@tool(Agora.tasks, "project mine closed after", Effect.LOOKS)
+def list_tasks(context: ToolContext, given: Given) -> str:
+    found = views.fitting(context.client.tasks(**given))
+    return f"{views.table(found).text()}\n{views.rest(found, given, context.spell)}".rstrip()
+
+
+@tool(Agora.show_task, "number", Effect.LOOKS)
+def show_task(context: ToolContext, given: Given) -> str:
+    return views.whole(context.client.show_task(**given), context.now, context.spell, styled=False)
+
+
+@tool(Agora.take_task, "number", Effect.ENSURES)
+def take_task(context: ToolContext, given: Given) -> str:
+    return views.whole(context.client.take_task(**given), context.now, context.spell, styled=False)
+
+
+@tool(Agora.close_task, "number outcome result", Effect.ENDS)
+def close_task(context: ToolContext, given: Given) -> str:
+    return views.receipt(context.client.close_task(**given))
+
+
+@tool(Agora.block_task, "number reason awaits", Effect.REPLACES)
+def block_task(context: ToolContext, given: Given) -> str:
+    return views.receipt(context.client.block_task(**given))
+
+
+@tool(
+    Agora.update_task,
+    "number assignee role add_parents drop_parents unblock send_back reason",
+    Effect.REPLACES,
+)
+def update_task(context: ToolContext, given: Given) -> str:
+    return views.receipt(context.client.update_task(**given))
