@@ -1,4 +1,4 @@
-"""A worktree shares its branches and its stash with the person's, and a worker has git of its own.
+"""Keeping workers off the person's branches and stash, which every worktree shares.
 
 This catches a worker's mistakes. It does not stop one that means harm.
 """
@@ -35,7 +35,10 @@ class MovedBranch(NamedTuple):
 
 
 def variables(env: Mapping[str, str], handle: str, square: str) -> dict[str, str]:
-    """For a worker. Git notes the committer in a branch's log, by whatever command it is moved."""
+    """Give the variables that guard the stash and mark a worker's commits.
+
+    Git notes the committer in a branch's log, by whatever command it is moved.
+    """
     folder = os.path.join(os.path.realpath(square), "bin")
     # A worker may have started this supervisor, and the script must not call itself.
     path = os.pathsep.join(entry for entry in os.get_exec_path(env) if entry != folder)

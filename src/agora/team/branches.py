@@ -39,7 +39,7 @@ class Placed(Protocol):
 
 
 class Merged(NamedTuple):
-    """With `conflicts`, the commit's files hold markers."""
+    """A merge commit. With `conflicts`, its files hold markers."""
 
     commit: str
     conflicts: list[str]
@@ -66,7 +66,7 @@ class Branches:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Jobs take turns at git. The lock ends with a process that is killed."""
+        """Hold the project's lock on git. It ends with a process that is killed."""
         with locks.locked(os.path.join(self.home, PROJECT_LOCK)):
             yield
 
@@ -100,7 +100,7 @@ class Branches:
         return self.branch
 
     def advance(self, old: str, new: str) -> bool:
-        """False, with nothing moved, if the work no longer ends at `old`."""
+        """Move the merged work to `new`. False, and no move, if it no longer ends at `old`."""
         branch = self.current()
         if self.commit_of(branch) != old:
             return False
@@ -125,7 +125,7 @@ class Branches:
             self.git("update-ref", ref, before, after)
 
     def fork(self, commit: str) -> str:
-        """What a task's commit is compared with."""
+        """Find the commit that a task's commit is compared with."""
         tip = f"refs/heads/{self.current()}"
         return self.git.ask("merge-base", tip, commit) or tip
 
@@ -138,7 +138,10 @@ class Branches:
         )
 
     def start(self) -> None:
-        """A project that starts again keeps its branch, and moves up if that was all merged."""
+        """Make the integration branch and its worktree, if they are missing.
+
+        A project that starts again keeps its branch, and moves up if that was all merged.
+        """
         tip = self.commit_of(self.current())
         if not (tip and self.integration.place):
             head = self._head() or tip or self.commit(self.git("mktree"), "Start the repository")
@@ -177,7 +180,7 @@ class Branches:
         worktree = self.integration
         if not worktree.whole or worktree.git.ask("rev-parse", "HEAD") != tip:
             worktree.show(tip)
-            self.dress(worktree)
+            self.add_block(worktree)
 
     def commit(self, tree: str, message: str, *parents: str, author: str = "") -> str:
         git = Quiet(self.git.folder, self.git.env, GIT_AUTHOR_NAME=author or "Agora")
@@ -185,7 +188,10 @@ class Branches:
         return git("commit-tree", "--no-gpg-sign", *flags, tree, input=message.replace("\0", ""))
 
     def merge(self, ours: str, theirs: str, message: str) -> Merged:
-        """Of a branch, whose name the markers bear, and a revision. No branch is moved."""
+        """Make the merge commit of a branch and a revision, and move no branch.
+
+        A conflict's markers bear the name of `ours`.
+        """
         refs = (f"refs/heads/{ours}", theirs)
         options = ("--write-tree", "-z", "--name-only", "--no-messages")
         done = self.git.run("merge-tree", *options, "--allow-unrelated-histories", *refs)
@@ -196,19 +202,23 @@ class Branches:
         return Merged(self.commit(tree, message, *refs), conflicts)
 
     def keep_block(self, block: str) -> None:
-        """Put it into every worktree that workers read, and into those that are made later."""
+        """Put the context block into the worktrees that workers read, and save it for later."""
         save(os.path.join(self.home, "context.md"), block)
         tasks = (self.worktree(folder.name) for folder in Path(self.home).glob("task-*[0-9]"))
         for worktree in (self.integration, *tasks):
             if worktree.whole and ".kept-" not in os.path.basename(worktree.folder):
                 worktree.put(block)
 
-    def dress(self, worktree: Worktree) -> None:
+    def add_block(self, worktree: Worktree) -> None:
+        """Put the kept context block into a worktree."""
         if (file := Path(self.home, "context.md")).exists():
             worktree.put(file.read_bytes().decode())
 
     def task_branch(self, task: int, *, choose: bool = False) -> str:
-        """Its suffix is noted, because another square may have left a branch of that number."""
+        """Give the name of a task's branch, or with `choose` find it a free one.
+
+        Its suffix is noted, because another square may have left a branch of that number.
+        """
         note, name = Path(self.home, "branches", str(task)), f"{self.branch}-task-{task}"
         if choose and not note.exists():
             suffixes = (f".{number}" if number > 1 else "" for number in count(1))

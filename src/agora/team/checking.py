@@ -26,7 +26,7 @@ from agora.team.jobs.task_prompts import fit
 def try_on_base(
     client: Client, project: Placed, command: str, limit: float | None, show: Show | None
 ) -> str:
-    """How the check fails where the work begins, if it does. One that cannot run is refused."""
+    """Run the check where the work begins, and say how it fails. One that cannot run is refused."""
     clone = Clone(client, project.workdir)
     with trees.scratch(clone.repository, clone.env) as scratch:
         clone.trunk(scratch)

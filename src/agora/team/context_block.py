@@ -23,7 +23,7 @@ _LONGEST = 4000  # characters of one text: a harness reads only so much of the f
 
 
 def text(client: Client, project: Placed) -> str:
-    """As the record has it now."""
+    """Write the block from the record as it is now."""
     now, members, motions = client.call(overview.outline_of_project, project.name)
     prepare = Clone(client, project.workdir).config.prepare
     questions = [f"- {thread}\n{_quoted(one_line(asked))}" for thread, asked in motions.items()]
@@ -42,13 +42,13 @@ def text(client: Client, project: Placed) -> str:
 
 
 def write(client: Client, project: Placed) -> None:
-    """Put it into all of the project's worktrees. One that is made later gets it too."""
+    """Put the block into all of the project's worktrees. One that is made later gets it too."""
     branches = Branches(client, project)
     with branches.locked():
         branches.keep_block(text(client, project))
 
 
 def _quoted(said: str) -> str:
-    """Claude Code and Gemini CLI would take `@path` as an order to include that file."""
+    """Quote a text, with `@path` escaped: Claude Code and Gemini CLI would include that file."""
     short = said if len(said) <= _LONGEST else f"{said[:_LONGEST]}…"
     return quote(re.sub(r"(?<!\S)@", r"\\@", short))

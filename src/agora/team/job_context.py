@@ -19,7 +19,7 @@ _PAUSED = 0.5  # seconds between tries
 
 
 class Seat(Agora):
-    """It waits out a pause and the rate limit, because what it has to say was paid for.
+    """A client that waits out a pause and the rate limit, because what it has to say was paid for.
 
     A job's seats wait out a full disk too.
     """
@@ -43,7 +43,10 @@ class Seat(Agora):
 
 
 class Context(NamedTuple):
-    """`client` has the project's own seat. `project` is as it was when the job began."""
+    """What a job is given.
+
+    `client` has the project's own seat. `project` is as it was when the job began.
+    """
 
     client: Agora
     project: Project
@@ -60,19 +63,22 @@ def own_client(client: Client, project: Project) -> Agora:
 
 
 def job_client(client: Client, job: Job) -> Agora:
-    """The same seat, with the job's mark on whatever it starts."""
+    """Open the same seat again, with the job's mark on whatever it starts."""
     own = seat(client, client.handle, **marks(client, job))
     own.waits_out += ("disk_full",)
     return own
 
 
 def marks(client: Client, job: Job) -> dict[str, str]:
-    """Not AGORA_..., since those are kept from a check and from workers."""
+    """Give the variable that marks a job's processes.
+
+    It is not AGORA_..., since those are kept from a check and from workers.
+    """
     return {"STARTED_BY_AGORA": f"job {job.number} {client.path()}"}
 
 
 def seat(client: Client, handle: str, folder: str = "", **variables: str) -> Seat:
-    """An agent, and so never the admin, whoever started the supervisor from whatever session."""
+    """Open a seat as an agent, and so never as the admin, whoever started the supervisor."""
     folder = folder or client.workspace.cwd
     env = sessions.outsider(client.workspace.env, folder) | {
         "AGORA_HOME": client.workspace.home,

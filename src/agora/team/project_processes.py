@@ -68,14 +68,14 @@ def note(client: Client, project: Project, pid: int) -> None:
 
 
 def end_processes(client: Client, job: Job) -> None:
-    """The job's own first, so that it starts no other."""
+    """End a job's processes, its own first, so that it starts no other."""
     if job.pid is not None:
         processes.end(job.pid, job.pid_started, marks(client, job))
     worker_processes.end_runs(client, job.number)
 
 
 def end_job(client: Client, job: Job) -> None:
-    """For a job that was ended in the record while it ran."""
+    """Clean up after a job that was ended in the record while it ran."""
     end_processes(client, job)
     if job.kind == jobs.WORK:
         with suppress(Refusal):  # what git cannot commit stays in the task's worktree
@@ -86,7 +86,7 @@ def end_job(client: Client, job: Job) -> None:
 
 
 def wind_up(client: Client, project: Project) -> None:
-    """What the record's transaction could not do for an ended project. Twice does no harm."""
+    """End an ended project's processes, and remove its spare worktrees. Twice does no harm."""
     found = client.call(jobs.unsettled_jobs, project.name)
     ended = [job for job in found if job.ended_at is not None]
     for job in ended:  # all of them first, since any may hold the lock on git

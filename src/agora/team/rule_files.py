@@ -19,7 +19,7 @@ _BLOCK = re.compile(
 
 
 def paths(folder: str, names: tuple[str, ...] = NAMES) -> list[str]:
-    """Where the names lead, from the top of the worktree. A link that leads out is left alone."""
+    """Resolve the names, from the top of the worktree. A link that leads out is left alone."""
     top, found = Path(folder).resolve(), []
     for name in names:
         file = Path(os.path.realpath(top / name))
@@ -30,7 +30,7 @@ def paths(folder: str, names: tuple[str, ...] = NAMES) -> list[str]:
 
 
 def wanted(folder: str, env: Mapping[str, str]) -> list[str]:
-    """Those that exist, and those that a harness needs.
+    """List the rule files that exist, and those that a harness needs.
 
     Claude Code reads AGENTS.md only while there is no CLAUDE.md, so that one is never made.
     """
@@ -50,7 +50,7 @@ def own(text: bytes) -> bytes:
 
 
 def put(folder: str, path: str, block: str) -> None:
-    """The block goes first, because harnesses cut a long file short."""
+    """Write the block at the top of a file, because harnesses cut a long file short."""
     old = content(folder, path)
     if old.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         return

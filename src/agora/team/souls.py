@@ -49,12 +49,12 @@ def notes_file(client: Client, handle: str) -> Path:
 
 
 def soul(client: Client, handle: str) -> str:
-    """As much of its SOUL.md as goes into a prompt."""
+    """Read as much of a worker's SOUL.md as goes into a prompt."""
     return provide(client, handle)[:SOUL]
 
 
 def provide(client: Client, handle: str) -> str:
-    """Its SOUL.md, which is made from the role's template if it is missing."""
+    """Read a worker's SOUL.md, and make it from the role's template if it is missing."""
     roles = {worker.handle: worker.role for worker in client.call(workers.workers)}
     if not (role := roles.get(names.handle(handle))):
         raise Refusal("no_such_worker", f"No worker is called {handle}.", Step("workers"))
@@ -92,7 +92,7 @@ def template(role: str) -> Template:
 
 
 def _provide(file: Path, role: str) -> str:
-    """A file that is there is replaced only if it is the bare template of an earlier role."""
+    """Read or make a SOUL.md. It is replaced only if it is another role's bare template."""
     text = template(role).soul
     if os.path.lexists(file):
         found = _read(file)
@@ -112,7 +112,7 @@ def _write(file: Path, text: str) -> None:
 
 
 def _read(file: Path) -> str:
-    """As any editor may have saved it."""
+    """Read a text file, in whichever encoding and line ends an editor has saved it."""
     try:
         content = file.read_bytes()
     except OSError as fault:

@@ -29,7 +29,10 @@ SLACK = 60.0  # seconds that a job has for Agora's own work, beyond its commands
 
 
 class Supervisor:
-    """Whoever makes one holds the project's lock. `ticked` is called after each look."""
+    """Starts a project's jobs and watches their processes.
+
+    Whoever makes one holds the project's lock. `ticked` is called after each look.
+    """
 
     def __init__(
         self, client: Client, name: str, ticked: Callable[[Project], object] = lambda _: None
@@ -46,7 +49,7 @@ class Supervisor:
         self._full_until = 0.0
 
     def run(self) -> None:
-        """Until the project has ended."""
+        """Supervise until the project has ended."""
         with self.client:
             self.log(f"The supervisor is process {os.getpid()}.")
             try:
@@ -60,7 +63,7 @@ class Supervisor:
             self.log(f"The project is {self.project.state}.")
 
     def tick(self) -> tuple[Tick, list[Job]]:
-        """What the record says, and the jobs that need a process."""
+        """Look at the record once, clear up after dead jobs, and give those that need a process."""
         gone = self._reap()  # first, so that the record has all that these wrote
         tick = self.client.call(schedule.start_due_jobs, self.project.name)
         self.project, due = tick.project, []
@@ -76,10 +79,10 @@ class Supervisor:
                 elif self._overrun(job):  # it hangs in its start
                     self.children[job.number].kill()
             elif not processes.lives(job.pid, job.pid_started):
-                self._bury(job, "has died", "Its process died.")
+                self._end_lost_job(job, "has died", "Its process died.")
             elif limit := self._overrun(job):
                 why = f"It made no progress for {spoken(limit)}, and was ended."
-                self._bury(job, "has passed its time limit", why, blameless=True)
+                self._end_lost_job(job, "has passed its time limit", why, blameless=True)
         if self.project.state == projects.ACTIVE and self.client.clock() >= self._beat_at:
             self._beat_at = self.client.clock() + self.project.heartbeat
             self._refresh()
@@ -87,7 +90,7 @@ class Supervisor:
         return tick, due
 
     def log(self, line: str) -> None:
-        """A full disk loses the line."""
+        """Write a line to the project's log. A full disk loses it."""
         with (
             suppress(OSError, Refusal),
             project_processes.open_log(self.client, self.project.name) as file,
@@ -148,7 +151,7 @@ class Supervisor:
             self.log(f"The context block was not written. {refusal.message}")
 
     def _start(self, job: Job) -> None:
-        """By exec: on macOS, SQLite is not safe after a fork."""
+        """Start a job's process, by exec: on macOS, SQLite is not safe after a fork."""
         self.children[job.number] = project_processes.start(
             job_client(self.client, job),
             job.project,
@@ -185,8 +188,8 @@ class Supervisor:
         # One that cannot run is tried on the base, and then once more.
         return 3 * (prepare + (clone.config.time_limit or self.project.time_limit))
 
-    def _bury(self, job: Job, fate: str, why: str, *, blameless: bool = False) -> None:
-        """Its worker is ended first, so that no two ever work on one task."""
+    def _end_lost_job(self, job: Job, fate: str, why: str, *, blameless: bool = False) -> None:
+        """End a job that died or hangs. Its worker goes first, so that no two work on one task."""
         project_processes.end_processes(self.client, job)
         try:
             project = self.client.call(jobs.project_of_job, job.number)

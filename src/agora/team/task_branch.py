@@ -56,7 +56,7 @@ class TaskBranch:
                 commit, marked = self._catch_up(tip)
             if commit != self.commit or not self.worktree.whole:
                 self.worktree.show(commit, self.name)
-            self.all.dress(self.worktree)
+            self.all.add_block(self.worktree)
             return marked
 
     def prepare(self) -> str:
@@ -80,7 +80,7 @@ class TaskBranch:
         with self.all.locked():
             if not self.worktree.whole:
                 self.worktree.show(self.commit, self.name)
-                self.all.dress(self.worktree)
+                self.all.add_block(self.worktree)
 
     def collect(self, author: str) -> list[str]:
         """Commit what was left uncommitted. Gives the paths that no commit may hold."""
@@ -123,16 +123,16 @@ class TaskBranch:
         return [path for path in found if path.endswith("/")]
 
     def lacks(self, paths: list[str]) -> list[str]:
-        """Those that are neither in the commit nor deleted by it."""
+        """List the paths that are neither in the commit nor deleted by it."""
         if not self.commit:
             return paths
         listing = self.git("ls-tree", "-r", "-t", "-z", "--name-only", self.commit).split("\0")
         known = {".", *listing, *self.changed()}
         inside = (os.path.relpath(os.path.join(self.folder, p), self.folder) for p in paths)
-        return [path for path, spelt in zip(paths, inside, strict=True) if spelt not in known]
+        return [path for path, relative in zip(paths, inside, strict=True) if relative not in known]
 
     def trial(self) -> tuple[str, Merged | None]:
-        """The integration branch's tip, and that with this merged in, unless it is in already."""
+        """Give the integration branch's tip, and its merge with this one if that is needed."""
         with self.all.locked():
             self.all.put_back()
             current = self.all.current()
@@ -149,7 +149,7 @@ class TaskBranch:
             return landing if landing and self.all.holds(landing, self.commit or landing) else ""
 
     def remove_worktree(self) -> None:
-        """Unless it holds anything that is not merged."""
+        """Remove the worktree, unless it holds anything that is not merged."""
         with self.all.locked():
             if self._is_merged():
                 self.worktree.remove()
@@ -209,15 +209,18 @@ class TaskBranch:
         if strayed:
             move(self.git, self.name, commit)  # first, since a checkout drops the edits
             worktree.show(commit, self.name)
-            self.all.dress(worktree)
+            self.all.add_block(worktree)
         elif commit != head or place.branch != self.name or place.merging or place.rebased_from:
             worktree.point(commit, self.name)
             worktree.git("read-tree", "--reset", commit)
-            self.all.dress(worktree)
+            self.all.add_block(worktree)
         return withheld
 
     def _any_in(self, tip: str, commits: list[str], paths: list[str]) -> bool:
-        """A rebase or a bisect would check such a commit out, and replace the person's files."""
+        """Whether the commits touch these paths.
+
+        A rebase or a bisect would check such a commit out, and replace the person's files.
+        """
         if not paths:
             return False
         options = ("--format=", "--name-only", "-z", "-m", "--no-renames", "--no-show-signature")
@@ -252,14 +255,21 @@ class TaskBranch:
 
 
 class Unmarked:
-    """The note of one task's unmarked conflicts, which stays until the task is handed in."""
+    """The note of one task's conflicts that git cannot mark, kept until the task is handed in.
+
+    Such a file, as a binary one or one that a side deleted, is given the side that is already
+    merged, so that no finished work can be lost.
+    """
 
     def __init__(self, git: Git, file: Path) -> None:
         self.git = git
         self.file = file
 
     def add(self, paths: list[str], own: str, commit: str) -> None:
-        """`own` has the task's side of these paths, and `commit` what they were left as."""
+        """Note new conflicts.
+
+        `own` has the task's side of these paths, and `commit` what they were left as.
+        """
         new = {path: [own, entry(self.git, commit, path)] for path in paths}
         # A file that conflicts again before it was redone still lacks what the first note names.
         kept = {path: [old, new[path][1]] for path, old in self.undone(own).items() if path in new}
@@ -267,7 +277,7 @@ class Unmarked:
             save(str(self.file), json.dumps(self._read() | new | kept), durable=True)
 
     def undone(self, commit: str) -> dict[str, str]:
-        """Those that the commit still has as they were left, each with the task's own commit."""
+        """List those that the commit has as they were left, each with the task's own commit."""
         noted = self._read().items()
         return {path: own for path, (own, left) in noted if entry(self.git, commit, path) == left}
 

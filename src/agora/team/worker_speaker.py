@@ -26,8 +26,10 @@ GRACE = 60  # seconds that a turn has beyond its run's time limit, so that that 
 
 
 class WorkerSpeaker:
-    """`runs` has the numbers of its runs so far. The record keeps its session, so `session` is
-    always empty. If the job has ended, `say` raises the refusal of `jobs.live`.
+    """A speaker that starts a worker's harness or command, and books each run.
+
+    `runs` has the numbers of its runs so far. The record keeps its session, so `session` is always
+    empty. If the job has ended, `say` raises the refusal of `jobs.live`.
     """
 
     mock = False
@@ -64,7 +66,7 @@ class WorkerSpeaker:
         shape: type[Shape],
         check: Callable[[Shape], Iterable[str] | str | None] | None = None,
     ) -> turns.Answer[Shape] | Failure:
-        """One turn, in which each run has the time limit."""
+        """Ask for one checked answer. Each run has the time limit."""
         return turns.take(
             self, self.handle, prompt, shape, check=check, budget=Budget(), patience=self.patience
         )
@@ -99,7 +101,7 @@ class WorkerSpeaker:
         return reply
 
     def _character(self) -> str:
-        """The person writes the soul. The notes are an agent's words, and may repeat anyone's."""
+        """Give the worker's SOUL.md, and its notes in a fence: those may repeat anyone's words."""
         soul = printable(souls.soul(self.client, self.handle)).strip()
         if notes := printable(souls.notes(self.client, self.handle)).strip():
             return f"{soul}\n\nYour notes from earlier work:\n{fence(notes)}"
@@ -122,7 +124,10 @@ class WorkerSpeaker:
         return open(file, "ab", buffering=0)
 
     def _make(self, number: int, log: IO[bytes]) -> processes.Command | processes.HeadlessHarness:
-        """Whoever stored a command was allowed to, so it is not asked again who is calling."""
+        """Make what runs the worker.
+
+        Whoever stored a command was allowed to, so it is not asked again who is calling.
+        """
 
         def started(pid: int, at: float) -> None:
             self.client.call(worker_runs.note_worker_pid, self.context.job.number, number, pid, at)
@@ -137,7 +142,7 @@ class WorkerSpeaker:
         raise Failure("crashed", "Neither it nor its project has a harness or a command.", NOTHING)
 
     def _named(self, failure: Failure) -> Failure:
-        """A limit is waited out by the supervisor, and so not tried again within the turn."""
+        """Recognise a rate limit, which the supervisor waits out and the turn does not retry."""
         if failure.cause in ("rate_limited", "quota"):
             return Failure("rate_limited", failure.detail, failure.usage)
         if failure.cause == "crashed" and (notice := self._notice(failure.detail)):

@@ -57,7 +57,10 @@ class Worktree(checkouts.Worktree):
             return git("write-tree"), sorted(withheld)
 
     def put(self, block: str) -> None:
-        """Git is told to overlook the files first, so that no `git add` ever finds the block."""
+        """Write the context block into the rule files.
+
+        Git is told to overlook them first, so that no `git add` ever finds the block.
+        """
         paths = rule_files.wanted(self.folder, self.git.env)
         hidden = self._hidden(self.git)
         if visible := [path for path in paths if path not in hidden]:
@@ -71,7 +74,10 @@ class Worktree(checkouts.Worktree):
             rule_files.put(self.folder, path, block)
 
     def _included(self, base: str, tree: str) -> set[str]:
-        """A worker that rewrites .gitignore would otherwise have the person's keys committed."""
+        """List the added files that are copies of the person's ignored ones.
+
+        A worker that rewrites .gitignore would otherwise have the person's keys committed.
+        """
         added = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, tree)
         main = self._clone.repository.main
         new = self.git(*added).split("\0")[:-1]
@@ -79,7 +85,7 @@ class Worktree(checkouts.Worktree):
         return shared and shared & includes.listed(self._clone).keys()
 
     def _unlink_repositories(self, git: Git) -> None:
-        """`git add` takes a repository inside for a submodule, and none of its files."""
+        """Unstage repositories inside, which `git add` takes for submodules without their files."""
         entries = git("ls-files", "-z", "--stage").split("\0")
         for path in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
             named = ("config", "-f", ".gitmodules", "--fixed-value", "--get-regexp", "path$", path)

@@ -27,7 +27,9 @@ def whys(person):
 @writes
 @internal
 def rest(call, worker, seconds):
-    backoff.strike(call, projects.find(call, "shop"), "worker", worker, "No quota.", seconds)
+    backoff.record_failure(
+        call, projects.find(call, "shop"), "worker", worker, "No quota.", seconds
+    )
 
 
 @writes

@@ -10,8 +10,8 @@ from agora.square.teams.projects import ACTIVE, Project
 FRUITLESS = 10  # plans in a row with no task done, after which the leader waits for the person
 
 
-def stand_still(call: Call, project: Project) -> None:
-    """No job runs or will be due. Said once, and not if the person has been asked already."""
+def report_standstill(call: Call, project: Project) -> None:
+    """Tell the person once that no job runs or will be due, unless they know already."""
     if projects.bookkeeping(call, project.name).stalled or _person_knows(call, project):
         return
     if call.db.row(
@@ -27,12 +27,15 @@ def stand_still(call: Call, project: Project) -> None:
 
 
 def hold_leader(call: Call, project: Project) -> bool:
-    """Whether it only plans. Each failed task or motion wakes it, so that could go on for ever."""
+    """Stop a leader that plans again and again with no task done, and say whether it was stopped.
+
+    Each failed task or motion wakes it, so that could go on for ever.
+    """
     kept = projects.bookkeeping(call, project.name)
-    if kept.fruitless < FRUITLESS or leader_wakes.has_fresh_ground(call, project):
+    if kept.fruitless < FRUITLESS or leader_wakes.has_progress(call, project):
         return False
     said = f"{project.leader} has planned {FRUITLESS} times in a row, and no task was done."
-    backoff.strike(call, project, jobs.LEAD, "", said, ())
+    backoff.record_failure(call, project, jobs.LEAD, "", said, ())
     projects.store(call, project.name, fruitless=0)
     return True
 
@@ -42,7 +45,7 @@ def hold_leader(call: Call, project: Project) -> bool:
 @unmetered
 @while_paused
 def report_dead_supervisor(call: Call, name: str, pid: int) -> None:
-    """Once, and not if another has taken its place."""
+    """Tell the person once that the supervisor has died, unless another has taken its place."""
     project = projects.find(call, name)
     if project.state == ACTIVE and projects.bookkeeping(call, name).pid == pid:
         said = f"The supervisor of {name} has ended, so no job starts."
@@ -56,7 +59,10 @@ def report_dead_supervisor(call: Call, name: str, pid: int) -> None:
 @unmetered
 @while_paused
 def report_failing_base(call: Call, name: str, report: str) -> str:
-    """Tell the person and the leader, since making it pass may be the goal. Gives the message."""
+    """Report that the check fails before any work, and give the message's id.
+
+    The leader is told too, since making it pass may be the goal.
+    """
     said = (
         "The check fails already, before any work. Nothing is merged until a change makes it pass."
     )
@@ -69,7 +75,7 @@ def report_failing_base(call: Call, name: str, report: str) -> str:
 @unmetered
 @while_paused
 def report_full_disk(call: Call, name: str, seconds: float) -> None:
-    """For when there is room again, since nothing could be written before."""
+    """Tell the person how long the disk was full, now that there is room to write it."""
     said = f"The disk was full for {spoken(seconds)}, and {name} stood still. It goes on now."
     projects.tell(call, projects.find(call, name), "disk_was_full", said, person=True)
 
@@ -88,7 +94,7 @@ def warn_of_merge(call: Call, name: str, warning: str) -> None:
 
 
 def _person_knows(call: Call, project: Project) -> bool:
-    """A question or a request goes to the operators, and a square may have none."""
+    """Whether the person has been told or asked already. A square may have no operator."""
     waits = call.db.row("SELECT 1 FROM tasks WHERE project = ? AND awaits <> ''", project.name)
     gave_up = any(setback.until is None for setback in backoff.of(call, project))
     return gave_up or bool((waits or project.asked) and operators(call))

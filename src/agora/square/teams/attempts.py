@@ -22,7 +22,9 @@ SAID = 20  # the latest messages of a task's thread
 
 
 class Brief(NamedTuple):
-    """`decisions` tell of the motion that led to the task, and of those that it raised.
+    """What a worker or a reviewer has to know of a task.
+
+    `decisions` tell of the motion that led to the task, and of those that it raised.
 
     `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
     the question that it last waited for and the answers. `runs` are those of its workers.
@@ -42,7 +44,7 @@ class Brief(NamedTuple):
 @internal
 @unmetered
 def begin_attempt(call: Call, job: int) -> Brief | None:
-    """None if the task is no longer this job's to do."""
+    """Begin a work job and give its brief, or None if the task is no longer this job's."""
     mine = jobs.live(call, job)
     task = tasks.find(call, int(mine.subject))
     if (task.state, task.holder) != ("running", mine.worker):
@@ -80,7 +82,7 @@ def hand_in_attempt(call: Call, job: int, result: str, *, commit: str) -> None:
 @internal
 @unmetered
 def fail_attempt(call: Call, job: int, facts: str, *, died: bool = False) -> None:
-    """Count it. If the worker `died`, its claims are freed and another may take the task."""
+    """Count a failed attempt. If the worker `died`, free its claims and the task."""
     if task := _in_hand(call, jobs.live(call, job)):
         if died:
             why = f"The run of task {task.number} was cut short"
@@ -92,7 +94,7 @@ def fail_attempt(call: Call, job: int, facts: str, *, died: bool = False) -> Non
 @internal
 @unmetered
 def put_off_attempt(call: Call, job: int, why: str, *, seconds: float = 0) -> None:
-    """For what is no fault of the task's, and so costs it no attempt."""
+    """Open the task again at no cost of an attempt, after `seconds` if given."""
     if task := _in_hand(call, jobs.live(call, job)):
         tasks.move(call, task.number, "open", why, not_before=seconds and call.now + seconds)
 
@@ -101,7 +103,7 @@ def put_off_attempt(call: Call, job: int, why: str, *, seconds: float = 0) -> No
 @internal
 @unmetered
 def refer_attempt(call: Call, job: int, question: str, so_far: str, *, to_team: bool) -> None:
-    """The task waits for a person's answer, or for the result of a motion."""
+    """Have the task wait for a person's answer, or for the result of a motion."""
     if not (task := _in_hand(call, mine := jobs.live(call, job))):
         return
     _note_result(call, mine, task, so_far)
@@ -120,7 +122,7 @@ def refer_attempt(call: Call, job: int, question: str, so_far: str, *, to_team: 
 @internal
 @unmetered
 def abandon_attempt(call: Call, job: int, why: str) -> None:
-    """For a job that failed or died. It counts only if its worker had begun."""
+    """End the attempt of a job that failed or died. It counts only if its worker had begun."""
     if worker_runs.select(call, "r.job = ?", job):
         fail_attempt(call, job, f"The work on it was cut short. {why}", died=True)
     else:
@@ -130,7 +132,7 @@ def abandon_attempt(call: Call, job: int, why: str) -> None:
 @reads
 @internal
 def brief_for_verdict(call: Call, job: int) -> Brief | None:
-    """For a review or a merge. None if the task no longer waits for it."""
+    """Give the brief for a review or a merge, or None if the task no longer waits for it."""
     task = _awaiting(call, job)
     return _brief(call, task) if task else None
 
@@ -139,6 +141,7 @@ def brief_for_verdict(call: Call, job: int) -> Brief | None:
 @internal
 @unmetered
 def record_review(call: Call, job: int, reasons: str, *, approved: bool) -> None:
+    """Send the task on to its merge, or back to its worker."""
     if not (task := _awaiting(call, job)):
         return
     reviewer = jobs.live(call, job).worker
@@ -154,6 +157,7 @@ def record_review(call: Call, job: int, reasons: str, *, approved: bool) -> None
 @internal
 @unmetered
 def record_merge(call: Call, job: int, facts: str, *, merged: bool) -> None:
+    """Complete the task, or send it back to its worker."""
     if not (task := _awaiting(call, job)):
         return
     if merged:
@@ -209,7 +213,7 @@ def _wait(call: Call, task: Task, awaited: str) -> None:
 
 
 def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
-    """In the worker's name, while the move that follows is the project's."""
+    """Post a result in the worker's name. The move that follows is the project's."""
     if result.strip() and result != task.result:
         data = {"task_result": task.number}
         note = messages.append(call, task.thread, "note", result, data=data, author=job.worker)

@@ -1,4 +1,4 @@
-"""A worker or a job that fails rests longer each time, and in the end waits for a person."""
+"""Backoff: a worker or a job that fails waits longer each time, and in the end for a person."""
 
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from agora.square.teams.worker_runs import WorkerRun
 from agora.text import one_line
 
 WORKER = "worker"
-# The seconds of each rest in a row. After the last, nothing is tried again by itself.
-JOB_RESTS = (0, 10, 120)
-RESTS = {
+# The seconds of each delay in a row. After the last, nothing is tried again by itself.
+JOB_DELAYS = (0, 10, 120)
+WORKER_DELAYS = {
     "rate_limited": (60, 120, 240, 480, 960, 1920, *[3600] * 6),  # plans renew within five hours
     "crashed": (10, 120),
     "bad_key": (),
@@ -22,7 +22,10 @@ RESTS = {
 
 
 class Setback(NamedTuple):
-    """`kind` is "worker" or a job's. `until` is None once it waits for a person."""
+    """A worker or a job that has failed, and when it is tried again.
+
+    `kind` is "worker" or a job's. `until` is None once it waits for a person.
+    """
 
     kind: str
     subject: str
@@ -42,34 +45,36 @@ def of(call: Call, project: Project) -> list[Setback]:
 
 
 def judge_worker(call: Call, project: Project, run: WorkerRun) -> bool:
-    """Rest a worker whose last run could not work at all, and say whether it was so."""
-    if run.cause not in RESTS:
+    """Back off from a worker whose last run could not work at all, and say whether it was so."""
+    if run.cause not in WORKER_DELAYS:
         if not run.cause:
             clear(call, project, WORKER, run.worker)
         return False
     code = "" if run.exit_code is None else f", exit code {run.exit_code}"
     said = f"{run.worker} cannot work ({run.cause.replace('_', ' ')}{code}, run {run.number}):"
-    strike(call, project, WORKER, run.worker, f"{said} {run.error}", RESTS[run.cause])
+    record_failure(
+        call, project, WORKER, run.worker, f"{said} {run.error}", WORKER_DELAYS[run.cause]
+    )
     return True
 
 
-def strike(
+def record_failure(
     call: Call,
     project: Project,
     kind: str,
     subject: str,
     why: str,
-    rests: tuple[int, ...] = JOB_RESTS,
+    delays: tuple[int, ...] = JOB_DELAYS,
 ) -> None:
+    """Count a failure, and wait the next of `delays`, or after the last for the person."""
     sql = "SELECT strikes FROM setbacks WHERE project = ? AND kind = ? AND subject = ?"
     strikes = call.db.value(sql, project.name, kind, subject) or 0
-    if strikes < len(rests):
-        until = call.now + rests[strikes]
-        then = (
-            f"It is tried again {f'after {spoken(rest)}' if (rest := rests[strikes]) else 'now'}."
-        )
+    if strikes < len(delays):
+        delay = delays[strikes]
+        until = call.now + delay
+        then = f"It is tried again {f'after {spoken(delay)}' if delay else 'now'}."
     else:
-        until, then = None, f"Once that is mended: agora project trigger {project.name}"
+        until, then = None, f"Once that is fixed: agora project trigger {project.name}"
     said = f"{one_line(why, 1000)}\n{then}"
     final = until is None
     told = projects.tell(call, project, "setback", said, person=final, final=final, kind=kind)

@@ -224,6 +224,7 @@ def add(
     parents: Sequence[int] = (),
     motion: str = "",
 ) -> Task:
+    """Put a task on the board, without asking whether the caller may."""
     limits.check_body(title := " ".join(title.split()))
     limits.at_most(
         steps.TITLE, len(title), "characters a title", "Put the rest in the description."
@@ -262,6 +263,7 @@ def add(
 
 
 def link(call: Call, number: int, more: Sequence[int]) -> None:
+    """Give a task more parents, unless that makes a cycle or one will never be done."""
     had = steps.parents(call, number)
     limits.at_most(PARENTS, len({*had, *more}), "parents a task", "Group some under one task.")
     for parent in sorted(set(more) - set(had)):
@@ -289,6 +291,7 @@ def checked_owner(call: Call, project: str, role: str, assignee: str) -> tuple[s
 
 
 def for_change(call: Call, number: int) -> Task:
+    """Find a task that the caller may see and that is not closed."""
     task = steps.find(call, number)
     require_unblocked(call, task.thread)
     steps.require_live(task)
@@ -312,13 +315,13 @@ def project_for(call: Call, typed: str) -> str:
 
 
 def managers(call: Call, task: Task) -> list[str]:
-    """The author, and in a project its leader and its owner."""
+    """Who manages a task: its author, and in a project the leader and the owner."""
     row = call.db.row("SELECT leader, owner FROM projects WHERE name = ?", task.project)
     return [task.author, *(row or ())]
 
 
 def require(call: Call, task: Task, deed: str, *also: str) -> None:
-    """Let the task's managers pass, these seats, and whoever runs the square."""
+    """Refuse all but the task's managers, the seats in `also`, and whoever runs the square."""
     seats = list(dict.fromkeys(filter(None, [*also, *managers(call, task)])))
     if call.seat not in seats and not has_power(call, "operational"):
         raise Refusal(
@@ -329,7 +332,7 @@ def require(call: Call, task: Task, deed: str, *also: str) -> None:
 
 
 def leave_to_person(call: Call, task: Task) -> None:
-    """A worker cannot give a failed task more attempts. A leader's rescues are counted."""
+    """Refuse a worker that would give a failed task more attempts, but for a leader's rescue."""
     sql = (
         "SELECT 1 FROM jobs WHERE ended_at IS NULL AND kind = 'lead' AND project = ? AND worker = ?"
     )

@@ -23,7 +23,9 @@ ADOPT, REJECT = "adopt", "reject"
 
 
 class Agenda(NamedTuple):
-    """`board` has a line for each of the project's tasks.
+    """What the speakers in a motion are shown.
+
+    `board` has a line for each of the project's tasks.
 
     `remarks` are the latest posts in its thread that are nobody's turn, such as a person's.
     """
@@ -84,14 +86,14 @@ def save_motion_turn(
 @internal
 @unmetered
 def drop_motion(call: Call, job: int, why: str, said: int | None = None) -> None:
-    """End it without a vote, and so with nothing adopted. `said` has the chair's reason."""
+    """End a motion without a vote, and so with nothing adopted. `said` has the chair's reason."""
     motions.end(call, chaired(call, job), CLOSED, f"Closed with nothing adopted. {why}", said=said)
 
 
 @writes
 @internal
 def finish_motion(call: Call, job: int) -> None:
-    """It needs no further job."""
+    """Mark an ended motion as needing no further job."""
     sql = "UPDATE motions SET finished = 1 WHERE thread = ? AND state <> 'open'"
     call.db.write(sql, jobs.live(call, job).subject)
 
@@ -108,9 +110,10 @@ def put_motion_to_vote(
     planned: Sequence[AdoptedTask],
     ended: str,
 ) -> Motion:
-    """All in one transaction, so that there is one vote, and its tasks are made once.
+    """Hold the vote on a conclusion, put its tasks on the board if adopted, and end the motion.
 
-    `conclusion` is the number of its message, and `ended` tells how the discussion ended.
+    It is one transaction, so that there is one vote and its tasks are made once. `conclusion` is
+    the number of its message, and `ended` tells how the discussion ended.
     """
     motion = chaired(call, job)
     barred = blocked(call, motion.thread)

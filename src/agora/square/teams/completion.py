@@ -64,7 +64,10 @@ def save_poll_turn(
 def vote_on_completion(
     call: Call, job: int, verdicts: Sequence[Verdict], proof: str, judged: Project
 ) -> None:
-    """In one transaction, so that there is one vote. `judged` is the project that they saw."""
+    """Hold the vote with the poll's verdicts, and complete the project if it passes.
+
+    `judged` is the project that the workers saw. If that has changed since, there is no vote.
+    """
     project = projects.find(call, jobs.live(call, job).project)
     changed = _terms(project) != _terms(judged)
     if changed or ending.unfinished(call, project) or leader_wakes.is_pressed(call, project):
@@ -90,11 +93,13 @@ def vote_on_completion(
 @internal
 @unmetered
 def fail_completion(call: Call, job: int, why: str) -> None:
-    """The leader hears why. If it only declares again, that is soon left to the person."""
+    """Tell the leader why the project is not complete. The third time in a row, tell the person."""
     project = projects.find(call, jobs.live(call, job).project)
     projects.store(call, project.name, declared=0)
     projects.tell(call, project, "finish_failed", why)
-    backoff.strike(call, project, jobs.FINISH, "", "The project could not be completed.", (0, 0))
+    backoff.record_failure(
+        call, project, jobs.FINISH, "", "The project could not be completed.", (0, 0)
+    )
 
 
 def _terms(project: Project) -> tuple[str, str, str]:

@@ -30,7 +30,7 @@ def stop_project(call: Call, name: str, reason: str = "") -> Project:
 @unmetered
 @while_paused
 def free_projects_claims(call: Call, name: str) -> None:
-    """A worker that another project has at work keeps its own."""
+    """End the claims of a project's workers, but for one that another project has at work."""
     sql = "SELECT holder FROM tasks WHERE archived = 0 AND state NOT IN ('done', 'cancelled')"
     at_work = call.db.column(sql)
     for worker in projects.members(call, projects.find(call, name)):
@@ -44,7 +44,7 @@ def end(call: Call, project: Project, state: str, why: str) -> None:
     # A spent budget only pauses a motion: its turns were paid for, and reactivating resumes it.
     if not worker_runs.over_budget(call, project.name):
         motions.close_all(call, project.name, f"The project is {state}.")
-    said = f"The project {project.name} is {state}. {why}\n{_legacy(call, project)}"
+    said = f"The project {project.name} is {state}. {why}\n{_summary_of_work(call, project)}"
     tasks.archive(call, project.name)
     free_projects_claims(call, project.name)
     backoff.clear_all(call, project.name)
@@ -71,7 +71,7 @@ def outcome(call: Call, project: Project) -> str:
 
 
 def with_advice(outcome: str, project: Project, advice: str) -> str:
-    """An outcome with other advice on merging, in the place of its own if it has any."""
+    """Replace an outcome's advice on merging, if it has any."""
     stored = _advice(project)
     for own in (stored, stored.partition(f" {_SAFELY}")[0]):  # release 0.1.0 ended there
         if own in outcome:
@@ -86,12 +86,12 @@ def merge_step(project: Project, branch: str, *, fast_forward: bool = True) -> s
 
 
 def _advice(project: Project) -> str:
-    """For the record, where it is read at any later time, and so must always be safe."""
+    """Give the advice on merging that is stored, and so must be safe at any later time."""
     otherwise = f"If git cannot fast-forward, this says how: agora project status {project.name}"
     return f" {merge_step(project, f'agora/{project.name}')}\n{otherwise}"
 
 
-def _legacy(call: Call, project: Project) -> str:
+def _summary_of_work(call: Call, project: Project) -> str:
     sql = "SELECT number, state FROM tasks WHERE project = ? AND kind = 'change' AND"
     begun = "CAST(number AS TEXT) IN (SELECT subject FROM jobs WHERE project = ? AND kind = 'work')"
     rows = call.db.rows(f"{sql} {begun} AND archived = 0 ORDER BY number", *[project.name] * 2)

@@ -10,7 +10,10 @@ LEAD, WORK, REVIEW, MERGE, MOTION, FINISH = "lead", "work", "review", "merge", "
 
 
 class Job(NamedTuple):
-    """`subject` is a task's number, a motion's thread, or empty. A merge has no `worker`."""
+    """A piece of a project's work that has a process of its own.
+
+    `subject` is a task's number, a motion's thread, or empty. A merge has no `worker`.
+    """
 
     number: int
     project: str
@@ -24,14 +27,14 @@ class Job(NamedTuple):
 
 
 def live(call: Call, number: int) -> Job:
-    """The job, unless it has ended: then another may be doing its work, and its word is void."""
+    """Find a job, or refuse if it has ended: another may then be doing its work."""
     if found := select(call, "WHERE number = ? AND ended_at IS NULL", number):
         return found[0]
     raise Refusal("job_ended", f"Job {number} has ended, and can change nothing.", "Leave it.")
 
 
 def start(call: Call, project: str, kind: str, subject: str = "", worker: str = "") -> Job:
-    """Whoever calls this has checked that it is due."""
+    """Record a new job. The caller has checked that it is due."""
     number = next_number(call)
     where = {"project": project, "kind": kind, "subject": subject, "worker": worker}
     call.db.insert("jobs", number=number, started_at=call.now, **where)
@@ -46,7 +49,7 @@ def end(call: Call, number: int) -> None:
 
 
 def spoken(job: Job) -> str:
-    """`Job 7 (work 3, by ada)`."""
+    """Name a job, as in `Job 7 (work 3, by ada)`."""
     what = f"{job.kind} {job.subject}".strip() + (job.worker and f", by {job.worker}")
     return f"Job {job.number} ({what})"
 
@@ -73,7 +76,7 @@ def select(call: Call, rest: str, *values: object) -> list[Job]:
 @writes
 @internal
 def enter_job(call: Call, number: int, pid: int, pid_started: float) -> Job:
-    """Name the job's process. Only the first to do so may go on."""
+    """Record the job's process. A second process for the same job is refused."""
     if live(call, number).pid is not None:
         raise Refusal("job_ended", f"Job {number} has a process already.", "Leave it.")
     sql = "UPDATE jobs SET pid = ?, pid_started = ? WHERE number = ?"

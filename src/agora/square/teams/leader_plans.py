@@ -30,7 +30,10 @@ RESCUES = 2  # of one task, after which only the person can open it again
 
 
 class Briefing(NamedTuple):
-    """`position` is that of the square's last message, and `news` whether anything woke it."""
+    """What a leader is told when it wakes.
+
+    `position` is that of the square's last message, and `news` whether anything woke it.
+    """
 
     status: ProjectStatus
     kept: Bookkeeping
@@ -66,10 +69,10 @@ def brief_leader(call: Call, job: int) -> Briefing:
 @internal
 @unmetered
 def follow_plan(call: Call, job: int, plan: dict[str, Any], position: int, news: bool) -> None:
-    """All of the leader's answer or none of it, with the note that it has heard so far."""
+    """Carry out all of the leader's plan or none of it, and note how far it has read."""
     project = projects.find(call, jobs.live(call, job).project)
     kept = projects.bookkeeping(call, project.name)
-    fruitless = 0 if leader_wakes.has_fresh_ground(call, project) else kept.fruitless
+    fruitless = 0 if leader_wakes.has_progress(call, project) else kept.fruitless
     numbers: dict[str, int] = {}
     for task in plan["tasks"]:
         numbers[task["key"]] = _add(call, project, task, numbers)
@@ -96,7 +99,7 @@ def follow_plan(call: Call, job: int, plan: dict[str, Any], position: int, news:
 
 
 def _say(call: Call, project: Project, body: str, position: int) -> None:
-    """It answers the asks that the leader has now read, or they would be owed for ever."""
+    """Post the leader's message as the answer to the asks that it has read."""
     heard = {
         m.id for m in leader_wakes.unheard(call, project) if messages.position(call, m) <= position
     }

@@ -26,7 +26,7 @@ _FILLER = re.compile(r"@[\w.-]+|\b(a lot|so much|all|team|everyone)\b|[\s,.!]", 
 
 
 def next_wake(call: Call, project: Project, *, idle: bool) -> float:
-    """`idle` says that no other job runs or is due."""
+    """Give the time of the leader's next wake. `idle` says that no other job runs or is due."""
     moved, kept = settled(call, project), projects.bookkeeping(call, project.name)
     if is_pressed(call, project) or "blocked" in moved:
         return call.now
@@ -40,7 +40,7 @@ def next_wake(call: Call, project: Project, *, idle: bool) -> float:
 
 
 def is_pressed(call: Call, project: Project) -> bool:
-    """What workers say among themselves can wait for the heartbeat."""
+    """Whether there is news that the leader must hear at once. Workers' own talk can wait."""
     team = projects.members(call, project)
     return any(
         "event" in message.data or message.author not in team or project.leader in message.to
@@ -53,7 +53,7 @@ def has_news(call: Call, project: Project) -> bool:
     return bool(settled(call, project)) or any(_is_news(project, m) for m in unheard(call, project))
 
 
-def has_fresh_ground(call: Call, project: Project) -> bool:
+def has_progress(call: Call, project: Project) -> bool:
     """Whether a task was done since the leader last looked, or anyone outside the team spoke."""
     inside = {*projects.members(call, project), projects.own_seat(project.name), SQUARE}
     said = unheard(call, project)
@@ -107,5 +107,5 @@ def _is_news(project: Project, message: Message) -> bool:
 
 
 def _strands_work(setback: Message) -> bool:
-    """A worker is out for good, and the leader may have to hand its tasks to another."""
+    """Whether a worker is out for good, so that its tasks may have to go to another."""
     return bool(setback.data["final"] and setback.data["kind"] in ("worker", "work"))

@@ -21,11 +21,13 @@ QUESTION = 8000  # characters; it is in every prompt
 
 
 class Motion(NamedTuple):
-    """`task` is the one that waits for it. `tasks` are those that it led to.
+    """A question that a team discusses and votes on.
+
+    `task` is the one that waits for it. `tasks` are those that it led to.
 
     `result` is the square's account of how it ended, with the outcome on the first line.
-    `conclusion` is what was put to the vote, or else what was said on closing it.
-    `paused_for` has the members whose rate limit an open motion waits out.
+    `conclusion` is what was put to the vote, or else what was said on closing it. `paused_for` has
+    the members whose rate limit an open motion waits out.
     """
 
     thread: str
@@ -103,7 +105,7 @@ def close_motion(call: Call, motion: str, reason: str = "") -> Motion:
 
 
 def raise_in(call: Call, project: Project, question: str, *, task: int | None = None) -> Motion:
-    """The caller's seat is the author. Whoever names a `task` also makes it await the motion."""
+    """Open a motion in the caller's name. Whoever names a `task` also makes it await the motion."""
     limits.check_body(question)
     limits.at_most(QUESTION, len(question), "characters a motion", "Name a file for the detail.")
     pending = open_in(call, project.name)
@@ -135,7 +137,7 @@ def end(
     vote: str | None = None,
     tasks: Sequence[int] = (),
 ) -> Motion:
-    """The one place where a motion ends. `said` is the message that holds its conclusion."""
+    """End a motion, and tell its author and the leader. `said` is its conclusion's message."""
     project, thread = projects.find(call, motion.project), motion.thread
     told = {motion.author, project.leader} - {call.seat, projects.own_seat(project.name)}
     event = messages.event(
@@ -159,7 +161,7 @@ def end(
 
 
 def close_all(call: Call, project: str, why: str) -> None:
-    """For a project that ends. `why` is a sentence in the square's own words."""
+    """Close a project's open motions. `why` is a sentence in the square's own words."""
     for motion in open_in(call, project):
         end(call, motion, CLOSED, f"Closed with nothing adopted. {why}")
 
@@ -197,7 +199,7 @@ def account(motion: Motion) -> str:
 
 
 def find(call: Call, motion: str) -> Motion:
-    """By its thread's name. `3` stands for `motion-3`."""
+    """Find a motion by its thread's name. `3` stands for `motion-3`."""
     name = names.name(str(motion), "motion's name")
     name = f"motion-{name}" if name.isdigit() else name
     if found := select(call, "thread = ?", name):

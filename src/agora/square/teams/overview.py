@@ -31,7 +31,10 @@ TASKS = 500
 
 
 class RunningJob(NamedTuple):
-    """`kind` is lead, work, review, merge, motion or finish, and `subject` its task or motion."""
+    """A job that has not ended.
+
+    `kind` is lead, work, review, merge, motion or finish, and `subject` its task or motion.
+    """
 
     kind: str
     subject: str
@@ -40,7 +43,9 @@ class RunningJob(NamedTuple):
 
 
 class ProjectStatus(NamedTuple):
-    """`holdups` are the square's own words, while `setbacks` and `outcome` quote others.
+    """How a project stands.
+
+    `holdups` are the square's own words, while `setbacks` and `outcome` quote others.
 
     `outcome` says why an ended project ended and how to merge its work. `supervisor` is "running"
     or "dead" where that can be seen: for an active project, by a command or a tool on the record's
@@ -60,7 +65,10 @@ class ProjectStatus(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """`members` has each worker's role, and `motions` each open motion's question by its thread."""
+    """What every worker of a project should know of it.
+
+    `members` has each worker's role, and `motions` each open motion's question by its thread.
+    """
 
     project: Project
     members: dict[str, str]

@@ -18,7 +18,10 @@ STOP_CONDITION = "\n\nStop condition: "  # stands between the two in their messa
 
 
 class Project(NamedTuple):
-    """`asked` has the settings that an agent asked for and the person has yet to approve."""
+    """A team at work on a goal, with its limits.
+
+    `asked` has the settings that an agent asked for and the person has yet to approve.
+    """
 
     name: str
     state: str
@@ -116,7 +119,7 @@ def select(call: Call, rest: str, *values: object) -> list[Project]:
 
 
 def shown(project: Project) -> Project:
-    """With a speaker's command by its label alone, as anyone may see it."""
+    """Give a project as anyone may see it, with a speaker's command by its label alone."""
     asked = {k: specs.label(v) if k == "speaker" else v for k, v in project.asked.items()}
     return project._replace(speaker=specs.label(project.speaker), asked=asked)
 
@@ -186,7 +189,10 @@ def known_project(call: Call, typed: str) -> str:
 
 
 def require_say(call: Call, project: Project, deed: str) -> None:
-    """On its own machine, anyone but a worker: the person may act through any of their agents."""
+    """Refuse a caller who may not steer the project.
+
+    On its own machine, anyone but a worker may: the person can act through any of their agents.
+    """
     roles.refuse_workers(call, f"{deed} a project")
     if call.caller.key and call.seat != project.owner and not has_power(call, "operational"):
         raise Refusal(

@@ -16,7 +16,7 @@ def known(typed: str) -> str:
 
 
 def of(call: Call, handle: str) -> str:
-    """Empty for a seat that is not a worker."""
+    """Give a worker's role, or nothing for a seat that is not a worker."""
     return str(call.db.value("SELECT role FROM workers WHERE handle = ?", handle) or "")
 
 

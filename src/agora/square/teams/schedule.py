@@ -35,8 +35,10 @@ _NEWS = {
 
 
 class Tick(NamedTuple):
-    """`jobs` need a process, have one, or have ended and left one. `wake_at` is when to look again
-    if nothing is said before.
+    """What the supervisor learns from one look at the record.
+
+    `jobs` need a process, have one, or have ended and left one. `wake_at` is when to look again if
+    nothing is said before.
     """
 
     project: Project
@@ -49,10 +51,10 @@ class Tick(NamedTuple):
 @internal
 @unmetered
 def start_due_jobs(call: Call, name: str) -> Tick:
-    """With nothing due this is a read, and takes no lock."""
+    """Record the jobs that are due. With nothing due this is a read, and takes no lock."""
     project, wake_at = projects.find(call, name), NEVER
     if project.state == ACTIVE and not call.paused:
-        wake_at = _Round(call, project).play()
+        wake_at = _Pass(call, project).run()
     return Tick(projects.find(call, name), jobs.unsettled(call, name), wake_at, bool(call.paused))
 
 
@@ -61,7 +63,7 @@ def start_due_jobs(call: Call, name: str) -> Tick:
 @unmetered
 @while_paused
 def end_job(call: Call, number: int, fault: str = "") -> None:
-    """One that got nowhere is a setback, or it would be started again and again."""
+    """End a job. One that got nowhere is backed off from, or it would start again and again."""
     call.db.write("UPDATE jobs SET pid = NULL WHERE number = ?", number)
     if not (found := jobs.select(call, "WHERE number = ? AND ended_at IS NULL", number)):
         return
@@ -73,9 +75,9 @@ def end_job(call: Call, number: int, fault: str = "") -> None:
         return
     if job.kind == MOTION and not fault and motions.rate_limited(call, project):
         return
-    if fault or _is_where_it_was(call, job):
+    if fault or _made_no_progress(call, job):
         said = f"{jobs.spoken(job)} failed. {fault or 'It ended, and nothing had changed.'}"
-        backoff.strike(call, project, job.kind, job.subject, said)
+        backoff.record_failure(call, project, job.kind, job.subject, said)
     elif job.kind != FINISH:  # a finish that has failed is a setback too, and has said so
         backoff.clear(call, project, job.kind, job.subject)
     if job.kind in TASK_STATES:
@@ -88,19 +90,19 @@ def note_supervisor(call: Call, name: str, pid: int, started: float) -> None:
     projects.store(call, name, pid=pid, pid_started=started)
 
 
-class _Round:
+class _Pass:
     """One pass over a project, which starts all that can start."""
 
     def __init__(self, call: Call, project: Project) -> None:
         self.call = call
         self.project = project
         self.live = jobs.running(call, project.name)
-        self.rests = {(s.kind, s.subject): s for s in backoff.of(call, project)}
+        self.setbacks = {(s.kind, s.subject): s for s in backoff.of(call, project)}
         self.unapproved = unapproved(call, project)
 
-    def play(self) -> float:
+    def run(self) -> float:
         call, project = self.call, self.project
-        self._end_the_pointless()
+        self._end_jobs_of_closed_tasks()
         self._merge()
         if spent := worker_runs.over_budget(call, project.name):
             if not self.live:
@@ -109,18 +111,18 @@ class _Round:
         self._review()
         self._work()
         self._chair()
-        rests = (s.until for s in self.rests.values() if s.until and s.until > call.now)
-        wake_at = min([self._lead(), *rests])
+        retries = (s.until for s in self.setbacks.values() if s.until and s.until > call.now)
+        wake_at = min([self._lead(), *retries])
         # A worker that another project has will be free again, and an approval has been asked for.
-        hopes = (
+        may_go_on = (
             self.live or self.unapproved or set(busy(call)) & set(projects.members(call, project))
         )
-        if wake_at == NEVER and not hopes:
-            alerts.stand_still(call, project)
+        if wake_at == NEVER and not may_go_on:
+            alerts.report_standstill(call, project)
         return wake_at
 
-    def _end_the_pointless(self) -> None:
-        """A task that was closed over its worker's head should cost nothing more."""
+    def _end_jobs_of_closed_tasks(self) -> None:
+        """End the jobs of tasks that somebody else has closed, so that they cost nothing more."""
         sql = (
             "SELECT 1 FROM tasks t JOIN messages m ON m.thread = t.thread AND m.seq = state_seq"
             " WHERE number = ? AND state IN ('done', 'cancelled') AND m.author <> ?"
@@ -161,16 +163,16 @@ class _Round:
                 self._start(WORK, str(task.number), worker)
 
     def _chair(self) -> None:
-        """One motion at a time, since the whole team speaks in each."""
+        """Start the next motion. One runs at a time, since the whole team speaks in each."""
         if not (self._of(MOTION) or self.unapproved) and self._able(self.project.leader):
             for thread in motions.due(self.call, self.project):
-                if not self._rests(MOTION, thread):
+                if not self._backs_off(MOTION, thread):
                     return self._start(MOTION, thread, self.project.leader)
         return None
 
     def _lead(self) -> float:
         call, project = self.call, self.project
-        if self._of(LEAD, FINISH) or self._rests(LEAD, "") or not self._able(project.leader):
+        if self._of(LEAD, FINISH) or self._backs_off(LEAD, "") or not self._able(project.leader):
             return NEVER
         if (wake_at := leader_wakes.next_wake(call, project, idle=not self.live)) <= call.now:
             if not alerts.hold_leader(call, project):
@@ -178,7 +180,7 @@ class _Round:
             return NEVER
         if (
             projects.bookkeeping(call, project.name).declared >= leader_wakes.DECLARATIONS
-            and not (self.live or self._rests(FINISH, "") or "check" in project.asked)
+            and not (self.live or self._backs_off(FINISH, "") or "check" in project.asked)
             and not (self.unapproved or ending.unfinished(call, project))
             and sum(map(self._able, team := projects.members(call, project))) >= majority(len(team))
         ):
@@ -200,26 +202,30 @@ class _Round:
         )
 
     def _open(self, found: list[Task], kind: str) -> Iterator[Task]:
-        """Those that no job has: a worker may have submitted a task and still be running."""
+        """Leave out the tasks that a job has: its worker may have submitted one already."""
         had = {job.subject for job in self._of(*TASK_STATES)}
         return (
-            t for t in found if str(t.number) not in had and not self._rests(kind, str(t.number))
+            t
+            for t in found
+            if str(t.number) not in had and not self._backs_off(kind, str(t.number))
         )
 
     def _free(self, workers: list[str]) -> str:
-        """A worker has one task at a time, in whatever project. One that has failed comes last."""
+        """Choose a worker that has no task in any project. One that has failed comes last."""
         taken = busy(self.call)
         free = [worker for worker in workers if worker not in taken and self._able(worker)]
-        return min(free, key=lambda worker: (WORKER, worker) in self.rests, default="")
+        return min(free, key=lambda worker: (WORKER, worker) in self.setbacks, default="")
 
     def _able(self, worker: str) -> bool:
-        return worker not in self.unapproved and not self._rests(WORKER, worker)
+        return worker not in self.unapproved and not self._backs_off(WORKER, worker)
 
-    def _rests(self, kind: str, subject: str) -> bool:
-        return bool((rest := self.rests.get((kind, subject))) and rest.holds(self.call.now))
+    def _backs_off(self, kind: str, subject: str) -> bool:
+        return bool(
+            (setback := self.setbacks.get((kind, subject))) and setback.holds(self.call.now)
+        )
 
 
-def _is_where_it_was(call: Call, job: Job) -> bool:
+def _made_no_progress(call: Call, job: Job) -> bool:
     if job.kind == MOTION:
         return motions.find(call, job.subject).state == motions.OPEN
     return (
@@ -229,7 +235,7 @@ def _is_where_it_was(call: Call, job: Job) -> bool:
 
 
 def _report(call: Call, project: Project, task: Task) -> None:
-    """The team's thread has each step of the work, and the task's own thread the details."""
+    """Note a task's progress in the team's thread. Its own thread has the details."""
     if news := _NEWS.get(task.state):
         why = one_line(task.reason.partition("\n")[0]).rstrip(":") if task.state == "open" else ""
         said = f"Task {task.number} {news}. {why}".strip()

@@ -13,7 +13,7 @@ COMMAND = 4096  # characters
 
 
 def split(spec: str) -> tuple[str, str]:
-    """The kind of speaker, and its model or command."""
+    """Split a speaker into its kind, and its model or command."""
     kind, _, rest = spec.partition(":")
     return kind.strip().lower(), rest.strip()
 
@@ -44,6 +44,6 @@ def label(spec: str) -> str:
 
 
 def command_label(command: str) -> str:
-    """The program alone, because labels are published and a command line may hold a key."""
+    """Label a command by its program alone: labels are published, and a command may hold a key."""
     program = re.sub(r"""\A\s*(\w+=("[^"]*"|'[^']*'|\S)*\s+)*""", "", command).split()[:1]
     return f"cmd:{one_line(os.path.basename(''.join(program)), 40)}"

@@ -2,12 +2,7 @@
 
 from agora.durations import spoken
 from agora.square.call import Call
-from agora.square.teams import (
-    backoff,
-    jobs,
-    projects,
-    worker_runs,
-)
+from agora.square.teams import backoff, jobs, projects, worker_runs
 from agora.square.teams.backoff import WORKER, Setback
 from agora.square.teams.jobs import MERGE, REVIEW, WORK
 from agora.square.teams.projects import ACTIVE, Project
@@ -25,6 +20,7 @@ def explained(call: Call, task: Task) -> Task:
 
 
 def busy(call: Call) -> list[str]:
+    """The workers that work on a task or review one, in any project."""
     sql = "SELECT worker FROM jobs WHERE ended_at IS NULL AND kind IN ('work', 'review')"
     return call.db.column(sql)
 
@@ -64,9 +60,9 @@ def _holdup(call: Call, task: Task) -> str:
             if job.kind != kind:
                 return f"its {job.kind} job is ending"
             return "being merged and checked" if kind == MERGE else f"{job.worker} is reviewing it"
-    rests = {(s.kind, s.subject): s for s in backoff.of(call, project) if s.holds(call.now)}
-    if rest := rests.get((kind, str(task.number))):
-        return f"its {kind} job failed, and {_resting(call, project, rest)}"
+    setbacks = {(s.kind, s.subject): s for s in backoff.of(call, project) if s.holds(call.now)}
+    if setback := setbacks.get((kind, str(task.number))):
+        return f"its {kind} job failed, and {_backoff_text(call, project, setback)}"
     if kind == MERGE:
         asked = "check" in project.asked
         return "the check waits for the person's approval" if asked else "waits in the merge queue"
@@ -75,12 +71,12 @@ def _holdup(call: Call, task: Task) -> str:
     if kind == REVIEW:
         team = projects.members(call, project)
         able = [w for w, role in team.items() if role == "reviewer" and w != task.holder]
-        return _nobody_free(call, project, able, rests) or "waits for its review"
+        return _nobody_free(call, project, able, setbacks) or "waits for its review"
     if task.kind == "change" and not project.allow_unattended:
         return f"{project.name} may not work unattended, so its workers cannot write"
     if not (able := candidates(call, task)):
         return f"the team has no {task.assignee or task.role}"
-    if nobody := _nobody_free(call, project, able, rests):
+    if nobody := _nobody_free(call, project, able, setbacks):
         return nobody
     if sum(job.kind == WORK for job in live) >= project.parallel:
         return f"{project.name} runs {project.parallel} at a time"
@@ -88,13 +84,13 @@ def _holdup(call: Call, task: Task) -> str:
 
 
 def _nobody_free(
-    call: Call, project: Project, able: list[str], rests: dict[tuple[str, str], Setback]
+    call: Call, project: Project, able: list[str], setbacks: dict[tuple[str, str], Setback]
 ) -> str:
-    """Empty if one of them is."""
+    """Say why none of these workers is free, or nothing if one is."""
     reasons = dict.fromkeys(busy(call), "is busy")
-    for (kind, worker), rest in rests.items():
+    for (kind, worker), setback in setbacks.items():
         if kind == WORKER:
-            reasons[worker] = _resting(call, project, rest)
+            reasons[worker] = _backoff_text(call, project, setback)
     waiting = unapproved(call, project)
     reasons |= dict.fromkeys(waiting, "waits for the person to approve its command")
     if not able or set(able) - set(reasons):
@@ -102,7 +98,7 @@ def _nobody_free(
     return f"no free worker: {listed([f'{worker} {reasons[worker]}' for worker in able], 3)}"
 
 
-def _resting(call: Call, project: Project, rest: Setback) -> str:
-    if rest.until is None:
+def _backoff_text(call: Call, project: Project, setback: Setback) -> str:
+    if setback.until is None:
         return f"waits for `agora project trigger {project.name}`"
-    return f"cools down for another {spoken(max(1, rest.until - call.now))}"
+    return f"cools down for another {spoken(max(1, setback.until - call.now))}"

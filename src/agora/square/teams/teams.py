@@ -15,7 +15,7 @@ MOST = 200
 
 
 class Team(NamedTuple):
-    """`workers` has the leader too."""
+    """A named group of workers. `workers` has the leader too."""
 
     name: str
     leader: str
@@ -97,7 +97,7 @@ def find(call: Call, name: str) -> Team:
 
 
 def members(call: Call, team: str) -> list[Worker]:
-    """As `workers.find` gives them: with their whole commands."""
+    """List a team's workers, with their whole commands, as `workers.find` gives them."""
     return workers.select(call, "handle IN (SELECT worker FROM team_members WHERE team = ?)", team)
 
 

@@ -18,7 +18,9 @@ _OF_PROJECT = (
 
 
 class WorkerRun(NamedTuple):
-    """`task` is the one that it worked on or reviewed. `cause` is empty if it gave an answer.
+    """One start of a worker's harness or command.
+
+    `task` is the one that it worked on or reviewed. `cause` is empty if it gave an answer.
 
     `exit_code` is None if it was ended from outside, or was no process.
     """
@@ -44,7 +46,10 @@ class Cost(NamedTuple):
 
 
 class Spend(NamedTuple):
-    """`by_task` has each task's number as text. Leading and motions belong to no task."""
+    """What a project has spent since its latest start.
+
+    `by_task` has each task's number as text. Leading and motions belong to no task.
+    """
 
     runs: int
     tokens: int
@@ -53,7 +58,7 @@ class Spend(NamedTuple):
 
 
 class Begun(NamedTuple):
-    """`session` is the one to resume, or empty."""
+    """A run that has been counted. `session` is the one to resume, or empty."""
 
     number: int
     session: str
@@ -63,7 +68,7 @@ class Begun(NamedTuple):
 @internal
 @for_guests
 def speaker_of_worker(call: Call, project: str, worker: str) -> str:
-    """Its own value of --speaker, or else the project's. Empty for this machine's default."""
+    """Give a worker's --speaker, or else the project's. Empty for this machine's default."""
     own = call.db.value("SELECT speaker FROM workers WHERE handle = ?", worker)
     return str(own or call.db.value("SELECT speaker FROM projects WHERE name = ?", project))
 
@@ -133,7 +138,7 @@ def worker_runs_of_job(call: Call, job: int) -> list[WorkerRun]:
 
 
 def select(call: Call, where: str, *values: object) -> list[WorkerRun]:
-    """The oldest first. `where` may name the run as `r` and its job as `j`."""
+    """List runs, the oldest first. `where` may name the run as `r` and its job as `j`."""
     columns = ", ".join(f"r.{field}" for field in WorkerRun._fields[:-1])
     sql = f"SELECT {columns}, j.kind, j.subject FROM {_RUNS} WHERE {where} ORDER BY r.number"
     return [
@@ -166,7 +171,7 @@ def total(call: Call, project: str) -> Cost:
 
 
 def over_budget(call: Call, project: str) -> str:
-    """A sentence on the limit that has been reached, or nothing."""
+    """Say which limit of the project's has been reached, or nothing."""
     (limits,) = call.db.rows("SELECT max_runs, max_tokens FROM projects WHERE name = ?", project)
     if limits != (None, None):
         for noun, most, spent in zip(("run", "token"), limits, total(call, project), strict=True):

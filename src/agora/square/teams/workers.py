@@ -14,7 +14,9 @@ MOST = 200
 
 
 class Worker(NamedTuple):
-    """An empty `speaker` is that of the project. `asked_speaker` waits for the person's approval.
+    """A seat with a role, which a project's supervisor runs.
+
+    An empty `speaker` is that of the project. `asked_speaker` waits for the person's approval.
 
     The operations give a command by its label only.
     """
@@ -88,7 +90,7 @@ def is_free(call: Call, handle: str) -> bool:
 
 
 def find(call: Call, name: str) -> Worker:
-    """With its whole command, which only what runs it and the person who approves it may see."""
+    """Find a worker, with its whole command, which only what runs it and its approver may see."""
     if found := select(call, "handle = ?", handle := names.handle(name)):
         return found[0]
     meant = did_you_mean(handle, call.db.column("SELECT handle FROM workers"))
@@ -117,14 +119,17 @@ def approve(call: Call, name: str) -> Worker:
 
 
 def ask_again(call: Call, members: list[Worker]) -> None:
-    """A command was allowed for the person's projects, and not for a folder that an agent chose."""
+    """Ask the person anew about the workers' commands, unless the caller is the admin.
+
+    A command was allowed for the person's projects, and not for a folder that an agent chose.
+    """
     for worker in members:
         if not (worker.asked_speaker or _may_set(call, worker.speaker)):
             _set_speaker(call, worker.handle, worker.speaker)
 
 
 def is_machines_admin(call: Call) -> bool:
-    """Only the person on the record's machine says what runs there."""
+    """Whether the caller is the person on the record's machine, who alone says what runs there."""
     return call.admin and not call.caller.key
 
 
@@ -141,7 +146,7 @@ def log(call: Call, happened: str, said: str, worker: Worker) -> None:
 
 
 def _require_say(call: Call, worker: Worker, speaker: str) -> None:
-    """To change a worker is to change the projects that it is at work in."""
+    """Refuse a caller who may not change the projects that the worker is at work in."""
     # The person allowed unattended work on what ran it then, which may have had a sandbox.
     swaps = speaker != worker.speaker and not (specs.is_command(speaker) or is_machines_admin(call))
     where = "WHERE state = 'active' AND team IN (SELECT team FROM team_members WHERE worker = ?)"

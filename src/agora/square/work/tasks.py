@@ -63,7 +63,9 @@ READY = (
 
 
 class Task(NamedTuple):
-    """`reason` is what put it in its state, and `feedback` what sent it back last.
+    """A piece of work on a board, with a thread of its own.
+
+    `reason` is what put it in its state, and `feedback` what sent it back last.
 
     It goes on after what it `awaits`: an ask's id or a motion's thread. `resumed_after` is the last
     of those. `why_not_running` is empty for a task that is running or closed.
@@ -230,6 +232,7 @@ def require_live(task: Task) -> None:
 
 
 def existing(call: Call, number: int) -> int:
+    """Give the number back, or refuse if no task has it."""
     if not (0 < number < 2**31 and call.db.row("SELECT 1 FROM tasks WHERE number = ?", number)):
         raise Refusal("no_such_task", f"There is no task {number}.", Step("tasks"))
     return number
@@ -244,7 +247,7 @@ def is_ready(call: Call, number: int) -> bool:
 
 
 def is_referred(call: Call, number: int) -> bool:
-    """Whether its last attempt has failed, and what it awaits is the question about that."""
+    """Whether a task's last attempt has failed, and it awaits the person's answer about that."""
     sql = "SELECT 1 FROM tasks WHERE number = ? AND state_seq = feedback_seq AND awaits <> ''"
     return bool(call.db.row(sql, number))
 
@@ -276,7 +279,7 @@ def why_not_running(call: Call, task: Task) -> str:
 
 
 def recheck_waits(call: Call) -> None:
-    """For whoever closes a motion: the tasks that await it go on with the next call."""
+    """Have the next call look at the waiting tasks, as after a motion has closed."""
     deadlines.expect(call, "tasks", call.now)
 
 
@@ -295,6 +298,7 @@ def reopen(call: Call, task: Task, why: str) -> Task:
 
 
 def settle(call: Call) -> float | None:
+    """Open the tasks whose wait or cool-down is over, and give the next deadline."""
     for task in select(call, "awaits <> ''"):
         # Of several people who were asked about a failed task, one is enough.
         failed = is_referred(call, task.number)
@@ -312,10 +316,12 @@ def settle(call: Call) -> float | None:
 
 
 def shift(call: Call, seconds: float) -> None:
+    """Put off every cool-down by the length of a pause."""
     call.db.write("UPDATE tasks SET not_before = not_before + ? WHERE not_before > 0", seconds)
 
 
 def tie_claims(call: Call, task: int, thread: str, worker: str) -> None:
+    """Announce a worker's claims in its task's thread, so that they last as long as the task."""
     groups: dict[tuple[str, str], list[str]] = {}
     for held in claims.select(call, f"owner = ? AND thread NOT IN ({LIVE_TASKS})", worker):
         groups.setdefault((held.repo, held.reason), []).append(held.path)
@@ -328,7 +334,10 @@ def tie_claims(call: Call, task: int, thread: str, worker: str) -> None:
 
 
 def free_claims(call: Call, task: int, thread: str, why: str, *, but: str = "") -> None:
-    """`why` is the start of a sentence in the square's own words. `but` keeps its claims."""
+    """End the workers' claims that belong to a task.
+
+    `why` is the start of a sentence in the square's own words. `but` keeps its claims.
+    """
     loose = f"owner IN ({AT_WORK} AND subject = ?) AND thread NOT IN ({LIVE_TASKS})"
     where = f"owner <> ? AND (({OF_WORKERS} AND thread = ?) OR ({loose}))"
     claims.end(call, claims.select(call, where, but, thread, str(task)), why)

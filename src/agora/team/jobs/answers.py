@@ -82,7 +82,7 @@ class Ballot(BaseModel):
 
 
 def choice_among(members: Sequence[str]) -> type[Choice]:
-    """The schema names the members, but any name passes: a wrong one is not worth another run."""
+    """Make a `Choice` whose schema names the members. Any name passes, to spare another run."""
     speaker = Field(None, max_length=200, examples=list(members))
     fields: dict[str, Any] = {"speaker": (str | None, speaker)}
     return create_model("Choice", __base__=Choice, **fields)

@@ -65,7 +65,7 @@ class FinalPoll(WorkerRounds):
 
 
 def run(context: Context) -> None:
-    """The check is first, because it costs no tokens."""
+    """Run the check, which costs no tokens, then poll the team and hold the vote."""
     client, project, job = context
     folder, proof = branches.prepare_integration(client, project), ""
     tip = Branches(client, project).commit_of(branches.result_branch(client, project))

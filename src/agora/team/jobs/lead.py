@@ -52,13 +52,14 @@ class LeaderPlan(BaseModel):
 
 
 def run(context: Context) -> None:
+    """Brief the leader, and follow its plan."""
     client, project, job = context
     folder = branches.prepare_integration(client, project)
     briefing = client.call(leader_plans.brief_leader, job.number)
     with context.seat(project.leader, folder) as leader:
 
         def follow(plan: LeaderPlan) -> str:
-            """A plan that the square refuses has changed nothing, and goes back with the reason."""
+            """Follow a plan, or give the square's reason for refusing all of it."""
             try:
                 heard = (briefing.position, briefing.news)
                 leader.call(leader_plans.follow_plan, job.number, plan.model_dump(), *heard)
@@ -78,7 +79,7 @@ def run(context: Context) -> None:
 
 
 def abandon(context: Context, why: str) -> None:
-    """Nothing is to undo: a plan is followed whole, together with the note that it was."""
+    """Do nothing: a plan is followed whole, together with the note that it was."""
 
 
 def prompt(name: str, **values: object) -> str:

@@ -10,6 +10,7 @@ from agora.text import listed, one_line
 
 
 def run(context: Context) -> None:
+    """Merge a task's change and check the result, or send the task back."""
     client, project, job = context
     if not (brief := client.call(attempts.brief_for_verdict, job.number)):
         return
@@ -27,11 +28,11 @@ def run(context: Context) -> None:
 
 
 def abandon(context: Context, why: str) -> None:
-    """The task is still in the queue, and nothing is half merged."""
+    """Do nothing: the task is still in the queue, and nothing is half merged."""
 
 
 def _merge(context: Context, branch: TaskBranch, brief: Brief) -> str:
-    """Why the change goes back, or nothing."""
+    """Merge and check. Gives why the change goes back, or nothing."""
     client, project, job = context
     thread = brief.task.thread
     while True:

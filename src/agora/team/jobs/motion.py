@@ -45,7 +45,7 @@ class Move(NamedTuple):
 
 
 class Seating(BaseModel):
-    """`members` has each one's role, and the chair too."""
+    """Who takes part in a motion. `members` has each one's role, and the chair too."""
 
     chair: str
     members: dict[str, str]
@@ -92,7 +92,7 @@ class Floor(WorkerRounds):
         return self.ask(key, worker, voice, f"{setting}\n\n{asked}", shape, check)
 
     def hear(self, request: Request) -> Turn:
-        """One turn, which those who speak later will read."""
+        """Take one turn, which those who speak later will read."""
         (turn,) = self.take("", [request])
         if turn.answer is not None:
             self.history.append(Entry(turn.role, str(saved(turn.id, turn.answer, request.shape))))
@@ -160,7 +160,7 @@ class Chair:
 
     @property
     def unheard(self) -> list[str]:
-        """One who was called and gave no answer has had its turn."""
+        """The members who have not been called. One who gave no answer counts as heard."""
         return [member for member in self.others if not self.turns[member]]
 
     def _choose(self, step: int) -> tuple[Turn, Choice | None]:
@@ -174,7 +174,10 @@ class Chair:
         return turn, None if turn.answer is None else saved(turn.id, turn.answer, Choice)
 
     def _allowed(self, choice: Choice | None, steps_left: int) -> Move:
-        """The fallback calls whoever has spoken least, the first by name. With none, it votes."""
+        """Hold the chair's choice to the rules.
+
+        The fallback calls whoever has spoken least, the first by name. With none, it votes.
+        """
         able = [member for member in self.others if member not in self.failed]
         least = min(able, key=self.turns.__getitem__, default="")
 
@@ -221,7 +224,7 @@ class Chair:
         self.client.call(chairing.put_motion_to_vote, job, *vote)
 
     def _draft(self) -> Turn | None:
-        """The chair's, or else that of the first member who can give one."""
+        """Get a conclusion from the chair, or else from the first member who can give one."""
         asked = prompt("conclude")
         if task := self.floor.agenda.motion.task:
             asked += "\n" + prompt("waiting", task=task)
@@ -239,6 +242,7 @@ class Chair:
 
 
 def run(context: Context) -> None:
+    """Chair the job's motion to its end, or until it has to pause."""
     client, project, job = context
     if _is_open(context):
         folder = branches.prepare_integration(client, project)
@@ -259,7 +263,7 @@ def run(context: Context) -> None:
 
 
 def abandon(context: Context, why: str) -> None:
-    """Nothing is to undo: each turn was saved as it came, and the next job goes on from there."""
+    """Do nothing: each turn was saved as it came, and the next job goes on from there."""
 
 
 def prompt(name: str, **values: object) -> str:
@@ -280,7 +284,7 @@ def _is_open(context: Context) -> bool:
 
 @contextmanager
 def _until_closed(context: Context, floor: Floor) -> Iterator[None]:
-    """Closing a motion ends the run of whoever has the floor, which might go on for an hour."""
+    """Interrupt whoever has the floor when the motion is closed: a run might go on for an hour."""
     over = threading.Event()
 
     def watch() -> None:

@@ -11,7 +11,7 @@ from agora.team.worker_speaker import PAUSES, WorkerSpeaker
 
 
 def run(context: Context) -> None:
-    """A reviewer that gives no verdict costs the author nothing: the task stays in review."""
+    """Ask the reviewer for a verdict. If it gives none, the task stays in review at no cost."""
     client, project, job = context
     if not (brief := client.call(attempts.brief_for_verdict, job.number)):
         return
@@ -23,12 +23,15 @@ def run(context: Context) -> None:
     if not isinstance(answer, Failure):
         reasons, approved = fit(answer.value.reasons), answer.value.verdict == "approve"
         client.call(attempts.record_review, job.number, reasons, approved=approved)
-    elif answer.cause not in (*PAUSES, *backoff.RESTS):  # for those, the reviewer itself rests
+    elif answer.cause not in (
+        *PAUSES,
+        *backoff.WORKER_DELAYS,
+    ):  # for those, the reviewer itself rests
         raise answer.refusal()
 
 
 def abandon(context: Context, why: str) -> None:
-    """The task is still in review, so it gets another."""
+    """Do nothing: the task is still in review, so it gets another."""
 
 
 def _unfounded(review: Review) -> str:

@@ -74,7 +74,7 @@ def review(brief: Brief, project: str, folder: str, diff: str) -> str:
 
 
 def fit(text: str, room: int = _MESSAGE) -> str:
-    """Any text as one that a message can hold. A long one keeps its start and its end."""
+    """Cut a text to what a message can hold. A long one keeps its start and its end."""
     raw = printable(storable(text)).encode()
     if len(raw) > room:
         cut = f"\n[{len(raw) - room:,} bytes are left out]\n".encode()
@@ -101,7 +101,7 @@ def _sections(brief: Brief, project: str, **more: Sequence[str]) -> str:
 
 
 def _shared(texts: Sequence[str], room: int) -> str:
-    """The short ones stay whole, and the long ones share what room is left."""
+    """Join texts within `room`. The short ones stay whole, and the long ones share what is left."""
     fitted, rest = {}, room
     for left, index in enumerate(sorted(range(len(texts)), key=lambda i: len(texts[i]))):
         fitted[index] = fit(texts[index], max(rest // (len(texts) - left), _LEAST))

@@ -1,4 +1,4 @@
-"""The work job: one worker has its turn at one task, and what it says is held against the files."""
+"""The work job: a worker makes an attempt at a task, and its report is held against the files."""
 
 import os
 
@@ -39,11 +39,12 @@ _WITHHELD = (
 
 
 def run(context: Context) -> None:
+    """Have the worker work on the task, then hand it in, refer it or fail it."""
     client, project, job = context
     if not (brief := client.call(attempts.begin_attempt, job.number)):
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
-    report = _turn(context, brief, branch)
+    report = _attempt(context, brief, branch)
     withheld = branch.collect(job.worker)
     if not (task := client.call(attempts.task_in_hand, job.number)):
         return
@@ -59,11 +60,11 @@ def run(context: Context) -> None:
 
 
 def abandon(context: Context, why: str) -> None:
-    """Its files stay as they are, and the next attempt goes on from them."""
+    """End the attempt. The files stay as they are, and the next attempt goes on from them."""
     context.client.call(attempts.abandon_attempt, context.job.number, fit(why))
 
 
-def _turn(context: Context, brief: Brief, branch: TaskBranch) -> Report | Failure:
+def _attempt(context: Context, brief: Brief, branch: TaskBranch) -> Report | Failure:
     client, project, job = context
     role = client.call(overview.outline_of_project, project.name).members.get(job.worker)
     searches = role == "researcher" or brief.task.kind == "research"
@@ -92,7 +93,10 @@ def _unasked(report: Report) -> str:
 
 
 def _failed(context: Context, failure: Failure) -> None:
-    """The supervisor rests a worker that cannot work, so a task that is put off does not loop."""
+    """Fail the attempt, or put it off if the worker could not work.
+
+    The supervisor backs off from such a worker, so a task that is put off does not loop.
+    """
     client, _, job = context
     runs = client.call(worker_runs.worker_runs_of_job, job.number)
     started = not runs or (runs[-1].pid and runs[-1].exit_code not in commands.CANNOT_RUN)
