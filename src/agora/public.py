@@ -43,6 +43,7 @@ from agora.square.talk.feed import Feed as Feed
 from agora.square.talk.ledger import Ledger as Ledger
 from agora.square.talk.runs import Run as Run
 from agora.square.talk.thread_management import Thread as Thread
+from agora.square.teams.board import Board as Board
 from agora.square.teams.motions import Motion as Motion
 from agora.square.teams.overview import ProjectStatus as ProjectStatus
 from agora.square.teams.projects import Project as Project
