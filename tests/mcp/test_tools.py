@@ -163,7 +163,7 @@ async def test_every_further_tool_works_and_the_read_only_ones_change_nothing(ma
         ("create_thread", {"name": "p", "private": True}, "Created the private thread p."),
         ("invite_to_thread", {"thread": "p", "handles": ["bo"]}, "In p: ada, bo."),
         ("threads", {}, "p | private"),
-        ("leave_thread", {"thread": "p"}, "You are out of p."),
+        ("leave_thread", {"thread": "p"}, "You are no longer in p."),
         ("set_value", t | {"key": "k", "value": '{"n": 4}'}, "Stored k, version 1"),
         ("get_value", t | {"key": "k"}, '> {"n": 4}'),
         ("values", t, '{"n": 4}'),

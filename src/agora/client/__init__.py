@@ -1,1 +1,1 @@
-"""Calling the square from Python, and what needs more than one call: waiting, files, git."""
+"""Calling the square from Python, and the calls that also wait, write files or run git."""

@@ -1,4 +1,4 @@
-"""Getting in from another machine: invites, and the keys that this machine keeps."""
+"""Joining a hub from another machine: invites, and the keys that this machine stores."""
 
 import base64
 import json
@@ -91,7 +91,7 @@ def rotate_admin_key(client: Client) -> Key:
 
 
 def keep_admin_key(client: Client) -> str:
-    """The file in the square that holds the admin's key, made anew unless that key is valid."""
+    """Return the path of the admin's key file, making a new key unless the stored one is valid."""
     file = os.path.join(client.path(), ADMIN_KEY)
     with client.database():
         try:

@@ -1,4 +1,4 @@
-"""Holding what a Python caller passes against the method's own type hints."""
+"""Checking a Python caller's arguments against the method's type hints."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, wraps
@@ -67,7 +67,7 @@ def _fits(value: object, hint: Any) -> bool:
 
 
 def _is_text(value: object) -> bool:
-    """False for what not even a file's name or a command can hold."""
+    """Return False for text with a NUL, or a surrogate that no file name can hold."""
     if isinstance(value, list | tuple):
         return all(map(_is_text, value))
     try:
@@ -87,7 +87,7 @@ def _spelt(hint: Any) -> str:
 
 
 def _type_of(value: object) -> str:
-    """Never the value itself, which may be long or private."""
+    """Name a value's type, but never the value, which may be long or private."""
     if isinstance(value, list | tuple | set) and value:
         inside = dict.fromkeys(_spelt(type(item)) for item in value)
         return f"{type(value).__name__}[{' | '.join(inside)}]"

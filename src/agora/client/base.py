@@ -133,7 +133,7 @@ class Client:
         return None if isinstance(self.transport, Dispatcher) else self.transport
 
     def require_admin(self) -> None:
-        """For what is done on this machine, outside any operation."""
+        """Refuse an agent. This is for work on this machine that no operation checks."""
         identity.require_admin(not self.workspace.harness)
 
     def doorbell(self) -> "Bell":
@@ -141,9 +141,9 @@ class Client:
 
     @contextmanager
     def database(self) -> Iterator["Record"]:
-        """The record itself, for the upkeep that only its own machine can do."""
+        """Give direct access to the local database, for maintenance. A remote client is refused."""
         if not isinstance(self.transport, Dispatcher):
-            said = f"That takes the record itself, which is behind {self.transport.url}."
+            said = f"That needs the database itself, which is behind {self.transport.url}."
             raise Refusal("not_here", said, "Run it on the hub's machine.")
         with self._turn, self.transport.database.explained():
             yield self.transport.database
@@ -170,7 +170,7 @@ class Client:
 def method(
     operation: Callable[Concatenate[Call, Arguments], Result],
 ) -> Callable[Concatenate[Client, Arguments], Result]:
-    """An operation as a method of a client."""
+    """Wrap an operation as a method of a client."""
 
     @wraps(operation)
     def call(self: Client, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

@@ -1,4 +1,4 @@
-"""Claims, with paths as the caller would type them where it stands."""
+"""Claiming files by paths that are relative to the caller's working directory."""
 
 import os
 import re
@@ -79,11 +79,14 @@ def spelt(client: Client, paths: Paths) -> list[str]:
 
 
 def _warn_of_slips(client: Client, paths: list[str]) -> None:
-    """A list, braces, a backslash or a line number is a legal name that would protect nothing."""
+    """Warn of a path that looks mistyped.
+
+    A list, braces, a backslash or a line number is a legal name that would protect nothing.
+    """
     odd = (path for path in paths if re.search(r"[,\\\n]|:[0-9]|\.\w+ \S*[./]", path))
     top = client.workspace.worktree
     if slip := next((path for path in odd if not os.path.lexists(os.path.join(top, path))), None):
         client.warn(
             f"{quoted(slip, 200)} is taken as one name, which no file has. Give each path as a word"
-            " of its own, with / between folders; only *, ? and ** are wild."
+            " of its own, with / between folders; only *, ? and ** are wildcards."
         )

@@ -1,4 +1,4 @@
-"""The guard before each commit: putting it beside the repository's own hook, and running it."""
+"""Installing and running the pre-commit hook that checks claims."""
 
 import os
 import shlex
@@ -33,7 +33,7 @@ def guard_staged(client: Client) -> None:
 
 
 def guard_script() -> bytes:
-    """What the hook's lines run. It is the only place that names this machine's Python."""
+    """Build the script that the hook runs. Only it names this machine's Python."""
     python = f"{shlex.quote(sys.executable)} -P -c"
     return os.fsencode(
         f'if [ "$1" = new ]; then exec {python} {shlex.quote(NEW)}; fi\n'

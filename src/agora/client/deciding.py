@@ -1,4 +1,4 @@
-"""Deciding and asking why, with paths as the caller would type them where it stands."""
+"""`decide` and `why`, with paths that are relative to the caller's working directory."""
 
 from collections.abc import Callable
 from functools import wraps

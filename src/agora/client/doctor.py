@@ -1,4 +1,4 @@
-"""The health check. It makes nothing and mends nothing; each fault comes with its fix."""
+"""The health check. It changes nothing, and reports each fault with its fix."""
 
 import os
 import shlex
@@ -84,7 +84,10 @@ def _git(client: Client) -> Iterator[Check]:
 
 
 def _git_hooks(client: Client, common: str) -> Iterator[Check]:
-    """A hook whose script is there was installed, and should run in every worktree."""
+    """Check that each installed hook runs in every worktree.
+
+    A hook counts as installed if its script exists.
+    """
     from agora.client.hook_managers import Hooks
 
     for snippet, again in ((GUARD, "agora guard install"), (LINKS, "agora setup")):
@@ -105,7 +108,7 @@ def _git_hooks(client: Client, common: str) -> Iterator[Check]:
 
 
 def _hub(client: Client) -> list[Check]:
-    """The record is for the doctor on the hub's machine to check."""
+    """Check the hub's address, key and version. Its record is checked on its own machine."""
     handle = client.call(whoami).handle
     assert client.hub
     return [

@@ -1,4 +1,4 @@
-"""Agora's lines of shell for git's hooks, and putting them beside whatever a hook runs already."""
+"""Adding Agora's lines of shell to git's hooks, without disturbing what they already run."""
 
 import os
 import re
@@ -23,7 +23,7 @@ class Snippet(NamedTuple):
 
     @property
     def one_line(self) -> str:
-        """The same as one command, for the settings of a hook manager."""
+        """The snippet as one command, for the settings of a hook manager."""
         return f'f="$(git rev-parse --git-common-dir)/{self.script}"; [ ! -f "$f" ] || sh "$f"'
 
 
@@ -81,12 +81,12 @@ class Hook(NamedTuple):
 
     @property
     def aside(self) -> Path:
-        """Where a hook that cannot take the lines is kept, and run from."""
+        """The path to which an existing hook is moved if the lines cannot be added to it."""
         return self.path.with_name(f"{self.path.stem}.before-agora")
 
     @property
     def whole(self) -> bytes:
-        """The file as Agora writes it where there is none to add to."""
+        """The content of a hook file that Agora writes from scratch."""
         then = f'earlier="$(dirname "$0")/{self.aside.name}"\n'
         then += 'if [ -x "$earlier" ]; then exec "$earlier" "$@"; fi\n'
         return b"#!/bin/sh\n" + self.block + then.encode()

@@ -21,7 +21,10 @@ SIMPLE_GIT_HOOKS = b"SKIP_SIMPLE_GIT_HOOKS"
 
 
 class Hooks:
-    """`folders` has each worktree's folder of hooks, and `folder` is this worktree's."""
+    """The git hooks of all of a repository's worktrees.
+
+    `folders` has each worktree's folder of hooks, and `folder` is this worktree's.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         repository, self.env = workspace.require_repository(), workspace.env
@@ -35,7 +38,7 @@ class Hooks:
         self.husky = self.folder.name == "_"
 
     def place(self, snippet: Snippet, folder: Path | None = None) -> Hook:
-        """The file that should keep the lines, by default for this worktree."""
+        """Find the file that should hold the lines, by default for this worktree."""
         folder = folder or self.folder
         hook = Hook(folder / snippet.hook, snippet.block)
         if self.husky:
@@ -45,7 +48,7 @@ class Hooks:
         return hook
 
     def missing(self, snippet: Snippet) -> list[Hook]:
-        """The files to add the lines to. Another worktree's tracked files are never among them."""
+        """List the files that need the lines, except another worktree's tracked files."""
         hooks = []
         for top, each, own, place in self._each(snippet):
             mine = own.path.parent == self.folder
@@ -56,7 +59,7 @@ class Hooks:
         return self._changeable(hook for hook in hooks if not hook.runs)
 
     def doubled(self, snippet: Snippet) -> list[Hook]:
-        """The generated hooks whose lines would run a second time, once `missing` is put right."""
+        """List the generated hooks that would run the lines twice once `missing` is fixed."""
         missing, places = self.missing(snippet), list(self._each(snippet))
         needed = {
             own
@@ -67,7 +70,7 @@ class Hooks:
         return self._changeable(own for *_, own, _ in places if own.present and own not in needed)
 
     def installed(self, snippet: Snippet) -> list[Hook]:
-        """The files to take the lines out of. Those committed in another worktree stay there."""
+        """List the files to remove the lines from, except those committed in another worktree."""
         hooks = []
         for top, each, own, place in self._each(snippet):
             hooks += [hook for hook in (own, place) if not self._committed_elsewhere(top, hook)]
@@ -79,7 +82,7 @@ class Hooks:
         return self._changeable(hook for hook in hooks if hook.present)
 
     def gaps(self, snippet: Snippet) -> dict[Path, Hook]:
-        """The worktrees where git does not run the lines, each with the file that lacks them."""
+        """Map each worktree where git does not run the lines to the file that lacks them."""
         gaps: dict[Path, Hook] = {}
         for top, each, own, place in self._each(snippet):
             kept = place.runs and self._reaches(own, place)
@@ -88,7 +91,7 @@ class Hooks:
         return gaps
 
     def advice(self, snippet: Snippet) -> str:
-        """What only the person can do to make the lines last in every worktree, if anything."""
+        """Say what the person must do by hand to keep the lines in every worktree, if anything."""
         path = self.place(snippet).path
         places = [(top, place) for top, _, _, place in self._each(snippet)]
         if submodule := self.layout.submodule(path):
@@ -110,7 +113,7 @@ class Hooks:
         return _setting(self.folder, snippet)
 
     def _each(self, snippet: Snippet) -> Iterator[tuple[Path, Snippet, Hook, Hook]]:
-        """Each worktree and snippet, with the hook that git runs and the file that is kept."""
+        """Yield each worktree and snippet, the hook that git runs, and the file for the lines."""
         for top, folder in self.folders.items():
             for each in (snippet, HANDOVER) if self.husky and snippet == GUARD else (snippet,):
                 own = (Stopgap if self.husky else Hook)(folder / each.hook, each.block)
@@ -120,7 +123,7 @@ class Hooks:
         return [hook for hook in dict.fromkeys(hooks) if not self.layout.submodule(hook.path)]
 
     def _reaches(self, own: Hook, place: Hook) -> bool:
-        """Whether git's own hook is a manager's, which goes on to the file that is kept."""
+        """Whether git's own hook is a manager's, which then runs the file with the lines."""
         return _husky_runs(own) if self.husky else own != place
 
     def _in_settings(self, top: Path, snippet: Snippet) -> bool:
@@ -144,7 +147,7 @@ def _husky_runs(hook: Hook) -> bool:
 
 
 def _setting(folder: Path, snippet: Snippet) -> str:
-    """What to add to the settings of the manager that wrote this folder's hooks."""
+    """Tell the person what to add to the settings of this folder's hook manager."""
     title, name, line = snippet.title, snippet.hook, snippet.one_line
     if Hook(folder / name, LEFTHOOK).present:
         return (

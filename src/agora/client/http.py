@@ -1,4 +1,4 @@
-"""One HTTP exchange. `http.client` would double the cost of a command, just by being imported."""
+"""A minimal HTTP client. Importing `http.client` would double the time that a command takes."""
 
 import socket
 from contextlib import suppress
@@ -32,7 +32,10 @@ class Address:
 def post(
     address: Address, path: str, headers: dict[str, str], body: bytes
 ) -> tuple[int, dict[str, str], bytes]:
-    """The status, the headers in lower case, and the body. Anything short of that is an OSError."""
+    """Send a POST, and return the status, the lower-case headers and the body.
+
+    Raises OSError unless a whole response arrives.
+    """
     headers = {"Host": address.authority, "Connection": "close", **headers}
     lines = [f"POST {address.prefix}{path} HTTP/1.1", f"Content-Length: {len(body)}"]
     lines += [f"{name}: {value}" for name, value in headers.items()]

@@ -1,4 +1,4 @@
-"""Ledgers beyond the record: exported files, and the heads that git holds as a witness."""
+"""Exporting and verifying ledgers, and recording their heads in git as a witness."""
 
 import json
 import os
@@ -104,7 +104,7 @@ def _not_a_ledger(file: Path, cause: str) -> Refusal:
 
 
 def _for_git(heads: dict[str, chains.Head]) -> dict[str, tuple[int, str]]:
-    """Refs get pushed, so the name of no private thread goes into one."""
+    """Key the heads by label. Refs get pushed, so they must not name a private thread."""
     return {head.label: (head.length, head.hash) for head in heads.values()}
 
 

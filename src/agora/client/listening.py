@@ -1,4 +1,4 @@
-"""Waiting for a reason to wake."""
+"""Waiting for the messages that should wake a session."""
 
 import os
 import time

@@ -77,7 +77,7 @@ def _record(client: Client, decision: Decision) -> str:
 
 
 def _options(client: Client, decision: Decision) -> list[Proposal]:
-    """The proposals as they stood when the decision was made."""
+    """Return the proposals as they stood when the decision was made."""
     if not decision.adopted:
         return []
     found = []

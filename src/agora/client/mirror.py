@@ -1,4 +1,4 @@
-"""The record as Markdown: the square's own copy, and pages to hand to others."""
+"""Writing the record as Markdown: repairing the square's own copy, and exporting threads."""
 
 import os
 import re
@@ -41,9 +41,9 @@ def mirror(client: Client, out: Path | None = None) -> list[str]:
 
 
 def faults(client: Client) -> Generator[tuple[str, str | None], None, None]:
-    """Each file of the square's copy that is wrong, with its right text; None if it is a stray.
+    """Yield each wrong file of the square's copy with its right text, or None to delete it.
 
-    The writers' lock is held over each step, so that mending cannot undo a retraction.
+    The writers' lock is held over each step, so that a repair cannot undo a retraction.
     """
     cursor, square = 0, client.path()
     while True:
@@ -65,7 +65,7 @@ def faults(client: Client) -> Generator[tuple[str, str | None], None, None]:
 
 
 def _strays(square: str, lengths: dict[str, int]) -> Iterator[str]:
-    """Copies of messages that the record does not hold, and drafts that a killed writer left."""
+    """Yield copies of messages that the record lacks, and drafts that a killed writer left."""
     folder = os.path.join(square, markdown.FOLDER)
     for found in glob("*/*", root_dir=folder, include_hidden=True):
         thread, name = os.path.split(found)

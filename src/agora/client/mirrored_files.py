@@ -1,4 +1,4 @@
-"""The files of a thread, in the folder that `mirror` writes beside its page."""
+"""Exporting a thread's files to the folder beside its page."""
 
 import os
 from contextlib import suppress
@@ -15,7 +15,10 @@ LIST = ".agora-mirror"
 
 
 class Folder:
-    """Making one checks that it can be written without loss, and changes nothing."""
+    """The folder for one thread's exported files.
+
+    The constructor writes nothing, and refuses if writing would replace a user's file.
+    """
 
     def __init__(self, client: Client, out: str, thread: str) -> None:
         self.client = client
@@ -33,7 +36,7 @@ class Folder:
                 self._require_ours(file)
 
     def write(self) -> list[str]:
-        """Returns the files that were written, or removed because they were retracted."""
+        """Write the files and remove the retracted ones. Returns the paths that changed."""
         changed = []
         for file in self.files:
             place = self._place(file.name)
@@ -54,7 +57,7 @@ class Folder:
             raise _in_the_way(self._place(file.name))
 
     def _found(self, file: File) -> str | None:
-        """The line for what now stands in the file's place, if that is a plain file."""
+        """Hash the file on disk into a line of the list, or return None if it is no plain file."""
         place = self._place(file.name)
         if os.path.islink(place) or not os.path.isfile(place):
             return None

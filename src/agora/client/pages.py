@@ -10,7 +10,7 @@ from agora.text import one_line, printable
 
 
 def write_files(files: dict[str, str], mark: str) -> list[str]:
-    """Write them all, unless one would replace a file that does not begin with `mark`."""
+    """Write all the files, or refuse if one would replace a file not starting with `mark`."""
     for file in files:
         if os.path.lexists(file) and not existing_bytes(file).startswith(mark.encode()):
             raise Refusal(
@@ -33,11 +33,11 @@ def existing_bytes(file: str) -> bytes:
 
 
 def as_block(text: str) -> str:
-    """A fence longer than any run of backticks inside it keeps the text from being markup."""
+    """Wrap text in a code block, whose fence is longer than any run of backticks inside it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return "\n".join([f"{fence}text", printable(text).removesuffix("\n"), fence])
 
 
 def as_line(text: str, most: int = 2000) -> str:
-    """One line in which nothing is markup."""
+    """Put text on one line, and escape its Markdown."""
     return re.sub(r"[\\`*_\[\]<>&#!|~]", r"\\\g<0>", one_line(text, most))

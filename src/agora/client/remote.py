@@ -59,11 +59,11 @@ class Remote:
         return result, json.loads(told.get("agora-warnings", "[]"))
 
     def describe(self) -> str:
-        """The hub and its version, once it has answered."""
+        """Name the hub and its version. Call it only after the hub has answered."""
         return f"Hub: {self.url}, version {one_line(self.version, 20)}. {self.mismatch()}".strip()
 
     def mismatch(self) -> str:
-        """Which side to upgrade, if the versions differ."""
+        """Say which side to upgrade if the versions differ, and otherwise return ""."""
         ours, theirs = (_numbers(version) for version in (__version__, self.version))
         if ours == theirs:
             return ""
@@ -78,7 +78,7 @@ class Remote:
         return RemoteBell(self.url, self._key(caller))
 
     def close(self) -> None:
-        """No connection outlives its request."""
+        """Do nothing: no connection outlives its request."""
 
     def _key(self, caller: Caller, *, admin: bool = False) -> str:
         handle, acting_as = (
@@ -132,7 +132,7 @@ def address(url: str) -> http.Address:
 
 
 def _may_need_admin(request: Request) -> bool:
-    """Anyone can replace or end their own key, and the admin another's."""
+    """Whether to send the admin's key: for an admin's operation, or a named seat's key."""
     about_a_key = request.operation.__name__ in ("rotate_key", "revoke_key")
     return marked(request.operation, "for_admin") or (
         about_a_key and bool(request.arguments.get("handle"))

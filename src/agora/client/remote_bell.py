@@ -1,4 +1,4 @@
-"""A doorbell across the network: whatever the hub's WebSocket pushes is a ring."""
+"""Waking a remote waiter whenever the hub's WebSocket sends a frame."""
 
 import threading
 from contextlib import suppress
@@ -10,7 +10,10 @@ LONGEST_PAUSE = 5.0
 
 
 class RemoteBell:
-    """It reconnects by itself, and rings when it loses or regains the hub, so nothing is missed."""
+    """A doorbell that listens to a hub's WebSocket in a thread.
+
+    It reconnects by itself, and rings when it loses or regains the hub, so nothing is missed.
+    """
 
     def __init__(self, url: str, key: str) -> None:
         self._rung = threading.Event()

@@ -11,7 +11,7 @@ from agora.square.messaging.messages import stored_text
 
 
 class Restored(NamedTuple):
-    """`former` is where the record that was replaced has been kept."""
+    """The result of a restore. `former` is the path at which the replaced record is kept."""
 
     messages: int
     former: str | None

@@ -22,7 +22,7 @@ SHORTEST = 0.01
 def until(
     client: Client, look: Callable[[], Found | None], timeout: float | None, interval: float
 ) -> Found | None:
-    """What `look` finds, as soon as it finds something. None at the timeout."""
+    """Call `look` after each change until it finds something, or return None at the timeout."""
     end = time.monotonic() + (float("inf") if timeout is None else timeout)
     if (found := look()) is not None:
         return found
@@ -30,7 +30,7 @@ def until(
     with closing(client.doorbell()) as doorbell:
         while (found := outage.survive(look)) is None and (left := end - time.monotonic()) > 0:
             doorbell.wait(min(left, _nap(client, interval)))
-    if outage.refusal:  # nothing having come is more than is known
+    if outage.refusal:  # during an outage, nobody knows whether something came
         raise outage.refusal
     return found
 
@@ -90,7 +90,7 @@ def tail(
 def batches(
     client: Client, thread: str | None, *, from_start: bool, interval: float
 ) -> Iterator[list[Message]]:
-    """The messages of `tail`, those that arrive together in one list."""
+    """Yield the messages of `tail` in lists, one for each group that arrives together."""
 
     def follow(cursor: int) -> Iterator[list[Message]]:
         outage = _Outage(client)
@@ -109,7 +109,7 @@ def batches(
 
 
 class _Outage:
-    """A waiter outlasts a hub or a database that goes away, and says so once."""
+    """Keeps a waiter going while the hub or the database is unreachable, and warns once."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
@@ -129,5 +129,8 @@ class _Outage:
 
 
 def _nap(client: Client, interval: float) -> float:
-    """Nobody rings for a deadline: it is settled by whoever wakes for it."""
+    """Return how long to sleep: the poll interval, or less if a deadline comes sooner.
+
+    Nobody rings for a deadline: it is settled by whoever wakes for it.
+    """
     return max(SHORTEST, min(interval, client.transport.next_due - client.clock()))

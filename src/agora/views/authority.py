@@ -16,7 +16,10 @@ from agora.views.tables import Table
 
 
 def standing(me: Identity, now: float, spell: Callable[[Step], str]) -> str:
-    """What follows `people.identity`. It holds the admin's words, and no seat's."""
+    """Format the caller's powers, blocks and rules, to follow `people.identity`.
+
+    It holds the admin's words and no seat's, so it needs no fence.
+    """
     read = "not read it" if me.charter_receipt is None else f"read version {me.charter_receipt}"
     hint = "" if me.charter_receipt == me.charter_version else f": {spell(Step('read_charter'))}"
     lines = [
@@ -47,7 +50,7 @@ def edition(title: str, found: Edition) -> str:
 
 
 def addition(thread: str, found: Edition, *, styled: bool) -> str:
-    """A thread's charter is a seat's text, so it is quoted."""
+    """Format a thread's charter. A seat wrote it, so it is quoted."""
     head = f"The charter of {thread}, version {found.version}, by {found.author}:"
     return f"{head}\n{quote(found.text) if styled else fence(quote(found.text))}"
 

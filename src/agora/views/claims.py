@@ -14,7 +14,7 @@ def released(claims: list[Claim]) -> str:
 
 
 def table(claims: list[Claim], now: float, repo: str) -> Table:
-    """A claim in another repository than `repo` has that one's name before its path."""
+    """List claims. One outside `repo` has its repository's name before its path."""
     return Table(
         ("path", "holder", "time left", "reason"),
         (

@@ -15,14 +15,14 @@ def table(motions: list[Motion], all: bool = False) -> Table:
 
 
 def outcome(motion: Motion) -> str:
-    """One line, which holds no seat's words."""
+    """Format a motion's result or state as one line, which holds no seat's words."""
     if first := motion.result.partition("\n")[0]:
         return f"{motion.thread}: {first}"
     return f"{motion.thread} is {_state(motion)}."
 
 
 def whole(motion: Motion) -> str:
-    """As much as fits in 8 KB. It holds seats' words."""
+    """Format a motion, cut near 8 KB. It holds seats' words, so the caller must fence it."""
     text = account(motion)
     if motion.state == OPEN:
         text = f"{outcome(motion)}\n\n{text}"

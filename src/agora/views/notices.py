@@ -1,4 +1,4 @@
-"""What is said beside a result, or in place of one."""
+"""Notices and refusals as text."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def owing(asks: Sequence[str], step: str) -> str:
 
 
 def refused(refusal: Refusal, step: str, *, fenced: bool) -> str:
-    """`step` is the refusal's next step, as the caller would spell it."""
+    """Format a refusal. `step` is its next step, already written as a command or a tool call."""
     if refusal.quotes and fenced:
         return f"agora: refused\n{fence(refusal.message)}\nnext: {step}"
     return f"agora: {refusal.message}\nnext: {step}"

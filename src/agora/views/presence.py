@@ -44,7 +44,10 @@ def headline(status: Status) -> str:
 
 
 def wake_line(wake: "Wake") -> str:
-    """Some harnesses pass it on as the user's own words, so it holds only clamped identifiers."""
+    """Format the line that wakes a session.
+
+    Some harnesses pass it on as the user's own words, so it holds only sanitised identifiers.
+    """
     latest = dict(id.rsplit("#", 1) for id in wake.messages)
     channels = [f"{_clamped(thread)}#{seq}" for thread, seq in latest.items()][:CHANNELS]
     return (

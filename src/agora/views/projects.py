@@ -23,7 +23,7 @@ def listing(found: Sequence[Project], supervisors: Sequence[str]) -> Table:
 
 
 def heading(status: ProjectStatus) -> str:
-    """The square's own words, which need no fence."""
+    """Format a project's state and spending. No seat wrote any of it, so it needs no fence."""
     project = status.project
     state = f"{project.name} is {project.state}"
     state += ", and its supervisor is running" * (status.supervisor == "running")
@@ -39,7 +39,7 @@ def spent(status: ProjectStatus) -> str:
 
 
 def words(status: ProjectStatus) -> str:
-    """The goal, what has failed, and the outcome. It holds others' words."""
+    """Format the goal, the limits, recent failures and the outcome. It holds seats' words."""
     project = status.project
     limits = (
         f"{project.parallel} tasks at a time, {typed(project.time_limit)} a run,"
@@ -50,7 +50,7 @@ def words(status: ProjectStatus) -> str:
         f"Stop condition: {_short(project.stop_condition)}",
         f"Check: {_short(project.check) or 'none'}",
         f"In {project.workdir}: {limits}",
-        *(f"Setback: {setback.reason}" for setback in status.setbacks[-5:]),
+        *(f"Failure: {setback.reason}" for setback in status.setbacks[-5:]),
         status.outcome,
     ]
     return "\n".join(filter(None, lines))
@@ -61,7 +61,7 @@ def tables(status: ProjectStatus) -> list[Table]:
     doing = {job.worker: f"{job.kind} {job.subject}".strip() for job in status.jobs}
     for setback in status.setbacks:
         until = setback.until and time.strftime("%H:%M:%S", time.localtime(setback.until))
-        doing.setdefault(setback.subject, f"rests until {until}" if until else "out of action")
+        doing.setdefault(setback.subject, f"retries at {until}" if until else "out of action")
     team = [
         (w.handle, w.role, w.speaker or project.speaker, doing.get(w.handle, ""), *cost)
         for w in status.workers
@@ -86,7 +86,10 @@ def tables(status: ProjectStatus) -> list[Table]:
 
 
 def requested(requests: Requests) -> str:
-    """Each command as a literal, so that no character of it can hide. It holds an agent's words."""
+    """List what an agent asked for that needs the person's approval.
+
+    Each command is shown as a Python literal, so that no character of it can hide.
+    """
     meanings = {
         "allow_unattended": "Workers may write files and run any command as you, without asking",
         "check": "This runs as you, as the check: {!r}",

@@ -18,7 +18,7 @@ def table(found: Sequence[Collision], gone: Sequence[Collision] = ()) -> Table:
 
 
 def failed_checks(found: Sequence[Collision]) -> str:
-    """A sentence for each, and the output of the first. It holds others' words."""
+    """Describe each failed check, and quote the first one's output. It holds seats' words."""
     checks = [collision for collision in found if collision.kind == "check"]
     lines = [f"{check.summary()}." for check in checks]
     if checks:

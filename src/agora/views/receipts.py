@@ -1,4 +1,4 @@
-"""What a caller is told of a change that it has made. None of it is another seat's free text."""
+"""One-line confirmations of a caller's changes. None holds another seat's free text."""
 
 from typing import TYPE_CHECKING
 
@@ -57,7 +57,7 @@ def invited(thread: "Thread") -> str:
 
 
 def left(thread: "Thread") -> str:
-    return f"You are out of {thread.name}."
+    return f"You are no longer in {thread.name}."
 
 
 def stored(value: "Value") -> str:

@@ -58,7 +58,7 @@ def _json(found: Value) -> str:
 
 
 def _shown(heading: str, text: str, styled: bool) -> str:
-    """Whole for a person at a terminal. For anyone else, fenced and cut near 8 KB."""
+    """Format text in full for a terminal, and otherwise fenced and cut near 8 KB."""
     if styled:
         return printable(f"{heading}\n{text}").removesuffix("\n")
     whole = f"{heading}\n{quote(text)}" if text else heading

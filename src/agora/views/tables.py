@@ -7,7 +7,10 @@ from agora.views.fence import ROOM, THE_REST, fence
 
 
 class Table:
-    """Any cell may hold another seat's words. `empty` is what to say when there are no rows."""
+    """Rows that print inside a fence, because any cell may hold another seat's words.
+
+    `empty` is what to say when there are no rows.
+    """
 
     def __init__(
         self,
@@ -34,7 +37,7 @@ class Table:
 
 
 def together(tables: Sequence[Table], room: int = ROOM) -> str:
-    """Several listings in the room of one. What an earlier one does not need goes to the later."""
+    """Format several tables within `room` bytes. What one leaves unused goes to the later ones."""
     texts: list[str] = []
     filled = sum(bool(table.rows) for table in tables)
     for table in tables:

@@ -22,7 +22,7 @@ def table(board: Board) -> Table:
 
 
 def fitting(board: Board) -> Board:
-    """As many of the tasks as a table has room for, so that the next page leaves none out."""
+    """Cut a board to the tasks that fit in a table, so that the next page skips none."""
     room = ROOM - 100
     rows = table(board).rows
     count = sum((room := room - size(" | ".join(row)) - len(row) - 1) >= 0 for row in rows)
@@ -30,7 +30,7 @@ def fitting(board: Board) -> Board:
 
 
 def rest(board: Board, again: dict[str, object], spell: Spelling) -> str:
-    """How to get the next page, if there is one."""
+    """Say how to get the next page, if there is one."""
     if not board.more:
         return ""
     return (
@@ -39,7 +39,7 @@ def rest(board: Board, again: dict[str, object], spell: Spelling) -> str:
 
 
 def receipt(task: Task) -> str:
-    """With none of the task's text."""
+    """Format a task's state as one line, with none of the task's own text."""
     spoken = {"running": f"running, held by {task.holder}", "review": "in review"}
     state = spoken.get(task.state, task.state)
     why = f": {task.why_not_running}" if task.why_not_running else ""
@@ -47,7 +47,7 @@ def receipt(task: Task) -> str:
 
 
 def whole(task: Task, now: float, spell: Spelling, *, styled: bool) -> str:
-    """Whole for a person at a terminal. For anyone else, fenced and cut near 8 KB."""
+    """Format a task in full for a terminal, and otherwise fenced and cut near 8 KB."""
     facts = {
         "project": task.project,
         "kind": task.kind if task.kind != "change" else "",
@@ -80,7 +80,7 @@ def whole(task: Task, now: float, spell: Spelling, *, styled: bool) -> str:
 
 
 def _shared_out(texts: dict[str, str], room: int) -> dict[str, str]:
-    """Each gets an equal part of the room, and what a short one leaves goes to the longer."""
+    """Cut texts to equal shares of `room`. What a short one leaves goes to the longer ones."""
     cut = dict(texts)
     for done, name in enumerate(sorted(texts, key=lambda name: size(texts[name]))):
         share = room // (len(texts) - done)

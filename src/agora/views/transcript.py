@@ -15,7 +15,7 @@ Spelling = Callable[[Step], str]
 
 
 def heading(message: Message) -> str:
-    """`design#3 ada ask to bo re #2`. Nothing in it is a seat's free text."""
+    """Format a message's heading, as `design#3 ada ask to bo re #2`. It holds no free text."""
     return " ".join([message.id, message.author, *labels(message)])
 
 
@@ -33,7 +33,7 @@ def labels(message: Message) -> list[str]:
 
 
 def facts(message: Message) -> Iterator[str | None]:
-    """What the square itself has recorded of the message."""
+    """Yield short notes on what the square recorded with the message, or empty values to skip."""
     data = message.data
     get = data.get
     yield get("blocking") and "blocking"
@@ -58,7 +58,7 @@ def facts(message: Message) -> Iterator[str | None]:
 
 
 def verdict(proof: dict[str, Any]) -> str:
-    """`passed on tree 4b825dc642cb`."""
+    """Format a proof's result, as `passed on tree 4b825dc642cb`."""
     result = f"failed (exit {proof['exit_code']:d})" if proof["exit_code"] else "passed"
     if proof["changed_during_run"]:
         return f"void ({result}, but the tree changed during the run)"
@@ -75,10 +75,10 @@ def whole(found: list[Message], now: float) -> str:
 
 
 def excerpt(page: Page, now: float, again: Step, spell: Spelling) -> tuple[str, list[Message]]:
-    """As much of a page as fits in 8 KB, and the messages that it holds whole.
+    """Format as much of a page as fits in 8 KB, and return it with the messages shown in full.
 
-    `again` is the call that gave the page. After the pinned messages, one for unread messages keeps
-    the oldest, and any other the latest.
+    `again` is the call that gave the page. Pinned messages come first. Then a page of unread
+    messages keeps the oldest, and any other page the latest.
     """
     pinned, others = page.messages[: page.pinned], page.messages[page.pinned :]
     entries: dict[str, str] = {}
@@ -102,7 +102,7 @@ def excerpt(page: Page, now: float, again: Step, spell: Spelling) -> tuple[str, 
 
 
 def the_rest(left: int, shown: list[Message], again: Step, spell: Spelling) -> str:
-    """How to get what was left out."""
+    """Say how to get the messages that were left out."""
     if not left:
         return ""
     if again.arguments.get("unread"):

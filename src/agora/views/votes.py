@@ -36,7 +36,7 @@ def receipt(mine: Receipt) -> str:
 
 
 def whole(vote: Vote, now: float) -> str:
-    """As much as fits in 8 KB, what matters most first."""
+    """Format a vote, with what matters most first, cut near 8 KB."""
     lines = [f"Vote {vote.id}, chaired by {vote.chair}, with a quorum of {vote.quorum}:"]
     lines.append(quote(one_line(vote.question, 1000)) if vote.question else "(retracted)")
     lines += _closed(vote) if vote.result else _open(vote, now)
