@@ -1,5 +1,8 @@
 """The typed client, which is also the list of all that a square can do."""
 
+from collections.abc import Callable
+from functools import wraps
+
 from agora.client import (
     admission,
     claiming,
@@ -14,8 +17,8 @@ from agora.client import (
     upkeep,
     waiting,
 )
-from agora.client.arguments import checked
-from agora.client.base import Client, method
+from agora.client.arguments import checked, signature
+from agora.client.base import Arguments, Client, method
 from agora.shipping import config, prepare, proofs, radar
 from agora.square.authority import blocks, charter, delegations, keys, pausing, settings
 from agora.square.deciding import decisions, obligations, proposals
@@ -36,14 +39,26 @@ from agora.square.talk import (
 )
 from agora.square.teams import (
     board,
-    ending,
     motions,
-    overview,
-    project_control,
     projects,
     teams,
     workers,
 )
+from agora.square.teams.overview import ProjectStatus
+from agora.square.teams.projects import Project
+from agora.team import projects as running
+
+
+def _giving_project(function: Callable[Arguments, ProjectStatus]) -> Callable[Arguments, Project]:
+    """The same call, giving only the project. The commands print its whole status."""
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Project:
+        return function(*args, **kwargs).project
+
+    call.__dict__["__signature__"] = signature(function).replace(return_annotation=Project)
+    call.__annotations__ = {**function.__annotations__, "return": Project}
+    return call
 
 
 @checked
@@ -132,10 +147,11 @@ class Agora(Client):
     teams = method(teams.teams)
 
     projects = method(projects.projects)
-    project_status = method(overview.project_status)
-    update_project = method(project_control.update_project)
-    trigger_project = method(project_control.trigger_project)
-    stop_project = method(ending.stop_project)
+    start_project = running.start
+    project_status = running.status
+    update_project = _giving_project(running.update)
+    trigger_project = _giving_project(running.trigger)
+    stop_project = _giving_project(running.stop)
 
     set_value = method(store.set_value)
     get_value = method(store.get_value)

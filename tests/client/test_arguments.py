@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -46,6 +48,8 @@ GOOD = {
         (lambda ada: ada.read(limit=True), "limit takes int, not bool."),
         (lambda ada: ada.watch(timeout="5m"), "timeout takes float | None, not str."),
         (lambda ada: ada.put_file("design", "a", "text"), "content takes bytes, not str."),
+        (lambda ada: ada.update_project("a", max_runs="9"), "max_runs takes int | None, not str."),
+        (lambda ada: ada.start_project("a", max_run=9), "Did you mean max_runs?"),
         (lambda ada: verify_ledger({}), "file takes a path, not dict."),
         (lambda ada: Agora(7), "Agora(): handle takes str | None, not int."),
         (lambda ada: Agora(env={"HOME": 1}), "env takes Mapping[str, str] | None"),
@@ -95,3 +99,11 @@ def test_a_cursor_past_the_end_finds_nothing(ada):
 def test_the_radar_refuses_an_interval_that_is_no_duration(ada):
     with refused("bad_duration"):
         next(ada.watch_radar(interval=-1))
+
+
+def test_the_client_loads_no_library_of_the_programs():
+    script = "import sys; from agora import Agora; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+
+    assert "agora.api" in loaded.split()
+    assert not {"pydantic", "httpx", "jinja2", "agora.team.supervisor"} & set(loaded.split())

@@ -8,6 +8,7 @@ import anyio
 import pytest
 from mcp import StdioServerParameters
 
+from agora import Refusal
 from agora.cli import catalog
 from agora.mcp import daily, server, sets
 
@@ -234,10 +235,10 @@ async def test_bad_arguments_are_told_apart_and_store_nothing(machine, ada):
         ("post", {"thread": "t", "bod": "Hi"}, 'no argument "bod". Did you mean body?'),
         ("post", {"thread": "t", "body": "Hi", "sender": "bo"}, 'no argument "sender"'),
         ("post", {"thread": "t", "body": "x" * 70_000}, "64 KiB"),
-        ("claim", {"paths": "a.py"}, "paths: Input should be a valid list."),
+        ("claim", {"paths": "a.py"}, "paths takes list[str], not str."),
         ("claim", {"paths": ["../elsewhere"]}, "is not a path in the repository"),
-        ("wait", {"timeout": -1}, "timeout: Input should be greater than or equal to 0."),
-        ("wait", {"timeout": "nan"}, "timeout: Input should be a finite number."),
+        ("wait", {"timeout": -1}, "timeout cannot be negative."),
+        ("wait", {"timeout": "nan"}, "timeout has a number that is too large, or not finite"),
         ("radar", {"check": "true"}, 'no argument "check"'),
         ("radar", {"session": "a\0"}, "not UTF-8 text"),
         ("prove", {}, 'no tool "prove"'),
@@ -364,3 +365,19 @@ async def test_advice_names_no_flag_that_a_tool_lacks(machine, ada, bo):
         assert not re.search(r" --?[a-z]", "\n".join(said)), said
         assert "you have not read it: read_charter()" in await tools.whoami()
         assert (await tools.read_charter()).count("All of it: read_charter(full=true)") == 1
+
+
+def test_a_value_that_a_model_wrote_as_another_type_is_understood():
+    tools = sets.chosen()
+
+    assert tools["read"].checked({"thread": 7, "limit": "5", "unread": "True", "before": None}) == {
+        "thread": "7",
+        "limit": 5,
+        "unread": True,
+    }
+    assert tools["post"].checked({"thread": "t", "body": "", "answers": ["1", 2.0]})["answers"] == [
+        1,
+        2,
+    ]
+    with pytest.raises(Refusal, match="limit takes int, not float"):
+        tools["read"].checked({"limit": 2.5})

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from agora.client import claiming
 from agora.square.teams import attempts, schedule
 from agora.team import checking, context_block, souls
 from agora.team.branches import Branches
@@ -243,7 +244,7 @@ def test_a_job_that_died_is_counted_once_and_its_late_word_is_void(team):
     team.on("work", done({"a.py": "a"}))
     team.start("A")
     (work,) = team.due()
-    work.seat("dev").claim(["a.py"])
+    claiming.claim(work.seat("dev"), ["a.py"])
     working.WorkerSpeaker(work, "dev", team.project.workdir)._begin()
 
     working.abandon(work, "Its process died.")
@@ -261,11 +262,11 @@ def test_claims_last_as_long_as_their_task(team, person, clock):
     team.start("A", "B", roles={"lea": "leader", "dev": "developer", "rev": "reviewer"})
     team.on("work 1", done({"a.py": "a"})).on("work 2", done({"b.py": "b"}))
     (first,) = team.due()
-    first.seat("dev").claim(["a.py"], "For A", ttl=60)
+    claiming.claim(first.seat("dev"), ["a.py"], "For A", ttl=60)
     clock.advance(hours=3)
     team.do(first)
     _, second = team.due()
-    second.seat("dev").claim(["b.py"])
+    claiming.claim(second.seat("dev"), ["b.py"])
     clock.advance(hours=3)
     assert [(c.path, c.reason) for c in person.claims()] == [("a.py", "For A"), ("b.py", "")]
 

@@ -164,3 +164,17 @@ def test_a_cancelled_task_loses_its_worker(sam, at_work):
 
     eventually(lambda: all(map(is_gone, at_work.family)), LONG)
     assert sam.claims() == []
+
+
+def test_python_starts_a_project_and_sees_its_supervisor_die(machine, sam):
+    speaker = Script(machine).on("lead", {"answer": {}}).speaker
+    started = sam.start_project("shop", *GOAL[1::2], speaker=speaker, max_runs=7)
+    assert (started.supervisor, started.project.max_runs) == ("running", 7)
+
+    kill_supervisor(sam)
+
+    status = sam.project_status("shop")
+    printed = machine.run("project", "status", "shop", "--json").json
+    assert status.supervisor == printed["supervisor"] == "dead"
+    assert status.holdups[0] == printed["holdups"][0]
+    assert sam.stop_project("shop").state == "stopped"

@@ -13,10 +13,11 @@ from starlette.responses import Response
 
 from agora import __version__
 from agora.hub import routes, schemas
-from agora.hub.responses import CODES, answer
+from agora.hub.responses import answer
 from agora.square import limits
 from agora.square.call import marked
 from agora.square.operations import operations
+from agora.web.statuses import CODES
 
 Schema = dict[str, Any]
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
@@ -121,6 +122,6 @@ _HEADERS = {
     },
     "Agora-Place": {
         "description": "Where the caller works. Claims need its `repo`.",
-        "content": {"application/json": {"schema": schemas.PLACE.json_schema()}},
+        "content": {"application/json": {"schema": schemas.place_schema()}},
     },
 }

@@ -11,6 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from agora import __version__
+from agora.client.arguments import fields
 from agora.hub import bodies, callers, schemas
 from agora.hub.responses import answer
 from agora.hub.write_batcher import WriteBatcher
@@ -72,7 +73,6 @@ ALIASES = (
     Alias("/channels/{thread}/ledger", ledger.ledger),
 )
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-_NEW_AGENT = schemas.adapter(NewAgent)
 
 
 async def operate(request: Request) -> Response:
@@ -92,7 +92,7 @@ async def agents(request: Request) -> Response:
     """Make a seat and its key, as `register` does. It takes the admin's key."""
     caller = callers.caller(request.headers)
     body = await _body(request, caller, bodies.SMALL)
-    new = NewAgent(**schemas.validated(_NEW_AGENT, body, "agents"))
+    new = NewAgent(**schemas.validated(fields(NewAgent), body, "agents"))
     arguments = {"handle": new.id, "operator": new.operator}
     made, warnings = await _run(request, caller, keys.register, arguments)
     return answer(Agent(made.handle, made.operator, made.key), warnings)

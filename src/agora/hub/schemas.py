@@ -1,47 +1,49 @@
-"""What an operation takes and gives, as pydantic types. They follow `square.wire`."""
+"""Read an operation's arguments from JSON, and describe them and its result as JSON schemas."""
 
-import inspect
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache
 from types import UnionType
-from typing import Annotated, Any, NotRequired, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NotRequired, Union, get_args, get_origin
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic_core import from_json
 from typing_extensions import TypedDict
 
+from agora.client.arguments import EXACT, Fields, errors, fields
 from agora.hub.responses import bad_request
 from agora.square import call, wire
 from agora.text import one_line
 
 Operation = Callable[..., object]
-EXACT = 2**53  # beyond it, many readers of JSON round a whole number
 _BASE64 = {"contentEncoding": "base64"}
 
 
 def arguments(operation: Operation, body: bytes) -> dict[str, object]:
-    hints = operation.__annotations__
-    given = validated(takes(operation), body or b"{}", operation.__name__)
+    """The arguments in a request's body, as the operation takes them."""
+    declared = fields(operation)
+    given = validated(declared, body or b"{}", operation.__name__)
     try:
-        return {name: wire.typed(hints[name], value) for name, value in given.items()}
+        return {name: wire.typed(declared.hints[name], value) for name, value in given.items()}
     except ValueError:
         raise bad_request("A file's content is not in base64.") from None
 
 
-def validated(shape: TypeAdapter[Any], text: bytes | str, what: str) -> dict[str, Any]:
+def validated(declared: Fields, text: bytes | str, what: str) -> dict[str, Any]:
+    """Parse a JSON object that must have these fields."""
     try:
-        return dict(shape.validate_json(text, strict=True))
-    except ValidationError as fault:
-        first = fault.errors(include_url=False, include_input=False)[0]
-        place = "".join(f", {one_line(str(part), 64)}" for part in first["loc"][:1])
-        raise bad_request(f"{what}{place}: {one_line(first['msg'])}.") from None
+        given = from_json(text)  # unlike `json`, it refuses a lone surrogate
+    except ValueError as error:
+        raise bad_request(f"{what}: Invalid JSON: {one_line(str(error))}.") from None
+    if not isinstance(given, dict):
+        raise bad_request(f"{what}: It takes a JSON object.")
+    if found := errors(declared, given, json=True):
+        raise bad_request(f"{what}: {found[0]}")
+    return given
 
 
-@cache
 def takes(operation: Operation) -> TypeAdapter[Any]:
-    parameters = list(inspect.signature(operation).parameters.values())[1:]
-    optional = [p.name for p in parameters if p.default is not p.empty]
-    hints = {p.name: p.annotation for p in parameters}
-    return TypeAdapter(_object(f"{operation.__name__}_arguments", hints, optional))
+    """The source of the schema of an operation's arguments."""
+    return TypeAdapter(_object(f"{operation.__name__}_arguments", *fields(operation)))
 
 
 def adapter(hint: Any) -> TypeAdapter[Any]:
@@ -62,7 +64,7 @@ def mentions(hint: Any, kind: type) -> bool:
 
 @cache
 def _named(hint: Any) -> Any:
-    made = _object(hint.__name__, get_type_hints(hint), hint._field_defaults)
+    made = _object(hint.__name__, *fields(hint))
     made.__doc__ = hint.__doc__
     return made
 
@@ -80,11 +82,16 @@ def _shape(hint: Any) -> Any:
     if origin in (Union, UnionType):
         return Union[parts]  # noqa: UP007
     if origin in (list, Sequence):
-        many = Annotated[list[parts[0]], Field(fail_fast=True)]  # type: ignore[valid-type]
+        many = list[parts[0]]  # type: ignore[valid-type]
         # As in Python, one string stands for a list of one.
         return many | str if origin is Sequence and mentions(hint, str) else many
     return origin[parts] if origin in (tuple, dict) else hint
 
 
 _OWN = {name: call.Caller.__annotations__[name] for name in call.PLACE}
-PLACE: TypeAdapter[Any] = TypeAdapter(_object("Place", _OWN, _OWN))
+PLACE = Fields(_OWN, _OWN)
+
+
+def place_schema() -> dict[str, Any]:
+    """The schema of the header Agora-Place."""
+    return TypeAdapter(_object("Place", *PLACE)).json_schema()

@@ -5,6 +5,7 @@ from agora.mcp import tasks
 from agora.mcp.context import ToolContext
 from agora.mcp.tool import Effect, Given, tool
 from agora.refusal import Step
+from agora.square.teams import project_settings
 from agora.square.teams.overview import ProjectStatus
 from agora.team import chat, projects, rosters, souls
 from agora.text import printable, size
@@ -13,20 +14,20 @@ from agora.views import projects as views
 from agora.views.fence import ROOM, THE_REST, fence
 from agora.views.tables import together
 
-SETTINGS = "speaker check allow_unattended heartbeat parallel time_limit max_runs max_tokens"
+SETTINGS = " ".join(project_settings.SETTINGS)
 
 create_task = tasks.create_task
 close_task = tasks.close_task
 
 
-@tool(projects.start, f"name goal stop_condition workdir team {SETTINGS}", Effect.ADDS)
+@tool(Agora.start_project, f"name goal stop_condition workdir team {SETTINGS}", Effect.ADDS)
 def start_project(context: ToolContext, given: Given) -> str:
     """It spends the person's model budget. With no `team` it makes one. `check` is a command that
     must pass on each merge; leave it out to use the repository's own. Another, a cmd: `speaker` and
     `allow_unattended` (without which nothing is built) wait for the person's approval. Times are in
     seconds.
     """
-    status = projects.start(context.client, **given)
+    status = context.client.start_project(**given)
     return f"{views.heading(status)}\nIts work collects on the branch agora/{status.project.name}."
 
 
@@ -36,9 +37,9 @@ def stop_project(context: ToolContext, given: Given) -> str:
     return f"{views.heading(status)}\n{_fenced(status.outcome, ROOM)}"
 
 
-@tool(projects.status, "name", Effect.LOOKS)
+@tool(Agora.project_status, "name", Effect.LOOKS)
 def project_status(context: ToolContext, given: Given) -> str:
-    return _status(projects.status(context.client, **given))
+    return _status(context.client.project_status(**given))
 
 
 @tool(projects.update, f"name goal stop_condition {SETTINGS} reactivate", Effect.REPLACES)

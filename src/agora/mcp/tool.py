@@ -1,22 +1,23 @@
-"""Declaring a tool: a method of `Agora`, a choice of its arguments, and what it does."""
+"""Declare a tool: a method of `Agora`, a choice of its arguments, and what it does."""
 
-import inspect
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from enum import Enum
-from functools import cached_property
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, ValidationError, create_model
-
+from agora.client.arguments import Fields, errors, fields
 from agora.mcp.context import ToolContext
-from agora.refusal import Refusal, did_you_mean
-from agora.text import quoted
+from agora.refusal import Refusal
 
 Given = dict[str, Any]
 Action = Callable[[ToolContext, Given], str]
 SESSION = "session"
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
+_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "off", "0"), False
+)
 
 
 class Effect(Enum):
@@ -45,60 +46,50 @@ class Tool:
         self.method = method
         self.arguments = arguments.split()
         self.effect = effect
-        self._kinds = kinds
-        self._parameters = inspect.signature(method).parameters
+        self._declared = declared = fields(method)
+        hints = {name: kinds.get(name) or _as_json(declared.hints[name]) for name in self.arguments}
+        optional = {name for name in hints if name in declared.optional}
+        self._takes = Fields({**hints, SESSION: str}, {*optional, SESSION})
 
     def schema(self) -> dict[str, Any]:
-        """Plain types only: Gemini's and OpenAI's function calling each refuse some of the rest."""
-        full = self._model.model_json_schema()
-        properties = {
-            name: {key: field[key] for key in ("type", "items") if key in field}
-            for name, field in full["properties"].items()
-        }
+        """The JSON schema of its arguments.
+
+        Plain types only: Gemini's and OpenAI's function calling each refuse some of the rest.
+        """
+        hints, optional = self._takes
+        properties = {name: _schema(hint) for name, hint in hints.items()}
         properties[SESSION]["description"] = "Leave out."
-        required = {"required": full["required"]} if "required" in full else {}
-        return {"type": "object", "properties": properties, **required}
+        schema = {"type": "object", "properties": properties}
+        required = [name for name in hints if name not in optional]
+        return {**schema, "required": required} if required else schema
 
     def checked(self, arguments: Mapping[str, object]) -> Given:
-        """The arguments that were given. Some models send null for those that they leave out."""
-        given = {name: value for name, value in arguments.items() if value is not None}
-        try:
-            return self._model.model_validate(given).model_dump(exclude_unset=True)
-        except ValidationError as invalid:
-            faults = [self._fault(e["type"], e["loc"], e["msg"]) for e in invalid.errors()]
+        """Check the arguments and give them. Some models send null for those they leave out."""
+        hints = self._takes.hints
+        given = {n: _coerced(v, hints.get(n)) for n, v in arguments.items() if v is not None}
+        found = errors(self._takes, given, json=True) or [
+            f"{name} cannot be negative."  # every float is a duration
+            for name, value in given.items()
+            if hints[name] is float and value < 0
+        ]
+        if found:
             takes = ", ".join(self.arguments) or "no arguments"
-            raise Refusal(
-                "bad_argument", " ".join(faults[:5]), f"Call {self.name} again. It takes {takes}."
-            ) from None
-
-    def _fault(self, kind: str, place: tuple[int | str, ...], message: str) -> str:
-        name = str(place[0]) if place else "arguments"
-        if kind == "extra_forbidden":
-            return f"There is no argument {quoted(name)}.{did_you_mean(name, self.arguments)}"
-        return f"{name} is missing." if kind == "missing" else f"{name}: {message}."
+            step = f"Call {self.name} again. It takes {takes}."
+            raise Refusal("bad_argument", " ".join(found), step)
+        return given
 
     def help(self) -> str:
         """The method's docstring, less the sentences on arguments left out, and then the tool's."""
-        absent = {f"`{name}" for name in self._parameters if name not in self.arguments}
+        absent = {f"`{name}" for name in self._declared.hints if name not in self.arguments}
         text = " ".join(f"{self.method.__doc__} {self.action.__doc__ or ''}".split())
         sentences = re.split(r"(?<=\.) ", text)
         return " ".join(s for s in sentences if absent.isdisjoint(re.findall(r"`\w+", s)))
-
-    @cached_property
-    def _model(self) -> type[BaseModel]:
-        fields: dict[str, Any] = {}
-        for name in self.arguments:
-            parameter = self._parameters[name]
-            kind = self._kinds.get(name) or _as_json(parameter.annotation)
-            fields[name] = kind, ... if parameter.default is parameter.empty else None
-        config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-        return create_model(self.name, __config__=config, **fields, session=(str, None))
 
 
 def tool(
     method: Callable[..., object], arguments: str, effect: Effect, **kinds: object
 ) -> Callable[[Action], Tool]:
-    """The function's name is the tool's, and its docstring adds to the method's.
+    """Declare a tool. It has the function's name, whose docstring adds to the method's.
 
     `kinds` gives the type of an argument whose annotation has no like in JSON.
     """
@@ -110,4 +101,26 @@ def _as_json(annotation: Any) -> Any:
         (annotation,) = set(get_args(annotation)) - {NoneType}
     if items := get_args(annotation):
         return list.__class_getitem__(items)
-    return NonNegativeFloat if annotation is float else annotation  # every float is a duration
+    return annotation
+
+
+def _schema(hint: Any) -> dict[str, Any]:
+    if items := get_args(hint):
+        return {"type": "array", "items": _schema(items[0])}
+    return {"type": _TYPES[hint]}
+
+
+def _coerced(value: Any, hint: Any) -> Any:
+    """Forgive a model its "5" for 5, its 5 for "5" and its "true". All else is left as it is."""
+    if isinstance(value, list) and (items := get_args(hint)):
+        return [_coerced(item, items[0]) for item in value]
+    if type(value) not in (str, int, float) or type(value) is hint:
+        return value
+    if hint is str:
+        return str(value)
+    if hint is bool:
+        return _BOOLEANS.get(str(value).lower(), value)
+    with suppress(ValueError, OverflowError):
+        if hint is float or (hint is int and float(value).is_integer()):
+            return hint(float(value))
+    return value

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
-from agora.api import Agora
+from agora.client.base import Client
 from agora.square import limits
 from agora.square.messaging.messages import Message, Page
+from agora.square.sessions.joining import whoami
+from agora.square.talk import posting, reading
+from agora.square.teams import overview
 
 
 def say(
-    client: Agora,
+    client: Client,
     project: str,
     body: str,
     *,
@@ -21,15 +24,17 @@ def say(
     With `blocking` it is a question that holds up your work: for `to`, else for the leader, or
     from the leader for the project's owner. `reply_to` is the id of the message that it answers.
     """
-    found = client.project_status(project).project
+    found = client.call(overview.project_status, project).project
     if blocking and not to:
-        to = [found.owner if client.whoami().handle == found.leader else found.leader]
-    return client.post(found.thread, body, to=to, blocking=blocking, reply_to=reply_to)
+        to = [found.owner if client.call(whoami).handle == found.leader else found.leader]
+    return client.call(
+        posting.post, found.thread, body, to=to, blocking=blocking, reply_to=reply_to
+    )
 
 
 def latest(
-    client: Agora, project: str, *, limit: int = limits.SHOWN, before: str | None = None
+    client: Client, project: str, *, limit: int = limits.SHOWN, before: str | None = None
 ) -> Page:
     """The latest messages of a project's team thread. It marks nothing as seen."""
-    thread = client.project_status(project).project.thread
-    return client.read(thread, limit=limit, before=before, mark=False)
+    thread = client.call(overview.project_status, project).project.thread
+    return client.call(reading.read, thread, limit=limit, before=before, mark=False)

@@ -19,8 +19,7 @@ from agora.square.teams.projects import ACTIVE, Project
 from agora.system import folders
 from agora.system.commands import Show
 from agora.team.branches import Branches, Placed
-from agora.team.job_context import Context, own_client
-from agora.team.jobs.task_prompts import fit
+from agora.team.job_context import Context, fit, own_client
 
 
 def try_on_base(

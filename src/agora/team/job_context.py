@@ -6,19 +6,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Concatenate, NamedTuple
 
-from agora.api import Agora
 from agora.client.base import Arguments, Client, Result
 from agora.refusal import Refusal
 from agora.square.call import Call
 from agora.square.teams import projects
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
+from agora.text import printable, storable
 from agora.workspace import sessions
 
 _PAUSED = 0.5  # seconds between tries
+_MESSAGE = 32_000  # bytes
 
 
-class Seat(Agora):
+class Seat(Client):
     """A client that waits out a pause and the rate limit, because what it has to say was paid for.
 
     A job's seats wait out a full disk too.
@@ -48,21 +49,21 @@ class Context(NamedTuple):
     `client` has the project's own seat. `project` is as it was when the job began.
     """
 
-    client: Agora
+    client: Client
     project: Project
     job: Job
 
-    def seat(self, handle: str, folder: str = "") -> Agora:
+    def seat(self, handle: str, folder: str = "") -> Client:
         """A worker's seat, standing in `folder` or else where the job does."""
         return seat(self.client, handle, folder)
 
 
-def own_client(client: Client, project: Project) -> Agora:
+def own_client(client: Client, project: Project) -> Client:
     """The project's own seat in the square of `client`."""
     return seat(client, projects.own_seat(project.name), project.workdir)
 
 
-def job_client(client: Client, job: Job) -> Agora:
+def job_client(client: Client, job: Job) -> Seat:
     """Open the same seat again, with the job's mark on whatever it starts."""
     own = seat(client, client.handle, **marks(client, job))
     own.waits_out += ("disk_full",)
@@ -99,3 +100,12 @@ def log(line: str) -> None:
 
 def stamped(line: str) -> bytes:
     return f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}\n".encode(errors="backslashreplace")
+
+
+def fit(text: str, room: int = _MESSAGE) -> str:
+    """Cut a text to what a message can hold. A long one keeps its start and its end."""
+    raw = printable(storable(text)).encode()
+    if len(raw) > room:
+        cut = f"\n[{len(raw) - room:,} bytes are left out]\n".encode()
+        raw = raw[: room // 2] + cut + raw[len(raw) - room // 2 :]
+    return raw.decode(errors="ignore")

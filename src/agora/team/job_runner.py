@@ -13,8 +13,7 @@ from agora.square.teams import alerts, attempts, jobs, projects, schedule, worke
 from agora.square.teams.jobs import Job
 from agora.system import folders, processes
 from agora.team import worker_processes
-from agora.team.job_context import Context, job_client, log, seat
-from agora.team.jobs.task_prompts import fit
+from agora.team.job_context import Context, fit, job_client, log, seat
 from agora.text import one_line, storable
 
 # Faults of the set-up, which cost no attempt. Their next step is for the person.

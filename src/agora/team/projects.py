@@ -1,8 +1,8 @@
-"""What the command, the tools and the page do with a project. Each function takes a client."""
+"""Start, change, stop and look at a project. Python, the CLI, MCP and the page all call these."""
 
 import os
 from collections.abc import Callable
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Unpack
 
 from agora.client.base import Client
 from agora.git.repository import find_repository
@@ -11,6 +11,7 @@ from agora.shipping.config import Clone
 from agora.square.teams import ending, overview, project_control, projects, teams, workers
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.project_control import Requests
+from agora.square.teams.project_settings import Settings
 from agora.square.teams.projects import ACTIVE, Project
 from agora.system import folders, processes
 from agora.system.commands import Show
@@ -27,7 +28,7 @@ from agora.team.job_context import own_client
 from agora.text import printable, storable
 
 LOG = 64 * 1024  # bytes of a log's end
-_LEAVING = 30  # seconds that the supervisor of an ended project is given to exit
+_EXIT_TIMEOUT = 30  # seconds that the supervisor of an ended project is given to exit
 
 
 class Log(NamedTuple):
@@ -54,16 +55,9 @@ def start(
     workdir: str | None = None,
     team: str | None = None,
     leader: str | None = None,
-    speaker: str | None = None,
-    check: str | None = None,
-    allow_unattended: bool | None = None,
-    heartbeat: float | None = None,
-    parallel: int | None = None,
-    time_limit: float | None = None,
-    max_runs: int | None = None,
-    max_tokens: int | None = None,
     follow: Callable[[Project], object] | None = None,
     show: Show | None = None,
+    **settings: Unpack[Settings],
 ) -> ProjectStatus:
     """Put a team to work on a goal, under a supervisor that detaches.
 
@@ -73,9 +67,7 @@ def start(
     """
     _require_local(client)
     name = project_control.project_name(name)
-    settings: dict[str, Any] = {"heartbeat": heartbeat, "parallel": parallel, "speaker": speaker}
-    settings |= {"time_limit": time_limit, "max_runs": max_runs, "max_tokens": max_tokens}
-    settings |= {"check": check, "allow_unattended": allow_unattended}
+    check = settings.get("check")
     known = next((found for found in client.call(projects.projects) if found.name == name), None)
     resuming = known is not None and known.state == ACTIVE
     if not resuming and (goal is None or stop_condition is None):
@@ -84,22 +76,29 @@ def start(
         raise Refusal("no_goal", "A new start needs a goal and a stop condition.", step)
     if not known:
         branches.make_home(Clone(client, _repository(client, workdir)), name)
-    with project_processes.locked(client, name, 0 if resuming else _LEAVING) as lock:
+    with project_processes.locked(client, name, 0 if resuming else _EXIT_TIMEOUT) as lock:
         if not lock:
             raise Refusal(
                 "already_running", f"{name} is running.", Step("project_status", name=name)
             )
         if known and resuming:
             _require_same(client, known, workdir, team, leader)
-            settings |= {"goal": goal, "stop_condition": stop_condition}
             checking.require_git(client, known.workdir)
             failure = checking.try_new_check(client, known, check, show)
-            project = client.call(project_control.update_project, name, **settings)
+            project = client.call(
+                project_control.update_project,
+                name,
+                goal=goal,
+                stop_condition=stop_condition,
+                **settings,
+            )
         else:
             if known:
                 _wind_up(client, known)
             place = _repository(client, workdir)
-            settings["speaker"] = _speaker(client, speaker, team or name, named=bool(team))
+            settings["speaker"] = _speaker(
+                client, settings.get("speaker"), team or name, named=bool(team)
+            )
             checking.require_git(client, place)
             clone = Clone(client, place)  # its check holds until the admin allows another
             trusted = clone.require_approved("check") if check is None else clone.config.check
@@ -109,9 +108,11 @@ def start(
                 "workdir": place,
             }
             given |= {"team": team or "", "leader": leader or "", "settings": settings}
-            _rehearse(client, name, given)
+            _dry_run(client, name, given)
             holds = check.strip() if check is not None and checking.is_admin(client) else trusted
-            failure = checking.try_on_base(client, _Place(name, place), holds, time_limit, show)
+            failure = checking.try_on_base(
+                client, _Place(name, place), holds, settings.get("time_limit"), show
+            )
             project = client.call(
                 project_control.start_project, name, **given, trusted_check=trusted
             )
@@ -130,7 +131,7 @@ def stop(client: Client, name: str, reason: str = "") -> ProjectStatus:
     project = client.call(ending.stop_project, name, reason)
     if _is_local(client):  # from elsewhere, the supervisor sees to it
         _wind_up(client, project)
-        with project_processes.locked(client, project.name, _LEAVING):
+        with project_processes.locked(client, project.name, _EXIT_TIMEOUT):
             pass
     return status(client, name)
 
@@ -147,15 +148,8 @@ def update(
     *,
     goal: str | None = None,
     stop_condition: str | None = None,
-    speaker: str | None = None,
-    check: str | None = None,
-    allow_unattended: bool | None = None,
-    heartbeat: float | None = None,
-    parallel: int | None = None,
-    time_limit: float | None = None,
-    max_runs: int | None = None,
-    max_tokens: int | None = None,
     reactivate: bool = False,
+    **settings: Unpack[Settings],
 ) -> ProjectStatus:
     """Change a project. A budget of 0 is none. `reactivate` goes on with one that has ended.
 
@@ -167,24 +161,17 @@ def update(
     again = reactivate and known.state != ACTIVE
     if again:
         checking.require_git(client, known.workdir)
-    failure = checking.try_new_check(client, known, check, None, again=again)
+    failure = checking.try_new_check(client, known, settings.get("check"), None, again=again)
     project = client.call(
         project_control.update_project,
         name,
         goal=goal,
         stop_condition=stop_condition,
-        speaker=speaker,
-        check=check,
-        allow_unattended=allow_unattended,
-        heartbeat=heartbeat,
-        parallel=parallel,
-        time_limit=time_limit,
-        max_runs=max_runs,
-        max_tokens=max_tokens,
+        **settings,
     )
     if reactivate:
-        patience = 0 if project.state == ACTIVE else _LEAVING
-        with project_processes.locked(client, project.name, patience) as lock:
+        timeout = 0 if project.state == ACTIVE else _EXIT_TIMEOUT
+        with project_processes.locked(client, project.name, timeout) as lock:
             if lock and project.state != ACTIVE:
                 _wind_up(client, project)
             project = client.call(project_control.reactivate_project, name)
@@ -276,12 +263,12 @@ def _supervise(
     Supervisor(client, project.name, follow).run()
 
 
-def _rehearse(client: Client, name: str, given: dict[str, Any]) -> None:
+def _dry_run(client: Client, name: str, given: dict[str, Any]) -> None:
     """Have the square refuse now whatever it would refuse after a long check."""
     try:
-        client.call(project_control.start_project, name, **given, rehearsal=True)
+        client.call(project_control.start_project, name, **given, dry_run=True)
     except Refusal as refusal:
-        if refusal.code != project_control.REHEARSED:
+        if refusal.code != project_control.DRY_RUN_PASSED:
             raise
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from agora.durations import typed
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.project_control import Requests
+from agora.square.teams.project_settings import BUDGETS, option
 from agora.square.teams.projects import ACTIVE, Project
 from agora.square.teams.worker_runs import Cost
 from agora.square.work.tasks import CLOSED
@@ -94,9 +95,8 @@ def requested(requests: Requests) -> str:
         "allow_unattended": "Workers may write files and run any command as you, without asking",
         "check": "This runs as you, as the check: {!r}",
         "speaker": "This runs as you, as the workers' speaker: {!r}",
-        "max_runs": "--max-runs becomes {:,} (0 is no limit)",
-        "max_tokens": "--max-tokens becomes {:,} (0 is no limit)",
     }
+    meanings |= {name: f"{option(name)} becomes {{:,}} (0 is no limit)" for name in BUDGETS}
     budget = {"run": requests.max_runs, "token": requests.max_tokens}
     within = " and ".join(counted(most, unit) for unit, most in budget.items() if most)
     lines = [

@@ -17,7 +17,7 @@ from agora.refusal import Refusal, Step
 from agora.square.authority import keys, logins
 from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
-from agora.web import guards, rendering
+from agora.web import guards, rendering, statuses
 from agora.web.catalog import ACTIONS, FRAME, SCREENS, load
 from agora.web.live_updates import LiveUpdates
 from agora.web.login_client import LoginClient
@@ -165,11 +165,13 @@ class Page:
     def _refused(self, refusal: Refusal, asked: PageRequest | None = None) -> Response:
         frame = load(FRAME)(asked) if asked else {}
         return rendering.html(
-            "refused.html", guards.status(refusal), refusal=self._told(refusal), **frame
+            "refused.html", statuses.status(refusal), refusal=self._told(refusal), **frame
         )
 
     def _error(self, refusal: Refusal) -> Response:
-        return JSONResponse({"error": self._told(refusal)}, guards.status(refusal), guards.HEADERS)
+        return JSONResponse(
+            {"error": self._told(refusal)}, statuses.status(refusal), guards.HEADERS
+        )
 
     def _told(self, refusal: Refusal) -> dict[str, str]:
         step = refusal.next

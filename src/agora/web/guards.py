@@ -21,11 +21,6 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_STATUS = {"no_login": 401, "admin_only": 403, "bad_origin": 403, "blocked": 403, "too_large": 413}
-
-
-def status(refusal: Refusal) -> int:
-    return 404 if refusal.code.startswith("no_such_") else _STATUS.get(refusal.code, 400)
 
 
 def require_origin(request: HTTPConnection) -> None:

@@ -3,45 +3,48 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from agora import durations
 from agora.cli.parser import Arg, Args, command, duration, flag, text, usage
 from agora.cli.shell import Shell
 from agora.refusal import Step
+from agora.square.teams import project_settings
+from agora.square.teams.project_settings import Setting
 
 if TYPE_CHECKING:
     from agora.square.teams.overview import ProjectStatus
 
 _UNSAID = ("ballot", "project_completed", "project_stopped")  # the end is printed whole
 NAME = Arg("name", metavar="NAME")
-SETTINGS = (
+GOAL = (
     Arg("--goal", metavar="TEXT", help="what the team is to achieve"),
     Arg("--stop-condition", metavar="TEXT", help="what must be true for it to be complete"),
-    Arg("--speaker", metavar="SPEC", help="HARNESS[:MODEL] or cmd:COMMAND, for workers with none"),
-    Arg(
-        "--check",
-        metavar="CMD",
-        help="must pass on each merge and at the end; by default .agora.toml's",
-    ),
-    duration("--heartbeat", "how often the leader looks, if anything has changed (15m)"),
-    Arg("--parallel", type=int, metavar="N", help="tasks at a time (2)"),
-    duration("--time-limit", "for one run of a worker (1h)"),
-    Arg("--max-runs", type=int, metavar="N", help="stop after so many worker runs; 0 for no limit"),
-    Arg("--max-tokens", type=int, metavar="N", help="stop at so many tokens; 0 for no limit"),
-    Arg(
-        "--allow-unattended",
-        action="store_true",
-        default=None,
-        help="let workers write files and run commands without asking",
-    ),
 )
+
+
+def _flag_for(name: str, setting: Setting) -> Arg:
+    """The flag of a setting. Left out it gives None, so the default stands only in the help."""
+    flag, help, default = project_settings.option(name), setting.help, setting.default
+    match setting.kind:
+        case "permission":
+            return Arg(flag, action="store_true", default=None, help=help)
+        case "duration":
+            return duration(flag, f"{help} ({durations.typed(default)})")
+        case "count" | "budget":
+            return Arg(flag, type=int, metavar="N", help=f"{help} ({default})" if default else help)
+        case "speaker" | "command":
+            return Arg(flag, metavar="SPEC" if setting.kind == "speaker" else "CMD", help=help)
+
+
+SETTINGS = [_flag_for(name, setting) for name, setting in project_settings.SETTINGS.items()]
 
 
 @command(
     NAME,
-    *SETTINGS[:2],
+    *GOAL,
     Arg("--workdir", metavar="DIR", help="the repository to work on; by default, this one"),
     Arg("--team", metavar="T", help="by default a leader, two developers and a reviewer"),
     Arg("--leader", metavar="W", help="the worker who leads"),
-    *SETTINGS[2:],
+    *SETTINGS,
     flag("--foreground", "supervise in this terminal, and print the progress"),
     example="agora project start shop --goal 'Add a cart' --stop-condition 'Its tests pass'"
     " --check pytest --allow-unattended",
@@ -122,6 +125,7 @@ def trigger_project(shell: Shell, args: Args) -> None:
 
 @command(
     NAME,
+    *GOAL,
     *SETTINGS,
     Arg(
         "--read-only",
@@ -210,7 +214,7 @@ def approve(shell: Shell, args: Args) -> int:
 
 
 def _given(args: Args) -> dict[str, Any]:
-    return {arg.dest: getattr(args, arg.dest) for arg in SETTINGS}
+    return {arg.dest: getattr(args, arg.dest) for arg in (*GOAL, *SETTINGS)}
 
 
 def _ended(shell: Shell, status: "ProjectStatus") -> None:

@@ -17,6 +17,7 @@ from agora.durations import UNITS
 from agora.refusal import Refusal
 from agora.speakers.run_config import RunConfig
 from agora.square.teams import project_control
+from agora.square.teams.project_settings import Settings
 from agora.team import projects
 
 SHOP = {
@@ -108,7 +109,7 @@ def work(cast: Cast) -> None:
 def project(cast: Cast) -> None:
     """The board is laid out before the supervisor starts, which would hand out what is ready."""
     cast.minutes_ago, you = 12, cast.you
-    settings = {"speaker": team.SPEAKER, "allow_unattended": True}
+    settings: Settings = {"speaker": team.SPEAKER, "allow_unattended": True}
     settings["check"] = f"{shlex.quote(sys.executable)} -B -m unittest -q"
     goal, done = team.GOAL[1::2]
     place = you.workspace.worktree

@@ -1,7 +1,7 @@
 """Starting a project and changing it, and who may."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from agora.record.chain import sha256
 from agora.refusal import Refusal, Step
@@ -18,25 +18,14 @@ from agora.square.teams import (
     teams,
     workers,
 )
+from agora.square.teams.project_settings import Settings
 from agora.square.teams.projects import ACTIVE, STOP_CONDITION, Project, require_say
 from agora.text import listed, quoted
 
 LONGEST_NAME = 40
-REHEARSED = "rehearsed"
+DRY_RUN_PASSED = "rehearsed"
 DEFAULT_TEAM = {"dev1": "developer", "dev2": "developer", "reviewer": "reviewer"}
-# What a project may do before anyone has allowed it more.
-_AT_FIRST = {
-    "speaker": "",
-    "check": "",
-    "allow_unattended": 0,
-    "asked": "{}",
-    "heartbeat": 900,
-    "parallel": 2,
-    "time_limit": 3600,
-    "max_runs": None,
-    "max_tokens": None,
-}
-_AFRESH = {"state": ACTIVE} | dict.fromkeys(
+_RESET = {"state": ACTIVE} | dict.fromkeys(
     ("woken_at", "quiet_wakes", "declared", "fruitless", "stalled"), 0
 )
 
@@ -56,7 +45,7 @@ class Requests(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """By which a later call can say that this, and nothing else, is what the person saw."""
+        """A hash of all this, by which an approval names exactly what the person saw."""
         return sha256(ascii(self).encode()).hexdigest()[:20]
 
 
@@ -71,13 +60,13 @@ def start_project(
     team: str,
     *,
     leader: str = "",
-    settings: dict[str, Any] | None = None,
+    settings: Settings | None = None,
     trusted_check: str = "",
-    rehearsal: bool = False,
+    dry_run: bool = False,
 ) -> Project:
-    """Begin a project, or begin an ended one anew. `settings` are by the names of its fields.
+    """Begin a project, or begin an ended one anew.
 
-    `trusted_check` is one that the admin has approved before. A `rehearsal` ends in a refusal in
+    `trusted_check` is one that the admin has approved before. A `dry_run` ends in a refusal in
     any case, and so changes nothing.
     """
     roles.refuse_workers(call, "start a project")
@@ -85,11 +74,12 @@ def start_project(
     team, leader = _team(call, name, team, leader)
     thread = threads.for_writing(call, _thread(call, name))
     columns = {
-        **_AT_FIRST,
-        **_AFRESH,
+        **project_settings.DEFAULTS,
+        **_RESET,
+        "asked": "{}",
         "check": trusted_check,
         "thread": thread,
-        "seq": (seq := _brief(call, thread, goal, stop_condition)),
+        "seq": (seq := _post_goal(call, thread, goal, stop_condition)),
         "state_seq": seq,
         "heard": messages.position(call, messages.at(call, thread, seq)) - 1,
         "owner": call.seat,
@@ -100,7 +90,7 @@ def start_project(
     }
     if not (earlier := projects.select(call, "WHERE name = ?", name)):
         projects.insert(call, name=name, **columns)
-        _seat(call, name, thread)
+        _create_seat(call, name, thread)
     elif earlier[0].state == ACTIVE:
         said = f"The project {name} is active."
         raise Refusal("already_running", said, Step("project_status", name=name))
@@ -116,8 +106,8 @@ def start_project(
         threads.add_member(call, thread, seat)
     workers.ask_again(call, teams.members(call, team))
     project_settings.change(call, project, settings or {})
-    if rehearsal:
-        raise Refusal(REHEARSED, "It could start.", "Start it.")
+    if dry_run:
+        raise Refusal(DRY_RUN_PASSED, "It could start.", "Start it.")
     return projects.find(call, name)
 
 
@@ -128,36 +118,19 @@ def update_project(
     *,
     goal: str | None = None,
     stop_condition: str | None = None,
-    speaker: str | None = None,
-    check: str | None = None,
-    allow_unattended: bool | None = None,
-    heartbeat: float | None = None,
-    parallel: int | None = None,
-    time_limit: float | None = None,
-    max_runs: int | None = None,
-    max_tokens: int | None = None,
+    **settings: Unpack[Settings],
 ) -> Project:
     """Change a project. A budget of 0 is none.
 
     A command, unattended work and a larger budget wait for the person's approval.
     """
     require_say(call, project := projects.find(call, name), "change")
-    given = {
-        "speaker": speaker,
-        "check": check,
-        "allow_unattended": allow_unattended,
-        "heartbeat": heartbeat,
-        "parallel": parallel,
-        "time_limit": time_limit,
-        "max_runs": max_runs,
-        "max_tokens": max_tokens,
-    }
     goal = project.goal if goal is None else goal
     stop_condition = project.stop_condition if stop_condition is None else stop_condition
     if (goal, stop_condition) != (project.goal, project.stop_condition):
-        seq = _brief(call, project.thread, goal, stop_condition)
+        seq = _post_goal(call, project.thread, goal, stop_condition)
         projects.store(call, project.name, seq=seq, declared=0)
-    project_settings.change(call, project, given)
+    project_settings.change(call, project, settings)
     return projects.shown(projects.find(call, name))
 
 
@@ -171,7 +144,7 @@ def reactivate_project(call: Call, name: str) -> Project:
     _team(call, project.name, project.team, project.leader)
     told = projects.tell(call, project, "project_reactivated", f"{call.seat} reactivated it.")
     heard, first_job = messages.position(call, told) - 1, jobs.next_number(call)
-    projects.store(call, project.name, **_AFRESH, state_seq=told.seq, heard=heard)
+    projects.store(call, project.name, **_RESET, state_seq=told.seq, heard=heard)
     backoff.clear_all(call, project.name)
     if workers.is_machines_admin(call):
         projects.store(call, project.name, first_job=first_job)
@@ -195,7 +168,7 @@ def trigger_project(call: Call, name: str) -> Project:
 @for_admin
 @for_guests
 def requests_of_project(call: Call, name: str) -> Requests:
-    """With each command whole, since the person must see what they allow."""
+    """What waits for approval. Each command is whole, since the person must see what it runs."""
     project = projects.find(call, name)
     members = teams.members(call, project.team)
     commands = {worker.handle: worker.asked_speaker for worker in members if worker.asked_speaker}
@@ -228,7 +201,7 @@ def approve_project(call: Call, name: str, fingerprint: str) -> Requests:
 
 
 def project_name(typed: str) -> str:
-    """It names branches too, and so keeps to git's rules."""
+    """Check and normalize a project's name. It names branches too, so git's rules apply."""
     name = names.name(typed, "project name")
     limits.at_most(LONGEST_NAME, len(name), "characters a project name", "Choose a shorter one.")
     if re.search(r"\.\.|\.$|\.lock$|-task-\d+$", name):
@@ -248,15 +221,15 @@ def _thread(call: Call, name: str) -> str:
     return thread
 
 
-def _seat(call: Call, name: str, thread: str) -> None:
-    """Like a run's seats, it is outside the roster."""
+def _create_seat(call: Call, name: str, thread: str) -> None:
+    """Make the project's own seat. Like a run's seats, it is outside the roster."""
     if call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle := projects.own_seat(name)):
         raise Refusal("name_taken", f"A seat is called {handle}.", "Choose another name.")
     nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
     call.db.insert("seats", handle=handle, kind="member", seen_at=0, run=thread, **nowhere)
 
 
-def _brief(call: Call, thread: str, goal: str, stop_condition: str) -> int:
+def _post_goal(call: Call, thread: str, goal: str, stop_condition: str) -> int:
     for text in (goal, stop_condition, body := f"{goal}{STOP_CONDITION}{stop_condition}"):
         limits.check_body(text)
     data = {"event": "project_goal", "goal_length": len(goal)}

@@ -1,7 +1,11 @@
-"""A project's settings, and which of them need the word of this machine's admin."""
+"""A project's settings, and which of them the admin of this machine has to approve.
+
+The flags of `agora project`, the arguments of the tools and the page's fields come from `Settings`.
+"""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from agora import durations
 from agora.refusal import Refusal
@@ -13,11 +17,96 @@ from agora.square.teams import backoff, projects, specs, workers
 from agora.square.teams.projects import Project
 
 LONGEST_COMMAND = 4000
-MOST = {"parallel": 64, "max_runs": 10**6, "max_tokens": 2 * 10**9}
-BUDGETS = ("max_runs", "max_tokens")
 
 
-def change(call: Call, project: Project, given: dict[str, Any]) -> None:
+class Setting(NamedTuple):
+    """How one setting is checked and shown. `default` holds until somebody sets it."""
+
+    kind: Literal["speaker", "command", "permission", "duration", "count", "budget"]
+    label: str
+    help: str
+    default: Any = None
+    most: int = 0  # of a count or a budget
+
+
+class Settings(TypedDict, total=False):
+    """What can be set on a project. One that is left out, or None, stays as it is."""
+
+    speaker: Annotated[
+        str | None,
+        Setting(
+            "speaker",
+            "Harness and model",
+            "HARNESS[:MODEL] or cmd:COMMAND, for workers with none",
+            default="",
+        ),
+    ]
+    check: Annotated[
+        str | None,
+        Setting(
+            "command",
+            "Check command",
+            "must pass on each merge and at the end; by default .agora.toml's",
+            default="",
+        ),
+    ]
+    heartbeat: Annotated[
+        float | None,
+        Setting(
+            "duration",
+            "Heartbeat",
+            "how often the leader looks, if anything has changed",
+            default=900,
+        ),
+    ]
+    parallel: Annotated[
+        int | None, Setting("count", "Tasks at a time", "tasks at a time", default=2, most=64)
+    ]
+    time_limit: Annotated[
+        float | None, Setting("duration", "Time for a run", "for one run of a worker", default=3600)
+    ]
+    max_runs: Annotated[
+        int | None,
+        Setting(
+            "budget",
+            "Most runs (0 for any)",
+            "stop after so many worker runs; 0 for no limit",
+            most=10**6,
+        ),
+    ]
+    max_tokens: Annotated[
+        int | None,
+        Setting(
+            "budget",
+            "Most tokens (0 for any)",
+            "stop at so many tokens; 0 for no limit",
+            most=2 * 10**9,
+        ),
+    ]
+    allow_unattended: Annotated[
+        bool | None,
+        Setting(
+            "permission",
+            "Work unattended",
+            "let workers write files and run commands without asking",
+            default=0,
+        ),
+    ]
+
+
+SETTINGS: dict[str, Setting] = {
+    name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()
+}
+DEFAULTS = {name: setting.default for name, setting in SETTINGS.items()}
+BUDGETS = [name for name, setting in SETTINGS.items() if setting.kind == "budget"]
+
+
+def option(name: str) -> str:
+    """A setting's flag on the command line, by which messages name it."""
+    return f"--{name.replace('_', '-')}"
+
+
+def change(call: Call, project: Project, given: Mapping[str, object]) -> None:
     """Store what the caller may set, and put the rest to the person."""
     asked, changed = dict(project.asked), {}
     for field, typed in given.items():
@@ -45,27 +134,31 @@ def change(call: Call, project: Project, given: dict[str, Any]) -> None:
 
 
 def _widens(project: Project, field: str, value: Any) -> bool:
+    """Whether the new value lets the team do more than it may now."""
     if field in BUDGETS:
         return (now := getattr(project, field)) is not None and not 0 < value <= now
-    if field == "speaker":  # another harness may have no sandbox
+    kind = SETTINGS[field].kind
+    if kind == "speaker":  # another harness may have no sandbox
         return specs.is_command(value) or project.allow_unattended
-    return field == "check" or (field == "allow_unattended" and bool(value))
+    return kind == "command" or (kind == "permission" and bool(value))
 
 
 def _checked(field: str, value: Any) -> Any:
     limits.check_text(value)
-    if field == "speaker":
+    setting = SETTINGS[field]
+    if setting.kind == "speaker":
         return specs.checked(value)
-    if field == "check":
+    if setting.kind == "command":
         limits.at_most(LONGEST_COMMAND, len(value), "characters a command", "Put it in a script.")
         return value.strip()
-    if field == "allow_unattended":
+    if setting.kind == "permission":
         return bool(value)
-    option = f"--{field.replace('_', '-')}"
-    if field in ("heartbeat", "time_limit"):
+    if setting.kind == "duration":
         if (value := durations.seconds(value)) < 1:
-            raise Refusal("bad_duration", f"{option} is at least a second.", "Give more, like 15m.")
-    elif not (least := int(field not in BUDGETS)) <= value <= MOST[field]:
-        said = f"{option} is from {least} to {MOST[field]:,}."
+            raise Refusal(
+                "bad_duration", f"{option(field)} is at least a second.", "Give more, like 15m."
+            )
+    elif not (least := int(field not in BUDGETS)) <= value <= setting.most:
+        said = f"{option(field)} is from {least} to {setting.most:,}."
         raise Refusal("bad_limit", said, "Give another number.")
     return value

@@ -8,14 +8,13 @@ from pydantic import BaseModel
 from agora.speakers.rounds import saved
 from agora.speakers.speaker import Failure, Usage
 from agora.square.deciding.counting import majority
-from agora.square.teams import completion
+from agora.square.teams import completion, overview
 from agora.square.teams.completion import HOLDS, NOT_YET, Verdict
 from agora.team import branches, checking
 from agora.team.branches import Branches
-from agora.team.job_context import Context
+from agora.team.job_context import Context, fit
 from agora.team.jobs import lead
 from agora.team.jobs.answers import Remark
-from agora.team.jobs.task_prompts import fit
 from agora.team.worker_rounds import WorkerRounds
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.views.fence import fence
@@ -83,7 +82,7 @@ def abandon(context: Context, why: str) -> None:
 
 
 def _poll(context: Context, folder: str, tip: str, proof: str) -> list[Verdict]:
-    status = context.client.project_status(context.project.name)
+    status = context.client.call(overview.project_status, context.project.name)
     asked = lead.prompt(
         "ballot",
         project=context.project.name,

@@ -3,8 +3,7 @@
 from agora.square.teams import attempts
 from agora.square.teams.attempts import Brief
 from agora.team import checking
-from agora.team.job_context import Context
-from agora.team.jobs.task_prompts import fit
+from agora.team.job_context import Context, fit
 from agora.team.task_branch import TaskBranch
 from agora.text import listed, one_line
 

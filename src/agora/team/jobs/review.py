@@ -3,9 +3,9 @@
 from agora.speakers.speaker import Failure
 from agora.square.teams import attempts, backoff
 from agora.team import branches, context_block
-from agora.team.job_context import Context
+from agora.team.job_context import Context, fit
 from agora.team.jobs import task_prompts
-from agora.team.jobs.task_prompts import Review, fit
+from agora.team.jobs.task_prompts import Review
 from agora.team.task_branch import TaskBranch
 from agora.team.worker_speaker import PAUSES, WorkerSpeaker
 

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from agora.square.teams.attempts import Brief
-from agora.text import printable, storable
+from agora.team.job_context import fit
+from agora.text import storable
 from agora.views.fence import fence, quote
 
 PROMPTS = tomllib.loads((files("agora.team") / "data/task_prompts.toml").read_text("utf-8"))
@@ -18,7 +19,6 @@ PROMPTS = tomllib.loads((files("agora.team") / "data/task_prompts.toml").read_te
 _ROOM = {"task": 24_000, "diff": 40_000, "conflicts": 4000, "unmarked": 4000}
 _USUAL = 12_000
 _LEAST = 1000  # of each text in a section
-_MESSAGE = 32_000
 
 
 class Report(BaseModel):
@@ -71,15 +71,6 @@ def review(brief: Brief, project: str, folder: str, diff: str) -> str:
     return Template(PROMPTS["review"]).substitute(
         number=brief.task.number, folder=storable(folder), sections=sections
     )
-
-
-def fit(text: str, room: int = _MESSAGE) -> str:
-    """Cut a text to what a message can hold. A long one keeps its start and its end."""
-    raw = printable(storable(text)).encode()
-    if len(raw) > room:
-        cut = f"\n[{len(raw) - room:,} bytes are left out]\n".encode()
-        raw = raw[: room // 2] + cut + raw[len(raw) - room // 2 :]
-    return raw.decode(errors="ignore")
 
 
 def _sections(brief: Brief, project: str, **more: Sequence[str]) -> str:

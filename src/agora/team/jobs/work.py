@@ -10,9 +10,9 @@ from agora.square.teams.attempts import Brief
 from agora.square.work.tasks import Task
 from agora.system import commands
 from agora.team import context_block, souls
-from agora.team.job_context import Context
+from agora.team.job_context import Context, fit
 from agora.team.jobs import task_prompts
-from agora.team.jobs.task_prompts import PROMPTS, Lesson, Report, fit
+from agora.team.jobs.task_prompts import PROMPTS, Lesson, Report
 from agora.team.task_branch import TaskBranch
 from agora.team.worker_speaker import WorkerSpeaker
 from agora.text import listed, one_line

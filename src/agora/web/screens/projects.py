@@ -4,6 +4,7 @@ from typing import Any
 
 from agora.square.page import boards
 from agora.square.teams import motions, projects, specs, teams, workers
+from agora.square.teams.project_settings import DEFAULTS, SETTINGS
 from agora.square.teams.projects import Project
 from agora.team import projects as running
 from agora.views.projects import requested
@@ -19,6 +20,8 @@ def index(request: PageRequest) -> Screen:
         "teams": request.call(teams.teams),
         "workers": request.call(workers.workers),
         "harnesses": specs.HARNESSES,
+        "settings": SETTINGS,
+        "defaults": DEFAULTS,
         "folder": request.client.workspace.worktree if request.admin else "",
     }
     return Screen("projects.html", values)
@@ -28,6 +31,8 @@ def show(request: PageRequest) -> Screen:
     status = running.status(request.client, request.text("name"))
     values = {
         "status": status,
+        "harnesses": specs.HARNESSES,
+        "settings": SETTINGS,
         "project": status.project,
         "helm": request.call(boards.helm, status.project.name),
         "approval": approval(request, status.project),
@@ -96,13 +101,19 @@ def close_motion(request: PageRequest) -> Done:
 
 
 def _settings(request: PageRequest) -> dict[str, Any]:
-    """None keeps a setting as it is."""
-    return {
-        **_given(request, "goal", "stop_condition", "speaker", "check"),
-        **{name: request.seconds(name) for name in ("heartbeat", "time_limit")},
-        **{name: request.number(name) for name in ("parallel", "max_runs", "max_tokens")},
-        "allow_unattended": {"read": False, "unattended": True}.get(request.text("permission")),
-    }
+    """The goal and the settings in a form. An empty field gives None, which changes nothing."""
+    found = _given(request, "goal", "stop_condition")
+    for name, setting in SETTINGS.items():
+        match setting.kind:
+            case "permission":
+                found[name] = {"read": False, "unattended": True}.get(request.text("permission"))
+            case "duration":
+                found[name] = request.seconds(name)
+            case "count" | "budget":
+                found[name] = request.number(name)
+            case "speaker" | "command":
+                found |= _given(request, name)
+    return found
 
 
 def _given(request: PageRequest, *names: str) -> dict[str, Any]:
