@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from agora.square.teams import alerts, jobs, worker_runs
+from agora.square.teams.overview import project_status
 from agora.square.teams.projects import bookkeeping
 from agora.system import processes
 from agora.team import projects
@@ -40,7 +41,7 @@ def test_an_idle_board_costs_nothing_for_a_thousand_ticks(begin, script, person,
         assert supervisor.settle() == []
 
     assert len(script.runs()) == 1
-    assert "lea added nothing" in person.project_status("shop").holdups[0]
+    assert "lea added nothing" in person.call(project_status, "shop").holdups[0]
     (told,) = bodies(person.inbox())
     assert told.startswith("shop stands still")
 
@@ -204,7 +205,7 @@ def test_without_permission_only_research_runs(begin, script, person):
     supervisor = begin(allow_unattended=False)
 
     assert supervisor.settle() == ["lead", "work 2", "lead"]
-    assert "without --allow-unattended" in person.project_status("shop").holdups[0]
+    assert "without --allow-unattended" in person.call(project_status, "shop").holdups[0]
 
     person.update_project("shop", allow_unattended=True)
     assert supervisor.settle()[0] == "work 1"

@@ -156,7 +156,7 @@ def test_only_the_admin_of_this_machine_reaches_its_processes_and_files(machine,
     assert "secret-plan" not in page.reads("/files")
     assert str(machine.root) not in page.page("/projects")
     assert ("kick" in page.offers("/seats")) == (who != "agent")
-    assert page.send("kick", handle="sam", reason="Why not.").status == 400
+    assert page.send("kick", handle="sam", reason="Why not.").status == 403
 
 
 def test_looking_marks_nothing_and_moves_nobody(machine, site, ada):

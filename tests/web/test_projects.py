@@ -123,7 +123,7 @@ def test_motions_and_settings_and_who_may_steer(machine, site, sam, person):
     kim = site.visit(machine.client(url=site.url, key=person.register("kim").key))
     for name in ("trigger-project", "stop-project"):
         assert name not in kim.offers("/projects/shop")
-        assert kim.send(offered[name]).refusal == (400, "not_owner")
+        assert kim.send(offered[name]).refusal == (403, "not_owner")
 
 
 @pytest.mark.slow

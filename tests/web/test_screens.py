@@ -60,7 +60,7 @@ def test_a_stuck_debt_can_be_pressed_or_withdrawn(site, sam, ada, bo, cy, clock)
     assert bodies(bo.inbox())[-1] == "Please answer design#1."
     bystander = site.visit(cy)
     assert "withdraw" not in bystander.offers()
-    assert bystander.send(sam.offers()["withdraw"]).refusal == (400, "not_author")
+    assert bystander.send(sam.offers()["withdraw"]).refusal == (403, "not_author")
     sam.do(sam.offers()["withdraw"], body="It is.")
     assert (sam.waiting(), bo.owed().owed) == (0, [])
 
@@ -321,7 +321,7 @@ def test_the_files_show_claims_changes_and_a_conflict_until_it_is_gone(machine, 
 
     release = sam.offers("/files")["release"]
     assert "release" not in member.offers("/files")
-    assert member.send(release).refusal == (400, "not_held")
+    assert member.send(release).refusal == (409, "not_held")
     machine.write({"README.md": "A shop.\n"}, two)
     sam.do(release)
     assert ada.claims() == []

@@ -73,7 +73,9 @@ def test_what_an_agent_asks_for_waits_for_the_person(machine, person, ada):
     assert (project.speaker, project.check, project.allow_unattended) == ("", "", False)
     assert supervisor.settle() == []
     assert "agora project approve shop" in bodies(person.inbox())[0]
-    assert "Waiting for approval" in person.project_status("shop").holdups[0]
+    dead, waiting, *_ = person.project_status("shop").holdups
+    assert "supervisor is dead" in dead
+    assert "Waiting for approval" in waiting
     assert str(script.folder) not in repr(ada.project_status("shop"))
     with refused("admin_only"):
         projects.approve(ada, "shop", projects.requests(person, "shop").fingerprint)

@@ -1,56 +1,59 @@
 """Who may do what: delegations, the pause, the rules and the charter, kicks and bans."""
 
+from agora.cli.operations import command_for
 from agora.cli.parser import Arg, Args, command, duration, flag, text, usage
 from agora.cli.shell import Shell
 from agora.durations import spoken
 from agora.square.authority import blocks as blocking
 from agora.square.authority import charter, pausing
 from agora.square.authority import delegations as grants
+from agora.square.authority.blocks import Block
+from agora.square.authority.delegations import Delegation
+from agora.square.authority.pausing import Pause
+from agora.square.messaging.messages import Message
 from agora.square.seats.powers import POWERS
 from agora.square.talk import moderation
 from agora.views import authority as views
 
 
-@command(
-    Arg("handle"),
+@command_for(
+    grants.delegate,
     Arg("--powers", required=True, action="append", metavar="P,P", help=", ".join(POWERS)),
-    duration("--for", "how long; by default 1d", dest="ttl", default=grants.LASTS),
+    duration("--for", "how long; by default 1d", dest="ttl"),
     example="agora delegate ada --powers ruling,moderation --for 1d",
 )
-def delegate(shell: Shell, args: Args) -> None:
+def delegate(shell: Shell, grant: Delegation) -> None:
     """As the admin, lend a seat some of an operator's powers for a time.
 
     It replaces any grant that the seat has.
     """
-    grant = shell.client.call(grants.delegate, args.handle, args.powers, ttl=args.ttl)
-    shell.done(grant, f"{grant.handle} has {', '.join(grant.powers)} for {spoken(args.ttl)}.")
+    shell.done(grant, f"{grant.handle} has {', '.join(grant.powers)} for {spoken(shell.args.ttl)}.")
 
 
-@command(Arg("handle"), example="agora undelegate ada")
-def undelegate(shell: Shell, args: Args) -> None:
+@command_for(grants.undelegate, example="agora undelegate ada")
+def undelegate(shell: Shell, event: Message) -> None:
     """As the admin, end a delegation now."""
-    event = shell.client.call(grants.undelegate, args.handle)
     shell.done(event, event.body)
 
 
-@command(example="agora delegations")
-def delegations(shell: Shell, args: Args) -> None:
-    """List who holds which powers, and for how long."""
-    found = shell.client.call(grants.delegations)
+@command_for(grants.delegations, example="agora delegations")
+def delegations(shell: Shell, found: list[Delegation]) -> None:
     shell.table({"delegations": found, "more": 0}, views.delegations(found, shell.client.clock()))
 
 
-@command(*text("reason", "WHY", "what members are told"), example="agora pause -m 'Back at two.'")
-def pause(shell: Shell, args: Args) -> None:
+@command_for(
+    pausing.pause,
+    *text("reason", "WHY", "what members are told"),
+    example="agora pause -m 'Back at two.'",
+)
+def pause(shell: Shell, paused: Pause) -> None:
     """As the admin, stop the square: members cannot write, and no deadline ages."""
-    paused = shell.client.call(pausing.pause, shell.text("reason", required=False))
     shell.done(paused, "The square is paused until `agora resume`.")
 
 
-@command(example="agora resume")
-def resume(shell: Shell, args: Args) -> None:
+@command_for(pausing.resume, example="agora resume")
+def resume(shell: Shell, event: Message) -> None:
     """As the admin, end the pause. Each deadline has the time left that it had."""
-    event = shell.client.call(pausing.resume)
     shell.done(event, event.body)
 
 
@@ -106,42 +109,35 @@ def _text(shell: Shell, args: Args) -> str:
     return shell.text()
 
 
-WHO = (Arg("handle"), Arg("--thread", metavar="T", help="this thread, not the whole square"))
+WHERE = Arg("--thread", metavar="T", help="this thread, not the whole square")
 WHY = text("reason", "WHY", "the reason")
 
 
-@command(
-    *WHO,
-    duration("--for", "how long; by default 15m", dest="ttl", default=moderation.KICK),
+@command_for(
+    moderation.kick,
+    WHERE,
+    duration("--for", "how long; by default 15m", dest="ttl"),
     *WHY,
     example="agora kick bo --thread design --for 15m -m 'Flooding the thread.'",
 )
-def kick(shell: Shell, args: Args) -> None:
+def kick(shell: Shell, block: Block) -> None:
     """Shut a seat out for a time.
 
     An operator or a delegate with moderation may, and so may a thread's owner in that thread.
     """
-    client, reason = shell.client, shell.text("reason")
-    block = client.call(moderation.kick, args.handle, reason, thread=args.thread, ttl=args.ttl)
-    shell.done(block, blocking.term(block, client.clock()))
-
-
-@command(*WHO, *WHY, example="agora ban bo -m 'Deletes the tests of others.'")
-def ban(shell: Shell, args: Args) -> None:
-    """Shut a seat out until it is unbanned."""
-    block = shell.client.call(moderation.ban, args.handle, shell.text("reason"), thread=args.thread)
     shell.done(block, blocking.term(block, shell.client.clock()))
 
 
-@command(*WHO, example="agora unban bo")
-def unban(shell: Shell, args: Args) -> None:
-    """Lift a kick or a ban."""
-    event = shell.client.call(moderation.unban, args.handle, thread=args.thread)
+@command_for(moderation.ban, WHERE, *WHY, example="agora ban bo -m 'Deletes the tests of others.'")
+def ban(shell: Shell, block: Block) -> None:
+    shell.done(block, blocking.term(block, shell.client.clock()))
+
+
+@command_for(moderation.unban, WHERE, example="agora unban bo")
+def unban(shell: Shell, event: Message) -> None:
     shell.done(event, event.body)
 
 
-@command(example="agora blocks")
-def blocks(shell: Shell, args: Args) -> None:
-    """List who is kicked or banned, from where, for how long and why."""
-    found = shell.client.call(blocking.blocks)
+@command_for(blocking.blocks, example="agora blocks")
+def blocks(shell: Shell, found: list[Block]) -> None:
     shell.table({"blocks": found, "more": 0}, views.blocks(found, shell.client.clock()))

@@ -3,6 +3,7 @@
 import os
 
 from agora.cli.help import spell
+from agora.cli.operations import command_for
 from agora.cli.parser import Arg, Args, command, duration, flag, repeated, usage
 from agora.cli.shell import Shell
 from agora.client import admission, upkeep
@@ -10,6 +11,7 @@ from agora.durations import spoken
 from agora.square import limits
 from agora.square.authority import keys as rules
 from agora.square.authority import logins
+from agora.square.authority.keys import Key, KeyHolder
 from agora.views import people
 from agora.views.tables import Table
 from agora.web import addresses
@@ -83,14 +85,13 @@ def create_invite(shell: Shell, args: Args) -> None:
     shell.done(invite, f"agora join {invite.token}")
 
 
-@command(
-    Arg("handle"),
-    flag("--operator", "make the seat an operator, for a person"),
+@command_for(
+    rules.register,
+    operator="make the seat an operator, for a person",
     example="agora register sam --operator",
 )
-def register(shell: Shell, args: Args) -> None:
+def register(shell: Shell, made: Key) -> None:
     """Make a seat and print its key, for `agora seed-key` on the other machine."""
-    made = shell.client.call(rules.register, args.handle, operator=args.operator)
     shell.done(made, made.key)
     shell.note(f"That is the key of {made.handle}. It is not shown again.")
 
@@ -127,17 +128,14 @@ def rotate_key(shell: Shell, args: Args) -> None:
     shell.done(made, f"The new key of {made.handle} is kept here." if kept else made.key)
 
 
-@command(WHOSE, example="agora key revoke kim")
-def revoke_key(shell: Shell, args: Args) -> None:
-    """End a seat's key or its invite. Its connections end, and its mail stays."""
-    shell.client.call(rules.revoke_key, args.handle)
+@command_for(rules.revoke_key, WHOSE, example="agora key revoke kim")
+def revoke_key(shell: Shell, _: None) -> None:
     shell.done({"revoked": True}, "Revoked.")
 
 
-@command(example="agora key list")
-def keys(shell: Shell, args: Args) -> None:
-    """List who has a key, and the open invites."""
-    found, now = shell.client.call(rules.keys), shell.client.clock()
+@command_for(rules.keys, example="agora key list")
+def keys(shell: Shell, found: list[KeyHolder]) -> None:
+    now = shell.client.clock()
     rows = ((k.kind, k.handle, spoken(k.expires_at - now) if k.expires_at else "") for k in found)
     shell.table(
         {"keys": found, "more": 0}, Table(("kind", "handle", "expires in"), rows, "No keys.")

@@ -1,10 +1,13 @@
 """`motion raise`, `list`, `messages`, `result` and `close`."""
 
 from agora.cli.commands import reading
-from agora.cli.parser import Arg, Args, command, flag, text, usage
+from agora.cli.operations import command_for
+from agora.cli.parser import Arg, Args, command, text, usage
 from agora.cli.shell import Shell
 from agora.refusal import Step
+from agora.square.messaging.messages import Page
 from agora.square.teams import motions as rules
+from agora.square.teams.motions import Motion
 from agora.views import motions as views
 
 MOTION = Arg("motion", help="its name, such as motion-1, or its number")
@@ -26,30 +29,31 @@ def raise_motion(shell: Shell, args: Args) -> None:
     shell.done(motion, f"{motion.thread} is open in {motion.project}. To follow it: {follow}")
 
 
-@command(
-    Arg("project", nargs="?", help="only this project's"),
-    flag("--all", "also those that have ended"),
+@command_for(
+    rules.motions,
+    project="only this project's",
+    all="also those that have ended",
     example="agora motion list --all",
 )
-def motions(shell: Shell, args: Args) -> None:
-    """List the open motions."""
-    found = shell.client.call(rules.motions, args.project, all=args.all)
-    shell.table({"motions": found, "more": 0}, views.table(found, args.all))
+def motions(shell: Shell, found: list[Motion]) -> None:
+    shell.table({"motions": found, "more": 0}, views.table(found, shell.args.all))
 
 
-@command(MOTION, reading.LIMIT, reading.BEFORE, example="agora motion messages motion-1")
-def motion_messages(shell: Shell, args: Args) -> None:
+@command_for(
+    rules.motion_messages,
+    MOTION,
+    reading.LIMIT,
+    reading.BEFORE,
+    example="agora motion messages motion-1",
+)
+def motion_messages(shell: Shell, page: Page) -> None:
     """Show what was said in a motion."""
-    page = shell.client.call(
-        rules.motion_messages, args.motion, limit=args.limit, before=args.before
-    )
-    reading.show(shell, page, Step("motion_messages", motion=args.motion))
+    reading.show(shell, page, Step("motion_messages", motion=shell.args.motion))
 
 
-@command(MOTION, example="agora motion result motion-1")
-def motion_result(shell: Shell, args: Args) -> int:
+@command_for(rules.motion_result, MOTION, example="agora motion result motion-1")
+def motion_result(shell: Shell, motion: Motion) -> int:
     """Show how a motion ended, and its conclusion. It exits with 3 while the motion is open."""
-    motion = shell.client.call(rules.motion_result, args.motion)
     if shell.json:
         shell.data(motion)
     else:
@@ -57,13 +61,11 @@ def motion_result(shell: Shell, args: Args) -> int:
     return 3 if motion.state == rules.OPEN else 0
 
 
-@command(
+@command_for(
+    rules.close_motion,
     MOTION,
     *text("reason", "TEXT", "the reason"),
     example="agora motion close motion-1 -m 'We no longer need sessions.'",
 )
-def close_motion(shell: Shell, args: Args) -> None:
-    """End a motion with nothing adopted. A task that waited for it goes on."""
-    reason = shell.text("reason", required=False)
-    motion = shell.client.call(rules.close_motion, args.motion, reason)
+def close_motion(shell: Shell, motion: Motion) -> None:
     shell.done(motion, views.outcome(motion))

@@ -1,10 +1,13 @@
 """Seats and their presence: `join`, `whoami`, `roster`, `who`, `status` and `listen`."""
 
+from agora.cli.operations import command_for
 from agora.cli.parser import Arg, Args, command, duration, flag, usage
 from agora.cli.shell import Shell
 from agora.client import joining, listening
 from agora.square.sessions import attendance
 from agora.square.sessions import joining as seats
+from agora.square.sessions.attendance import Presence, Status
+from agora.square.sessions.joining import Identity, Seat
 from agora.square.sessions.waking import Wake
 from agora.views import authority, people
 from agora.views import presence as presence_views
@@ -43,16 +46,14 @@ def join(shell: Shell, args: Args) -> None:
         after_invite(shell)
 
 
-@command(example="agora whoami")
-def whoami(shell: Shell, args: Args) -> None:
+@command_for(seats.whoami, example="agora whoami")
+def whoami(shell: Shell, me: Identity) -> None:
     """Show your handle and square, what decided each, and the rules."""
-    _show_identity(shell, shell.client.call(seats.whoami))
+    _show_identity(shell, me)
 
 
-@command(example="agora roster")
-def roster(shell: Shell, args: Args) -> None:
-    """List the seats, with each one's branch, worktree and when it was last seen."""
-    found = shell.client.call(seats.roster)
+@command_for(seats.roster, example="agora roster")
+def roster(shell: Shell, found: list[Seat]) -> None:
     shell.table({"seats": found, "more": 0}, people.roster(found, shell.client.clock()))
 
 
@@ -64,17 +65,14 @@ def _show_identity(shell: Shell, me: seats.Identity) -> None:
 WOKEN = 2  # the exit code that harnesses take for a wake
 
 
-@command(example="agora who")
-def who(shell: Shell, args: Args) -> None:
-    """Show who is here, who can be woken, and what each seat has unread and owes."""
-    seats = shell.client.call(attendance.who)
+@command_for(attendance.who, example="agora who")
+def who(shell: Shell, seats: list[Presence]) -> None:
     _show_presence(shell, {"seats": seats, "more": 0}, seats)
 
 
-@command(example="agora status")
-def status(shell: Shell, args: Args) -> None:
+@command_for(attendance.status, example="agora status")
+def status(shell: Shell, found: Status) -> None:
     """Show the square at a glance: your seat, the claims and open questions, and who is here."""
-    found = shell.client.call(attendance.status)
     hub = shell.client.hub
     if not shell.json:
         shell.out(presence_views.headline(found) + (f"\n{hub.describe()}" if hub else ""))

@@ -3,6 +3,7 @@
 from textwrap import indent
 from typing import TYPE_CHECKING
 
+from agora.cli.operations import command_for
 from agora.cli.parser import Arg, Args, command, flag, repeated, usage
 from agora.cli.shell import Shell
 from agora.known_harnesses import HARNESSES
@@ -118,26 +119,23 @@ def init(shell: Shell, args: Args) -> None:
     shell.done({"path": folder}, f"The square is ready {place}.")
 
 
-@command(example="agora config list")
-def settings(shell: Shell, args: Args) -> None:
-    """Show every setting."""
-    found = shell.client.call(rules.settings)
+@command_for(rules.settings, example="agora config list")
+def settings(shell: Shell, found: dict[str, int | str]) -> None:
     text = "\n".join(f"{name} {value}" for name, value in found.items())
     shell.done({"settings": found, "more": 0}, text)
 
 
-@command(SETTING, example="agora config get rate_per_minute")
-def get_setting(shell: Shell, args: Args) -> None:
-    """Show one setting."""
-    value = shell.client.call(rules.get_setting, args.name)
-    shell.done({"name": args.name, "value": value}, str(value))
+@command_for(rules.get_setting, SETTING, example="agora config get rate_per_minute")
+def get_setting(shell: Shell, value: int | str) -> None:
+    shell.done({"name": shell.args.name, "value": value}, str(value))
 
 
-@command(SETTING, Arg("value"), example="agora config set rate_per_minute 120")
-def set_setting(shell: Shell, args: Args) -> None:
+@command_for(
+    rules.set_setting, SETTING, Arg("value"), example="agora config set rate_per_minute 120"
+)
+def set_setting(shell: Shell, value: int | str) -> None:
     """Change a setting for every seat. Only the admin can."""
-    value = shell.client.call(rules.set_setting, args.name, args.value)
-    shell.done({"name": args.name, "value": value}, f"{args.name} is now {value}.")
+    shell.done({"name": shell.args.name, "value": value}, f"{shell.args.name} is now {value}.")
 
 
 @command(example="agora doctor")

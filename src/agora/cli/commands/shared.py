@@ -3,6 +3,7 @@
 import os
 from base64 import b64encode
 
+from agora.cli.operations import command_for
 from agora.cli.parser import Arg, Args, command, flag, text, usage
 from agora.cli.shell import Shell
 from agora.refusal import Refusal, Step
@@ -10,6 +11,7 @@ from agora.square import limits
 from agora.square.state import files as filing
 from agora.square.state import json_values, phases, store
 from agora.square.state.files import File
+from agora.square.state.store import Value
 from agora.system.files import save
 from agora.text import counted
 from agora.views import receipts
@@ -43,20 +45,16 @@ def set_value(shell: Shell, args: Args) -> None:
     shell.done(stored, receipts.stored(stored))
 
 
-@command(Arg("thread"), Arg("key"), example="agora store get design schema --json")
-def get_value(shell: Shell, args: Args) -> None:
-    """Show a stored value and its version."""
-    found = shell.client.call(store.get_value, args.thread, args.key)
+@command_for(store.get_value, example="agora store get design schema --json")
+def get_value(shell: Shell, found: Value) -> None:
     if shell.json:
         shell.data(found)
     else:
         shell.out(views.value(found, shell.client.clock(), styled=shell.styled))
 
 
-@command(Arg("thread"), example="agora store list design")
-def values(shell: Shell, args: Args) -> None:
-    """List a thread's stored values."""
-    found = shell.client.call(store.values, args.thread)
+@command_for(store.values, example="agora store list design")
+def values(shell: Shell, found: list[Value]) -> None:
     shell.table({"values": found, "more": 0}, views.values(found, shell.client.clock()))
 
 
@@ -118,10 +116,8 @@ def get_file(shell: Shell, args: Args) -> None:
         shell.pipe(file.content)
 
 
-@command(Arg("thread"), example="agora file list design")
-def files(shell: Shell, args: Args) -> None:
-    """List a thread's files, each at its latest version."""
-    found = shell.client.call(filing.files, args.thread)
+@command_for(filing.files, example="agora file list design")
+def files(shell: Shell, found: list[File]) -> None:
     result = {"files": [_facts(file) for file in found], "more": 0}
     shell.table(result, views.files(found, shell.client.clock()))
 

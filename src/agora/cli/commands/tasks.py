@@ -2,10 +2,11 @@
 
 import argparse
 
-from agora.cli.parser import Arg, Args, command, flag, text
+from agora.cli.operations import command_for
+from agora.cli.parser import Arg, text
 from agora.cli.shell import Shell
-from agora.square import limits
 from agora.square.teams import board
+from agora.square.teams.board import Board
 from agora.square.work.tasks import Task
 from agora.text import quoted
 from agora.views import tasks as views
@@ -29,45 +30,32 @@ def _numbers(name: str, dest: str, help: str) -> Arg:
 NUMBER = Arg("number", type=_number, metavar="N", help="the task's number")
 
 
-@command(
-    Arg("title"),
+@command_for(
+    board.create_task,
     *text("description", "TEXT", "what must be true when it is done"),
-    Arg(
-        "--assignee", "--to", dest="assignee", default="", metavar="HANDLE", help="who is to do it"
-    ),
-    Arg("--role", default="", help="what kind of worker is to do it"),
+    Arg("--assignee", "--to", dest="assignee", metavar="HANDLE", help="who is to do it"),
     _numbers("--parent", "parents", "tasks that must be done first"),
-    Arg("--project", default="", metavar="NAME", help="have that project's team do it"),
-    flag("--research", "it may end with no change to the files"),
+    Arg("--project", metavar="NAME", help="have that project's team do it"),
+    role="what kind of worker is to do it",
+    research="it may end with no change to the files",
     example="agora task add 'Add the login form' -m 'With a test.' --assignee bo --parent 1",
 )
-def create_task(shell: Shell, args: Args) -> None:
-    """Put a task on the board. It gets a thread, and is ready when its parents are done."""
-    task = shell.client.call(
-        board.create_task,
-        args.title,
-        shell.text("description", required=False),
-        role=args.role,
-        assignee=args.assignee,
-        parents=args.parents,
-        project=args.project,
-        research=args.research,
-    )
+def create_task(shell: Shell, task: Task) -> None:
     _done(shell, task)
 
 
-@command(
+@command_for(
+    board.tasks,
     Arg("--project", metavar="NAME", help="only this project's"),
-    flag("--mine", "only those that you hold or are assigned"),
-    flag("--closed", "the done, cancelled and archived ones too"),
-    Arg("--after", type=_number, default=0, metavar="N", help="only those with a higher number"),
-    Arg("--limit", type=int, default=limits.SHOWN, metavar="N", help="at most so many (50)"),
+    Arg("--after", type=_number, metavar="N", help="only those with a higher number"),
+    mine="only those that you hold or are assigned",
+    closed="the done, cancelled and archived ones too",
+    limit="at most so many (50)",
     example="agora task list --mine",
 )
-def tasks(shell: Shell, args: Args) -> None:
+def tasks(shell: Shell, found: Board) -> None:
     """List the tasks, each with why it is not running."""
-    which = {"project": args.project, "mine": args.mine, "closed": args.closed}
-    found = shell.client.call(board.tasks, **which, after=args.after, limit=args.limit)
+    which = {"project": shell.args.project, "mine": shell.args.mine, "closed": shell.args.closed}
     if not (shell.json or shell.styled):
         found = views.fitting(found)
     shell.table(found, views.table(found))
@@ -75,57 +63,49 @@ def tasks(shell: Shell, args: Args) -> None:
         shell.out(views.rest(found, which, shell.spell))
 
 
-@command(NUMBER, example="agora task show 3")
-def show_task(shell: Shell, args: Args) -> None:
-    """Show a task: its description, its state and its result."""
-    _show(shell, shell.client.call(board.show_task, args.number))
+@command_for(board.show_task, NUMBER, example="agora task show 3")
+def show_task(shell: Shell, task: Task) -> None:
+    _show(shell, task)
 
 
-@command(NUMBER, example="agora task take 3")
-def take_task(shell: Shell, args: Args) -> None:
-    """Start on a ready task. Of several who try, exactly one gets it."""
-    _show(shell, shell.client.call(board.take_task, args.number))
+@command_for(board.take_task, NUMBER, example="agora task take 3")
+def take_task(shell: Shell, task: Task) -> None:
+    _show(shell, task)
 
 
-@command(
+@command_for(
+    board.close_task,
     NUMBER,
-    Arg(
-        "outcome",
-        nargs="?",
-        default="complete",
-        help="complete (the default), cancel or submit_review",
-    ),
     *text("result", "TEXT", "what came of it"),
+    outcome="complete (the default), cancel or submit_review",
     example="agora task close 3 submit_review -m 'The form is in src/login.py.'",
 )
-def close_task(shell: Shell, args: Args) -> None:
+def close_task(shell: Shell, task: Task) -> None:
     """Complete a task, cancel it, or submit it for review.
 
     Another seat completes a task that is in review, or sends it back with `task update`.
     In a project, an agent's `complete` only submits: the task is done once it is merged.
     """
-    result = shell.text("result", required=False)
-    _done(shell, shell.client.call(board.close_task, args.number, args.outcome, result))
+    _done(shell, task)
 
 
-@command(
+@command_for(
+    board.block_task,
     NUMBER,
     *text("reason", "TEXT", "why it cannot go on"),
     Arg(
         "--awaits",
-        default="",
         metavar="ID",
         help="open it again when this ask or motion is settled",
     ),
     example="agora task block 3 -m 'Which provider?' --awaits task-3#4",
 )
-def block_task(shell: Shell, args: Args) -> None:
-    """Say that a task cannot go on, and why."""
-    reason = shell.text("reason")
-    _done(shell, shell.client.call(board.block_task, args.number, reason, awaits=args.awaits))
+def block_task(shell: Shell, task: Task) -> None:
+    _done(shell, task)
 
 
-@command(
+@command_for(
+    board.update_task,
     NUMBER,
     Arg(
         "--assignee",
@@ -134,27 +114,16 @@ def block_task(shell: Shell, args: Args) -> None:
         metavar="HANDLE",
         help="give it to this seat; '' frees it",
     ),
-    Arg("--role", help="give it to this role; '' for none"),
     _numbers("--parent", "add_parents", "more tasks that must be done first"),
     _numbers("--drop-parent", "drop_parents", "go on without these"),
-    flag("--unblock", "open a blocked task again"),
-    flag("--send-back", "reject a task that is in review; -m says why"),
     *text("reason", "TEXT", "why"),
+    role="give it to this role; '' for none",
+    unblock="open a blocked task again",
+    send_back="reject a task that is in review; -m says why",
     example="agora task update 3 --send-back -m 'An empty password passes.'",
 )
-def update_task(shell: Shell, args: Args) -> None:
+def update_task(shell: Shell, task: Task) -> None:
     """Reassign a task, change its parents, unblock it, or send it back from review."""
-    task = shell.client.call(
-        board.update_task,
-        args.number,
-        assignee=args.assignee,
-        role=args.role,
-        add_parents=args.add_parents,
-        drop_parents=args.drop_parents,
-        unblock=args.unblock,
-        send_back=args.send_back,
-        reason=shell.text("reason", required=False),
-    )
     _done(shell, task)
 
 
