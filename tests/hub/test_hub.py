@@ -1,6 +1,5 @@
 """Who may do what at a real hub, and what it says to requests that are wrong."""
 
-import inspect
 import json
 import socket
 import stat
@@ -11,6 +10,7 @@ import anyio
 import pytest
 
 from agora import __version__
+from agora.client.arguments import signature
 from agora.hub import bodies
 from agora.square.call import marked
 from agora.square.operations import operations
@@ -63,7 +63,7 @@ def plausible(operation, thread):
         "files": ["src/a.py"],
     }
     found = {}
-    for name, parameter in list(inspect.signature(operation).parameters.items())[1:]:
+    for name, parameter in list(signature(operation).parameters.items())[1:]:
         aimed = name == "cursor" or (thread and name in ("thread", "targets"))
         if aimed or parameter.default is parameter.empty:
             kind = parameter.annotation

@@ -18,6 +18,7 @@ from typing import get_args, get_type_hints
 import agora
 from agora.cli import catalog
 from agora.cli.parser import Parser
+from agora.client import arguments
 from agora.hub import app, openapi
 from agora.mcp import sets
 from agora.square.authority.settings import DEFAULTS
@@ -209,7 +210,7 @@ def tools():
 
 
 def defaults_of(function):
-    parameters = inspect.signature(function).parameters.values()
+    parameters = arguments.signature(function).parameters.values()
     return {given.name: given.default for given in parameters if given.default is not given.empty}
 
 
