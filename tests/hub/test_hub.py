@@ -299,7 +299,7 @@ def test_a_request_is_refused_before_the_rest_of_it_is_sent(hub, kim):
 def test_brackets_in_strings_are_not_nesting_wherever_a_piece_ends():
     text = json.dumps({"a": ['\\"' + "[" * 40, "\\", '"{' * 40]}).encode()
     for cut in range(len(text)):
-        outline = bodies.Outline()
+        outline = bodies.JsonCounter()
         outline.extend(text[:cut])
         outline.extend(text[cut:])
         outline.extend(b"[" * 33)

@@ -47,11 +47,14 @@ def spell(step: Step) -> str:
         else:
             flags += [option] if value is True else [option, ",".join(values)]
     dashed = any(word.startswith("-") for word in words)
-    spelt = [*flags, "--", *words] if dashed else [*words, *flags]
-    return " ".join(["agora", name, *map(_for_shell, spelt)])
+    formatted = [*flags, "--", *words] if dashed else [*words, *flags]
+    return " ".join(["agora", name, *map(_for_shell, formatted)])
 
 
 def _for_shell(word: str) -> str:
-    """An id such as design#3 needs no quotes: a shell sees a comment only at a word's start."""
+    """Quote a word for a shell.
+
+    An id such as design#3 needs no quotes: a shell sees a comment only at a word's start.
+    """
     inner = word[:1] + word[1:].replace("#", "")
     return word if shlex.quote(inner) == inner else shlex.quote(word)

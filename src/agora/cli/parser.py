@@ -1,4 +1,4 @@
-"""Declaring a command's spelling, and parsing it."""
+"""Declare a command's arguments, and parse them."""
 
 import argparse
 import re
@@ -17,7 +17,7 @@ vars(argparse)["_"] = lambda message: message
 
 
 class Arg:
-    """What `add_argument` is given."""
+    """One argument of a command, as `add_argument` takes it."""
 
     def __init__(self, *flags: str, **options: Any) -> None:
         self.flags = flags
@@ -34,7 +34,7 @@ class Command:
 
 
 def command(*args: Arg, example: str) -> Callable[[Action], Command]:
-    """The function's docstring is the command's help."""
+    """Declare a command. The function's docstring is the command's help."""
     return lambda action: Command(action, args, example)
 
 
@@ -134,7 +134,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def _with_text_attached(words: list[str]) -> list[str]:
-    """Otherwise argparse would take the text of `-m --force` for a flag."""
+    """Join -m to its text. Otherwise argparse would take the text of `-m --force` for a flag."""
     attached: list[str] = []
     rest = iter(words)
     for word in rest:

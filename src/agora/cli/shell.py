@@ -86,7 +86,7 @@ class Shell:
         return content if len(content) <= most else None
 
     def out(self, text: str) -> None:
-        """When this returns, the text has left the process."""
+        """Print a line. When this returns, the text has left the process."""
         self.pipe(_line(text))
 
     def pipe(self, content: bytes) -> None:
@@ -107,7 +107,7 @@ class Shell:
         self.out(as_json(result))
 
     def done(self, result: object, text: str) -> None:
-        """The result for --json, and else the text, which must hold no other seat's words."""
+        """Print the result for --json, and else the text, which must hold no other seat's words."""
         if self.json:
             self.data(result)
         else:
@@ -172,7 +172,7 @@ class Shell:
             self.note(notices.refused(refusal, step, fenced=not self.styled))
 
     def spell(self, step: Step) -> str:
-        """The step as a command that, pasted here, means the same square, seat and files."""
+        """Format a step as a command that, pasted here, means the same square, seat and files."""
         from agora.cli import help
 
         arguments, given = dict(step.arguments), self.args
@@ -185,7 +185,7 @@ class Shell:
         return help.spell(Step(step.operation, **arguments))
 
     def _from_here(self, path: str) -> str:
-        """The record spells paths from the repository's top, and a command from its own folder."""
+        """Make a path that counts from the repository's top relative to the current folder."""
         workspace = self.client.workspace
         found = os.path.relpath(os.path.join(workspace.worktree, path), workspace.cwd)
         return f"{found}/" if path.endswith("/") else found
@@ -213,7 +213,7 @@ def _line(text: str) -> bytes:
 
 
 def _has_rich() -> bool:
-    """The one-file build has no libraries."""
+    """Whether rich is installed. The one-file build has no libraries."""
     from importlib.util import find_spec
 
     return bool(find_spec("rich"))

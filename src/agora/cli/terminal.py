@@ -30,7 +30,7 @@ def coloured() -> bool:
 
 
 def messages(found: list[Message], reader: str = "") -> str:
-    """Those addressed to `reader` stand out."""
+    """Draw messages in colour. Those addressed to `reader` stand out."""
     parts: list[RenderableType] = []
     for message in found:
         colour = AUTHORS[crc32(message.author.encode()) % len(AUTHORS)]

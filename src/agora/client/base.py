@@ -63,7 +63,7 @@ class Client:
         self.terminal = sessions.at_terminal() if terminal is None else terminal
         self.clock = clock
         self.warn = warn or _warn
-        self._turn = RLock()  # `threading` would cost every command its import
+        self._lock = RLock()  # `threading` would cost every command its import
 
     def call(
         self,
@@ -73,7 +73,7 @@ class Client:
         **kwargs: Arguments.kwargs,
     ) -> Result:
         request = Request(operation, self.caller(), wire.by_name(operation, args, kwargs))
-        with self._turn:
+        with self._lock:
             result, warnings = self.transport.run(request)
         for warning in warnings:
             self.warn(warning)
@@ -145,7 +145,7 @@ class Client:
         if not isinstance(self.transport, Dispatcher):
             said = f"That needs the database itself, which is behind {self.transport.url}."
             raise Refusal("not_here", said, "Run it on the hub's machine.")
-        with self._turn, self.transport.database.explained():
+        with self._lock, self.transport.database.explained():
             yield self.transport.database
 
     def path(self) -> str:
@@ -154,7 +154,7 @@ class Client:
 
     def close(self) -> None:
         """Let go of the record. The next call finds the square afresh."""
-        with self._turn:
+        with self._lock:
             if transport := self.__dict__.pop("transport", None):
                 transport.close()
             self.__dict__.pop("location", None)

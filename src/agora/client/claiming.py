@@ -30,7 +30,7 @@ def claim(
 
     `wait` is how many seconds to wait for them to be free. `take` ends the claims in the way.
     """
-    wanted = spelt(client, paths)
+    wanted = relative_paths(client, paths)
     _warn_of_slips(client, wanted)
     refusals: list[Refusal] = []
 
@@ -54,22 +54,22 @@ def claim(
 
 def release(client: Client, paths: Paths | None = None) -> list[Claim]:
     """Give up your claims on these paths and inside them; without paths, all of your claims."""
-    return client.call(rules.release, None if paths is None else spelt(client, paths))
+    return client.call(rules.release, None if paths is None else relative_paths(client, paths))
 
 
 def claims(client: Client, path: Path | None = None) -> list[Claim]:
     """Who holds what; with `path`, only the claims that overlap it."""
-    return client.call(rules.claims, None if path is None else spelt(client, path)[0])
+    return client.call(rules.claims, None if path is None else relative_paths(client, path)[0])
 
 
 def guard(client: Client, paths: Paths) -> None:
     """Refuse if another seat holds one of these files, folders or globs."""
     from agora.square.work.guard import guard
 
-    client.call(guard, spelt(client, paths))
+    client.call(guard, relative_paths(client, paths))
 
 
-def spelt(client: Client, paths: Paths) -> list[str]:
+def relative_paths(client: Client, paths: Paths) -> list[str]:
     typed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     limits.check_paths(len(typed))
     limits.check_text(typed)

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Concatenate, cast
 
 from agora.client.base import Arguments, Client, Path, Result
-from agora.client.claiming import Paths, spelt
+from agora.client.claiming import Paths, relative_paths
 from agora.square.call import Call
 from agora.square.deciding import decisions
 from agora.square.talk import digests
@@ -17,7 +17,7 @@ def _with_paths(
 ) -> Callable[Concatenate[Client, Arguments], Result]:
     @wraps(operation)
     def call(client: Client, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        kwargs["paths"] = spelt(client, cast(Paths, kwargs.get("paths", ())))
+        kwargs["paths"] = relative_paths(client, cast(Paths, kwargs.get("paths", ())))
         return client.call(operation, *args, **kwargs)
 
     return call
@@ -28,4 +28,4 @@ decide = _with_paths(decisions.decide)
 
 def why(client: Client, path: Path) -> Why:
     """The decisions, claims and proofs that bear on a file, folder or glob."""
-    return client.call(digests.why, spelt(client, path)[0])
+    return client.call(digests.why, relative_paths(client, path)[0])

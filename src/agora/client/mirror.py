@@ -29,15 +29,15 @@ def mirror(client: Client, out: Path | None = None) -> list[str]:
     """
     if out is not None:
         return _write_pages(client, client.workspace.path(out))
-    mended = []
+    repaired = []
     with client.database(), closing(faults(client)) as found:
         for file, text in found:
             if text is None:
                 os.remove(file)
             else:
                 save(file, text)
-            mended.append(file)
-    return mended
+            repaired.append(file)
+    return repaired
 
 
 def faults(client: Client) -> Generator[tuple[str, str | None], None, None]:

@@ -56,7 +56,9 @@ class AgentRunner:
         while replied and replied[0] <= now - WINDOW:
             replied.popleft()
         if len(replied) >= self.most_replies:
-            self.agora.warn(f"No reply to {message.id}: {message.author} has had its share.")
+            self.agora.warn(
+                f"No reply to {message.id}: too many replies to {message.author} in ten minutes."
+            )
             return False
         replied.append(now)
         return True

@@ -1,4 +1,4 @@
-"""Reading a request's body, and refusing it as soon as it is too large or too deep."""
+"""Read a request's body, and refuse it as soon as it is too large or too deep."""
 
 from collections.abc import Awaitable, Callable
 from functools import cache
@@ -24,24 +24,27 @@ def cap(operation: Operation) -> int:
     return LARGE if large else SMALL
 
 
-async def read(request: Request, most: int, vouch: Callable[[], Awaitable[object]]) -> bytes:
-    """`vouch` checks the key, before more than a small body is held for it."""
+async def read(request: Request, most: int, check_key: Callable[[], Awaitable[object]]) -> bytes:
+    """Read a body of at most `most` bytes.
+
+    `check_key` checks the key, before more than a small body is held for it.
+    """
     declared = request.headers.get("content-length", "")
     if declared.isdecimal() and int(declared) > most:
         raise _too_large(most)
-    chunks, size, outline = [], 0, Outline()
+    chunks, size, counter = [], 0, JsonCounter()
     async for chunk in request.stream():
         if size <= SMALL < size + len(chunk):
-            await vouch()
+            await check_key()
         if (size := size + len(chunk)) > most:
             raise _too_large(most)
-        outline.extend(chunk)
+        counter.extend(chunk)
         chunks.append(chunk)
     return b"".join(chunks)
 
 
-class Outline:
-    """How deep a JSON text goes and how many items it has, known piece by piece, unparsed."""
+class JsonCounter:
+    """Counts the depth and the items of a JSON text as its chunks arrive, without parsing it."""
 
     def __init__(self) -> None:
         self._depth = self._items = self._in_string = 0

@@ -1,4 +1,4 @@
-"""Erasing from this machine's Markdown copy what was retracted through another machine."""
+"""Erase from this machine's Markdown copy what was retracted through another machine."""
 
 import logging
 import os

@@ -72,7 +72,7 @@ class Gate:
 
 
 def _name(host: str) -> str:
-    """Without its port, and an IPv6 address without its brackets."""
+    """The host in a header, without its port or the brackets of an IPv6 address."""
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     return name.lower().removesuffix(".")
 

@@ -31,7 +31,10 @@ class NextStep(NamedTuple):
 
 
 class Error(NamedTuple):
-    """`quotes` says that `message` holds another seat's words. `retry_after` is in seconds."""
+    """A refusal.
+
+    `quotes` says that `message` holds another seat's words. `retry_after` is in seconds.
+    """
 
     code: str
     message: str

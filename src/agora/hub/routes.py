@@ -39,7 +39,7 @@ class NewAgent(NamedTuple):
 
 
 class Agent(NamedTuple):
-    """`api_key` is shown this once."""
+    """A new seat and its key. `api_key` is shown this once."""
 
     id: str
     operator: bool
@@ -84,7 +84,7 @@ async def operate(request: Request) -> Response:
 
 
 async def healthz(request: Request) -> Response:
-    """That the hub is up, and what it speaks."""
+    """Say that the hub is up, with its version and protocol."""
     return answer(Health(__version__, wire.PROTOCOL))
 
 
@@ -99,7 +99,10 @@ async def agents(request: Request) -> Response:
 
 
 class Mcp:
-    """The SDK is slow to load and large, so a hub loads it when it is first asked to."""
+    """The route for MCP.
+
+    The SDK is slow to load and large, so a hub loads it when it is first asked to.
+    """
 
     def __init__(
         self, connect: Callable[[], dispatcher.Dispatcher], in_shell: Callable[[Step], str]

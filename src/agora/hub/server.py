@@ -1,4 +1,4 @@
-"""Listening on a port, with or without TLS."""
+"""Listen on a port, with or without TLS."""
 
 import socket
 import time
@@ -18,7 +18,7 @@ HEAD = 64 * 1024  # bytes
 
 
 class Server(uvicorn.Server):
-    """It holds its port and has read its certificate once it is made."""
+    """The HTTP server. Making one binds the port and reads the certificate."""
 
     def __init__(
         self,
@@ -84,7 +84,7 @@ class Server(uvicorn.Server):
 
 
 class _Http(HttpToolsProtocol):
-    """Uvicorn's fast parser, which by itself would gather headers without end."""
+    """Uvicorn's fast parser, with a limit on the size of the headers."""
 
     _gathered = 0  # bytes since it last handed something on
 

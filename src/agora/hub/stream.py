@@ -44,7 +44,7 @@ class Listener:
 
 
 class Pushed(NamedTuple):
-    """A stretch, the frame of each of its messages, and the listeners that it was read for."""
+    """A stretch of the record, its messages as frames, and the listeners that it was read for."""
 
     stretch: relay.Batch
     frames: list[str]

@@ -38,7 +38,10 @@ class Tools:
         self._server = cache(self._build)
 
     async def serve(self, request: Request, caller: Caller, body: bytes, send: Send) -> None:
-        """No session outlives its request, so that any hub can take the next one."""
+        """Answer one MCP request.
+
+        No session outlives its request, so that any hub can take the next one.
+        """
         wanted = frozenset(request.query_params.get("tools", "").replace(",", " ").split())
         request.state.caller = caller._replace(
             harness=caller.harness or "generic",  # whoever calls tools is an agent

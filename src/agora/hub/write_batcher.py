@@ -1,4 +1,4 @@
-"""Running operations off the event loop: reads side by side, and writes in shared commits."""
+"""Run operations off the event loop: reads side by side, and writes in shared commits."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,7 +17,10 @@ Result = TypeVar("Result")
 
 
 class WriteBatcher:
-    """Everything here is called on the event loop, and none of it blocks."""
+    """Runs a hub's operations on worker threads.
+
+    Everything here is called on the event loop, and none of it blocks.
+    """
 
     def __init__(self, connect: Callable[[], Dispatcher]) -> None:
         self._writer = connect()
@@ -32,7 +35,7 @@ class WriteBatcher:
             self._readers.put(connect())
 
     async def run(self, request: Request) -> tuple[Any, list[str]]:
-        """The operation's result, and its warnings."""
+        """Run an operation, and give its result and its warnings."""
         if marked(request.operation, "reads"):
             outcome = await self.reading(lambda reader: reader.read(request))
         else:

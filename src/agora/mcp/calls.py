@@ -24,7 +24,10 @@ def answer(
     client_for: Callable[[str | None], Agora],
     spell: Spelling,
 ) -> tuple[str, bool]:
-    """The text, and whether it is a refusal. `client_for` is given the `session` argument."""
+    """Call a tool. Give its text, and whether that is a refusal.
+
+    `client_for` is given the `session` argument.
+    """
     warnings: list[str] = []
     try:
         if not (tool := tools.get(name)):
@@ -41,7 +44,7 @@ def answer(
 
 
 def agent(started: Client, session: object, harness: str | None) -> Agora:
-    """An agent that stands where `started` does, in the session that is calling."""
+    """Make an agent's client in the folder of `started`, for the session that is calling."""
     limits.check_text([session])
     client = Agora(
         square=started.given_square,
@@ -77,8 +80,10 @@ def spelling(tools: Iterable[Tool], otherwise: Spelling, prefix: str = "") -> Sp
         for name in (operation, COVERED_BY.get(operation, "")):
             tool = offered.get(name)
             if tool and given.keys() <= set(tool.arguments):
-                spelt = (f"{key}={json.dumps(v, ensure_ascii=False)}" for key, v in given.items())
-                return f"{prefix}{tool.name}({', '.join(spelt)})"
+                formatted = (
+                    f"{key}={json.dumps(v, ensure_ascii=False)}" for key, v in given.items()
+                )
+                return f"{prefix}{tool.name}({', '.join(formatted)})"
         return otherwise(step)
 
     return spell

@@ -23,7 +23,10 @@ class ToolContext:
         return self.client.clock()
 
     def show(self, page: Page, again: Step | None, *, mark: bool = True) -> str:
-        """A page as text, marking what that holds whole. Without `again`, nothing is cut."""
+        """Format a page, and mark as seen the messages that it holds whole.
+
+        Without `again`, nothing is cut.
+        """
         if not page.messages:
             return notices.no_messages(again)
         if again:

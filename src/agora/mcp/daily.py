@@ -14,7 +14,7 @@ from agora.views import radar as collisions
 
 # Seconds. Codex gives up on a tool after 60, as do clients built on the TypeScript SDK.
 WAIT, LONGEST_WAIT = 30, 50
-GLANCE = 0.5  # how long a wait goes without looking whether it was cancelled
+POLL_INTERVAL = 0.5  # how long a wait goes without looking whether it was cancelled
 
 
 @tool(Agora.join, "handle take", Effect.ENSURES)
@@ -76,7 +76,9 @@ def wait(context: ToolContext, given: Given) -> str:
     again = Step("read", thread=thread, unread=True) if thread else Step("inbox", unread=True)
     end = time.monotonic() + seconds
     while True:
-        page = context.client.watch(thread, timeout=min(GLANCE, end - time.monotonic()), mark=False)
+        page = context.client.watch(
+            thread, timeout=min(POLL_INTERVAL, end - time.monotonic()), mark=False
+        )
         if page.messages:
             return context.show(page, again)
         if time.monotonic() >= end:

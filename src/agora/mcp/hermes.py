@@ -35,7 +35,7 @@ def register(context: Any) -> None:
 def _call(
     name: str, arguments: dict[str, object], session_id: str | None = None, **_: object
 ) -> str:
-    """Hermes takes a result as JSON, and one with `error` as a failure."""
+    """Call a tool for Hermes. Hermes takes a result as JSON, and one with `error` as a failure."""
     try:
         done = subprocess.run(
             [PROGRAM, "mcp", "--harness", "hermes", "--tools", "team", "--call", name],

@@ -1,4 +1,4 @@
-"""Answering a single call with no server, for a harness's plugin."""
+"""Answer a single call with no server, for a harness's plugin."""
 
 import anyio
 
@@ -16,7 +16,10 @@ def answer(
     arguments: dict[str, object],
     in_shell: Spelling,
 ) -> tuple[str, bool]:
-    """Only the `wanted` sets are offered. A name with the plugin's prefix has steps with it."""
+    """Call one tool of the `wanted` sets.
+
+    If its name has the plugin's prefix, so do the next steps.
+    """
     tools = {name: tool for title in wanted for name, tool in sets.named(title).items()}
     tools = tools or sets.chosen()
     prefix = PREFIX if name.startswith(PREFIX) else ""

@@ -25,7 +25,7 @@ INSTRUCTIONS = (
 
 
 def build(client_for: ClientFor, tools: Mapping[str, Tool], in_shell: Spelling) -> Server:
-    """`in_shell` spells the next steps that none of the `tools` can take."""
+    """Build the server. `in_shell` spells the next steps that none of the `tools` can take."""
     listed = types.ListToolsResult(tools=[listing(tool) for tool in tools.values()])
     spell = calls.spelling(tools.values(), in_shell)
 

@@ -1,4 +1,4 @@
-"""Which tools are offered. Each costs every agent context, so only the daily ones are a given."""
+"""The sets of tools. Each tool takes up context, so only the daily ones are on by default."""
 
 from collections.abc import Iterable
 from importlib import import_module

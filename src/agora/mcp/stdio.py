@@ -1,4 +1,4 @@
-"""Serving the harness that started this process, whose sessions come and go."""
+"""Serve MCP on stdin and stdout, to the harness that started this process."""
 
 import anyio
 from mcp.server import Server, ServerRequestContext
@@ -12,7 +12,7 @@ from agora.mcp.server import ClientFor
 
 
 def clients(started: Client, harness: str | None = None) -> ClientFor:
-    """For each call, an agent that stands where `started` does, in the session that is calling."""
+    """Give the function that makes each call's client, for the session that is calling."""
 
     def client_for(context: ServerRequestContext, session: str | None) -> Agora:
         id = session or (context.meta or {}).get("sessionId")
@@ -22,7 +22,10 @@ def clients(started: Client, harness: str | None = None) -> ClientFor:
 
 
 def serve(server: Server) -> None:
-    """Until stdin closes. The SDK speaks UTF-8 in any locale, and turns stray output to stderr."""
+    """Serve until stdin closes.
+
+    The SDK speaks UTF-8 in any locale, and sends stray output to stderr.
+    """
 
     async def run() -> None:
         async with stdio_server() as (incoming, outgoing):

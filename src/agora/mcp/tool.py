@@ -21,7 +21,7 @@ _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True) | dict.fro
 
 
 class Effect(Enum):
-    """Whether a tool is read-only, whether it can end something, whether twice is as once."""
+    """What a tool does, as MCP's three hints: read-only, destructive and idempotent."""
 
     LOOKS = True, False, True
     ADDS = False, False, False  # marking a message as seen is one way to add

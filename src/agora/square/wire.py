@@ -69,11 +69,11 @@ def by_name(
 
 def error(refusal: Refusal) -> dict[str, Any]:
     step = refusal.next
-    spelt = step if isinstance(step, str) else plain(vars(step))
+    formatted = step if isinstance(step, str) else plain(vars(step))
     return {
         "code": refusal.code,
         "message": refusal.message,
-        "next": spelt,
+        "next": formatted,
         "quotes": refusal.quotes,
         "retry_after": refusal.retry_after,
     }

@@ -17,7 +17,10 @@ def link(url: str, login: Login) -> str:
 
 
 def usual_port(folder: str) -> int:
-    """The same at every start, so that an open tab finds its server again."""
+    """A square's default port.
+
+    It is the same at every start, so that an open tab finds its server again.
+    """
     return PORTS[crc32(os.fsencode(folder)) % len(PORTS)]
 
 

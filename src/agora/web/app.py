@@ -27,7 +27,10 @@ from agora.workspace.workspace import Workspace
 
 
 class Page:
-    """`workspace` is where the server was started. If an agent did that, no login gets it."""
+    """Serves the page.
+
+    `workspace` is where the server was started. If an agent did that, no login gets it.
+    """
 
     def __init__(
         self,

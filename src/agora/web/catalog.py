@@ -1,4 +1,4 @@
-"""Every screen and action. They load with the first visit, so a hub without one is spared."""
+"""Every screen and action. Their modules load on the first request, so a hub starts faster."""
 
 from collections.abc import Callable
 from importlib import import_module

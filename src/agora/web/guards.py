@@ -24,7 +24,10 @@ HEADERS = {
 
 
 def require_origin(request: HTTPConnection) -> None:
-    """SameSite would let a page on another port of this host through."""
+    """Refuse a request from another origin.
+
+    SameSite would let a page on another port of this host through.
+    """
     host = request.headers.get("host", "").lower()
     if request.headers.get("origin") not in (f"http://{host}", f"https://{host}"):
         raise Refusal("bad_origin", "Only the page itself can do that.", "Use its buttons.")
@@ -59,6 +62,9 @@ async def form(request: Request) -> dict[str, str]:
 
 
 def _name(request: HTTPConnection) -> str:
-    """A host's cookies go to all of its ports, and each port may be another square."""
+    """The cookie's name, which holds the port.
+
+    A host's cookies go to all of its ports, and each port may be another square.
+    """
     port = request.headers.get("host", "").rpartition(":")[2]
     return f"agora-{port}" if port.isascii() and port.isdigit() else "agora"

@@ -1,4 +1,4 @@
-"""Telling the open pages that something has changed. Each then fetches what its seat may see."""
+"""Tell the open pages that something has changed. Each then fetches what its seat may see."""
 
 import asyncio
 import logging
@@ -22,7 +22,10 @@ GAP = 0.05  # seconds between looks at a busy square
 
 
 class LiveUpdates:
-    """Its thread sleeps at the doorbell while a page is open, and else does nothing."""
+    """Watches the record for the open pages.
+
+    Its thread sleeps at the doorbell while a page is open, and else does nothing.
+    """
 
     def __init__(self, connect: Callable[[], Dispatcher]) -> None:
         self._connect = connect
@@ -55,7 +58,7 @@ class LiveUpdates:
                 self._wanted.clear()
 
     def notify(self) -> None:
-        """From any thread."""
+        """Tell every open page to refresh. Any thread may call it."""
         if self._loop:
             for changed in self._pages:
                 self._loop.call_soon_threadsafe(changed.set)

@@ -43,7 +43,10 @@ class LoginClient(Client):
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        """With a `retry_key`, an action that is sent again stores nothing twice."""
+        """Run an operation.
+
+        With a `retry_key`, an action that is sent again stores nothing twice.
+        """
         request = Request(operation, self.who, wire.by_name(operation, args, kwargs))
         if self.retry_key and marked(operation, "writes") and not marked(operation, "internal"):
             self._written[operation.__name__] += 1

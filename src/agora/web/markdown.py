@@ -22,7 +22,10 @@ class _Markdown(MarkdownIt):
 
 @lru_cache(512)  # an open thread is drawn again with every change in the square
 def markdown(text: str) -> Markup:
-    """As it was typed, if it would take long to parse, or if that would drop some of its words.
+    """Render Markdown as HTML.
+
+    It stays as it was typed if it would take long to parse, or if that would drop some of its
+    words.
 
     Markdown shows no link's title, no surplus cell and nothing that is nested too deeply, so these
     could hide from the person what the agents read.
@@ -50,7 +53,7 @@ def _link_open(_: Any, tokens: Sequence[Token], at: int, options: Any, env: Any)
 
 
 def _link_close(_: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
-    """Its words may name another place than it leads to, so the real one follows them."""
+    """Show a link's real host after it, since its words may name another."""
     return f'</a> <span class="host">({escape(_destination(env["href"]))})</span>'
 
 

@@ -23,7 +23,10 @@ _OLD_GIT = "Conflicts are not shown, since finding them takes git 2.38 or later.
 
 
 class SweepResult(NamedTuple):
-    """`clone` is empty unless it has swept one. `faults` say what it could not look at."""
+    """What one sweep found.
+
+    `clone` is empty unless it has swept one. `faults` say what it could not look at.
+    """
 
     clone: str = ""
     collisions: tuple[KnownCollision, ...] = ()

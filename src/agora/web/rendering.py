@@ -22,12 +22,12 @@ STATIC = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "ima
 HUES = 8
 # A browser draws nothing for these, or turns the text round. Joiners stay: scripts need them.
 _UNSEEN = (0xAD, 0x61C, 0x180E, 0x200B, 0x200E, 0x200F, *range(0x2060, 0x2066), 0xFEFF)
-_SPELT = {code: ascii(chr(code))[1:-1] for code in (*_UNSEEN, *range(0xE0000, 0xE0080))}
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*_UNSEEN, *range(0xE0000, 0xE0080))}
 
 
 def plain(text: str) -> str:
-    """The text with everything spelt out that could hide in it, or reorder it."""
-    return printable(text).translate(_SPELT)
+    """Escape every character that could hide in a text, or reorder it."""
+    return printable(text).translate(_ESCAPES)
 
 
 def html(template: str, status: int = 200, /, **values: Any) -> Response:
@@ -53,7 +53,7 @@ def to_message(id: str) -> str:
 
 
 def _age(seconds: float) -> str:
-    """To the minute, so that a page does not change with each second."""
+    """Format an age to the minute, so that a page does not change with each second."""
     return durations.ago(seconds) if seconds >= 60 else "now"
 
 

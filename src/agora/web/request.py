@@ -14,7 +14,10 @@ from agora.web.radar_poller import RadarPoller
 
 
 class PageRequest:
-    """`given` has the path's parts, the query and the form. `admin` is that of this machine."""
+    """One request from a browser.
+
+    `given` has the path's parts, the query and the form. `admin` is that of this machine.
+    """
 
     def __init__(
         self, client: LoginClient, given: Mapping[str, str], radar_poller: RadarPoller
@@ -58,7 +61,7 @@ class Download(NamedTuple):
 
 
 class Done(NamedTuple):
-    """What to tell of an action, and where to go after it."""
+    """An action's result: what to tell the person, and where to go next."""
 
     said: str = ""
     go: str = ""

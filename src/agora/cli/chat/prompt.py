@@ -28,10 +28,13 @@ STYLE = {"handle": "bold", "thread": "bold ansicyan", "faint": "ansibrightblack"
 
 
 def prompt(view: View, entered: Callable[[], object]) -> Application[str]:
-    """It runs for the whole chat, so that no key falls between two prompts. EOFError ends it."""
+    """Build the chat's prompt.
+
+    It runs for the whole chat, so that no key falls between two prompts. EOFError ends it.
+    """
 
     def accept(buffer: Buffer) -> bool:
-        """Whether to keep the text."""
+        """Perform the typed line, and say whether to keep its text."""
         try:
             return not perform(view, buffer.text)
         except EOFError:

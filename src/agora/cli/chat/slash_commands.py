@@ -1,4 +1,4 @@
-"""What a line typed in a chat does."""
+"""Perform a line that was typed in a chat: a post, or a slash command."""
 
 import asyncio
 import re
@@ -34,7 +34,10 @@ KEYS = (
 
 
 class Slash(NamedTuple):
-    """`run` gets the view and one value for each word of `takes`. The last gets the rest."""
+    """One slash command.
+
+    `run` gets the view and one value for each word of `takes`. The last gets the rest.
+    """
 
     takes: str
     help: str
@@ -43,7 +46,7 @@ class Slash(NamedTuple):
 
 
 def perform(view: View, line: str) -> bool:
-    """False if the line was refused."""
+    """Post the line, or run its slash command. False if it was refused."""
     try:
         if found := COMMAND.match(line):
             _run(view, found[1].lower(), line[found.end() :])
@@ -52,8 +55,8 @@ def perform(view: View, line: str) -> bool:
             _post(view, line[1:] if escaped else line)
     except Refusal as refusal:
         operation = refusal.next.operation if isinstance(refusal.next, Step) else None
-        spelt = (f"/{name}" for name, slash in SLASHES.items() if slash.operation == operation)
-        view.refuse(refusal, next(spelt, ""))
+        formatted = (f"/{name}" for name, slash in SLASHES.items() if slash.operation == operation)
+        view.refuse(refusal, next(formatted, ""))
         return False
     return True
 
@@ -113,7 +116,7 @@ def _unban(view: View, line: str) -> None:
 
 
 def _options(text: str, *known: str) -> tuple[dict[str, str], str]:
-    """The leading `--name value` pairs, and the text after them."""
+    """Split a text into its leading `--name value` pairs and the rest."""
     given = {}
     while (found := OPTION.match(text)) and found[1] in known:
         given[found[1]], text = found[2], text[found.end() :]
@@ -179,8 +182,10 @@ SLASHES = {
     **{t: Slash("TEXT", f"post with the type {t}", partial(_post, type=t)) for t in TYPES},
     "reply": Slash("ID TEXT", "answer a message, such as design#3, or 3 in this thread", _reply),
     "dm": Slash("HANDLE TEXT", "write to one seat alone", _dm),
-    "thread": Slash("THREAD", "follow that thread, and post there", View.turn_to),
-    "all": Slash("", "follow all threads, and go on posting here", lambda view: view.turn_to(None)),
+    "thread": Slash("THREAD", "follow that thread, and post there", View.switch_to),
+    "all": Slash(
+        "", "follow all threads, and go on posting here", lambda view: view.switch_to(None)
+    ),
     "threads": Slash("", "list the threads", _threads, "threads"),
     "who": Slash("", "list the seats", _who, "roster"),
     "summary": Slash("", "have a speaker sum up what you follow", _summary),

@@ -22,7 +22,10 @@ HISTORY = 20
 
 
 class View:
-    """Everything waits in a queue until `write`, because the prompt must step aside first."""
+    """The output of a chat.
+
+    Everything waits in a queue until `write`, because the prompt must step aside first.
+    """
 
     def __init__(self, shell: Shell, me: Identity) -> None:
         self.shell = shell
@@ -44,9 +47,9 @@ class View:
         if hub := self.client.hub:
             self.note(hub.describe(), "yellow" if hub.mismatch() else "dim")
         self.note("/help lists the commands. Ctrl-D leaves.")
-        self.turn_to(thread)
+        self.switch_to(thread)
 
-    def turn_to(self, thread: str | None) -> None:
+    def switch_to(self, thread: str | None) -> None:
         """Follow one thread and post there, or else follow all. Begin with the recent history."""
         absent = ""
         try:
@@ -97,7 +100,7 @@ class View:
         self.note(f"warning: {warning}", "yellow")
 
     def refuse(self, refusal: Refusal, step: str = "") -> None:
-        """`step` is the chat's own spelling of the next step, where it has one."""
+        """Queue a refusal. `step` is the chat's own spelling of the next step, where it has one."""
         step = step or (
             self.shell.spell(refusal.next) if isinstance(refusal.next, Step) else refusal.next
         )
@@ -120,7 +123,7 @@ class View:
 
     @contextmanager
     def _surviving(self, deed: str) -> Iterator[None]:
-        """A fault such as a full disk is told once, and does not take the typed line with it."""
+        """Show a refusal, such as a full disk, only once, and keep the chat and its typed line."""
         try:
             yield
         except Refusal as refusal:

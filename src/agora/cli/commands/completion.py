@@ -1,4 +1,4 @@
-"""`completion`."""
+"""`completion`: complete commands and flags in bash, zsh and fish."""
 
 from agora.cli import catalog
 from agora.cli.parser import EVERYWHERE, Arg, Args, command, leading_flags
@@ -35,7 +35,7 @@ def completion(shell: Shell, args: Args) -> None:
 
 
 def _following(before: list[str], begun: str) -> list[str]:
-    """Where there is none, the shell offers files."""
+    """The words that could come next. Where there is none, the shell offers files."""
     before = leading_flags(before)[1]
     if "--" in before:
         return []
@@ -46,7 +46,7 @@ def _following(before: list[str], begun: str) -> list[str]:
     for arg in args:
         if before[-1:] and before[-1] in arg.flags and arg.flags[0].startswith("-"):
             return list(arg.options.get("choices", ()))
-    spelt = [each.split() for each in catalog.COMMANDS]
-    further = [words[len(before)] for words in spelt if words[:-1][: len(before)] == before]
+    names = [each.split() for each in catalog.COMMANDS]
+    further = [words[len(before)] for words in names if words[:-1][: len(before)] == before]
     placed = [arg for arg in args if not arg.flags[0].startswith("-")]
     return list(dict.fromkeys(further)) + [c for a in placed for c in a.options.get("choices", ())]

@@ -1,9 +1,9 @@
-"""`debate`."""
+"""`debate`: put a question to a committee of models."""
 
 import os
 from typing import TYPE_CHECKING
 
-from agora.cli.commands.speakers import PATIENCE, SPEAKING, means_of
+from agora.cli.commands.speakers import SILENCE_TIMEOUT, SPEAKING, run_config_from
 from agora.cli.parser import Arg, Args, command, flag, repeated, usage
 from agora.cli.shell import Shell
 from agora.debate import speeches
@@ -30,7 +30,7 @@ FRAMING = ("question", "options", "context", "roles", "source", "hell", "seed")
     Arg("--out", metavar="DIR", help="where the dated folder goes (debates/)"),
     Arg("--resume", metavar="ID", help="go on with the debate in this thread"),
     Arg("--seed", type=int, metavar="N", help="of the shuffles; by default, random"),
-    PATIENCE,
+    SILENCE_TIMEOUT,
     *SPEAKING,
     example="agora debate 'Where do sessions live?' --option Redis --option PostgreSQL",
 )
@@ -46,17 +46,19 @@ def debate(shell: Shell, args: Args) -> int:
         raise usage("--resume takes only speakers, limits and --out: the rest is fixed.", "debate")
     if not (args.resume or args.source or args.question is not None):
         raise usage("Give a question, --from THREAD or --resume ID.", "debate")
-    means, client = means_of(shell), shell.client
+    run_config, client = run_config_from(shell), shell.client
     find_square(client)
     args.square = client.given_square  # so that every next step names `personal` too
     shell.unwind_when_ended()
-    if not (thread := args.resume.partition("#")[0] if args.resume else _start(shell, args, means)):
+    if not (
+        thread := args.resume.partition("#")[0] if args.resume else _start(shell, args, run_config)
+    ):
         shell.note("Cancelled. No debate was started.")
         return 1
     again = shell.spell(Step("debate", resume=thread))
     progress = shell.note if os.isatty(2) else lambda line: None
     try:
-        outcome = leader.lead(client, thread, means, out=args.out, progress=progress)
+        outcome = leader.lead(client, thread, run_config, out=args.out, progress=progress)
     except KeyboardInterrupt:
         shell.note(f"Interrupted. Go on with: {again}")
         raise
@@ -68,7 +70,7 @@ def debate(shell: Shell, args: Args) -> int:
     return EXIT_CODES.get(outcome.status, 3)
 
 
-def _start(shell: Shell, args: Args, means: "RunConfig") -> str | None:
+def _start(shell: Shell, args: Args, run_config: "RunConfig") -> str | None:
     from agora.debate import framing, leader, plan
     from agora.speakers.run_config import bounded
 
@@ -81,14 +83,14 @@ def _start(shell: Shell, args: Args, means: "RunConfig") -> str | None:
     frame, bake_off = framing.framed(
         client, args.question or "", args.options, context, args.source
     )
-    cast = leader.cast_for(client, means, roles)
-    means.speakers = cast.specs
+    cast = leader.cast_for(client, run_config, roles)
+    run_config.speakers = cast.specs
     shell.note(f"Speakers: {cast.description}")
     if not frame.options:
         role = plan.planner(roles)
         shell.note(f"{role} is drafting the options.")
         frame.options, drafting = framing.draft(
-            frame, role, cast.speaker(role), bounded(client, means, leader.AGENTS_CALLS)
+            frame, role, cast.speaker(role), bounded(client, run_config, leader.AGENTS_CALLS)
         )
     asks = shell.styled and os.isatty(0) and not (args.yes or shell.json)
     if asks and not confirmed(shell, frame, fixed=bool(bake_off)):
@@ -97,7 +99,7 @@ def _start(shell: Shell, args: Args, means: "RunConfig") -> str | None:
         client,
         frame,
         roles,
-        means,
+        run_config,
         hell=args.hell,
         seed=args.seed,
         drafting=drafting,
@@ -125,12 +127,15 @@ def _show(shell: Shell, outcome: "DebateResult", again: str) -> None:
         causes = shell.spell(Step("read", thread=outcome.thread))
         lines.insert(0, f"To see why members are missing: {causes}")
     if outcome.refusal:
-        lines.append(f"To record it once that is mended, at no cost: {again}")
+        lines.append(f"To record it once that is fixed, at no cost: {again}")
     shell.done(outcome, "\n".join(lines))
 
 
 def confirmed(shell: Shell, frame: Frame, *, fixed: bool) -> bool:
-    """Whether to go on with the frame, which this changes. `fixed` options stay as they are."""
+    """Show the frame, let the person edit it, and say whether to go on.
+
+    `fixed` options stay as they are.
+    """
     choices = f"[p]roceed, {'' if fixed else 'change [o]ptions, '}[a]dd context or [c]ancel? "
     while True:
         context = [f"Context: {counted(size(frame.context), 'byte')}"] if frame.context else []

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agora.cli.commands.speakers import PATIENCE, SPEAKING, means_of
+from agora.cli.commands.speakers import SILENCE_TIMEOUT, SPEAKING, run_config_from
 from agora.cli.parser import Arg, Args, command, flag, repeated, usage
 from agora.cli.shell import Shell
 from agora.refusal import Refusal, Step
@@ -37,7 +37,7 @@ def _running(name: str) -> tuple[Arg, ...]:
         Arg("--seed", type=int, metavar="N", help="of the cast and the order; by default, random"),
         Arg("--out", metavar="FILE", help="where the finished thread goes"),
         Arg("--resume", nargs="?", const="", metavar="DRAFT", help="go on with a draft"),
-        PATIENCE,
+        SILENCE_TIMEOUT,
         FORUM,
     )
 
@@ -110,19 +110,19 @@ def _converse(shell: Shell, args: Args) -> None:
     from agora.forum import conversation, drafts
     from agora.speakers.rounds import find_square
 
-    means, client, folder = _means(shell, args), shell.client, folder_of(shell)
+    run_config, client, folder = _run_config(shell, args), shell.client, folder_of(shell)
     out = None if args.out is None else Path(client.workspace.path(args.out))
     find_square(client)
     shell.unwind_when_ended()
     if args.resume is None:
-        file = _begin(shell, args, folder, means, out)
+        file = _begin(shell, args, folder, run_config, out)
     else:
         file = _resumed(shell, args, folder)
     place = {"resume": os.path.relpath(file), "out": args.out, "forum": args.forum}
     again = shell.spell(Step(shell.name.replace(" ", "_"), **place))
     args.square = client.given_square  # so that the steps below name `personal` too
     with drafts.locked(folder, file):
-        talk = conversation.Conversation(client, folder, file, means, out)
+        talk = conversation.Conversation(client, folder, file, run_config, out)
         if talk.cast:
             shell.note(f"Speakers: {talk.cast.description}")
         shell.note(f"Follow it with: {shell.spell(Step('tail', thread=talk.run.thread))}")
@@ -139,19 +139,19 @@ def _converse(shell: Shell, args: Args) -> None:
     _show(shell, outcome, for_review=bool(talk.draft.guests))
 
 
-def _means(shell: Shell, args: Args) -> "RunConfig":
+def _run_config(shell: Shell, args: Args) -> "RunConfig":
     if args.topic is not None and args.question is not None:
         raise usage("Give --topic or --question, not both.", shell.name)
     if args.mock and (args.speakers or args.provider or args.guests):
         raise usage("--mock calls no model, so it takes no speaker, provider or guest.", shell.name)
-    means = means_of(shell)
+    run_config = run_config_from(shell)
     if house := "mock" if args.mock else args.provider:
-        means.speakers = [house, *means.speakers]
-    return means
+        run_config.speakers = [house, *run_config.speakers]
+    return run_config
 
 
 def _begin(
-    shell: Shell, args: Args, folder: "Folder", means: "RunConfig", out: Path | None
+    shell: Shell, args: Args, folder: "Folder", run_config: "RunConfig", out: Path | None
 ) -> Path:
     from agora.forum import casting, drafts, planning, relaying
 
@@ -165,16 +165,19 @@ def _begin(
     if args.guests is not None:
         invited = casting.guests(client, args.guests, mock=args.mock)
         guests = [member for member, _ in invited]
-        means.speakers[:0] = casting.beside(client, invited, means.speakers)
+        run_config.speakers[:0] = casting.beside(client, invited, run_config.speakers)
     turns = TURNS[shell.name] if args.turns is None else args.turns
-    draft = planning.plan(client, folder, topic, turns, args.seed, means, guests)
+    draft = planning.plan(client, folder, topic, turns, args.seed, run_config, guests)
     drafts.check_out(folder, draft, out)
     relaying.start(client, draft)  # first, so that a square that refuses leaves no file
     return drafts.begin(folder, draft)
 
 
 def _resumed(shell: Shell, args: Args, folder: "Folder") -> Path:
-    """The first command with --resume added will do, so a flag may repeat what the draft says."""
+    """Load the draft that --resume names.
+
+    The first command with --resume added will do, so a flag may repeat what the draft says.
+    """
     from agora.forum import drafts
 
     draft = drafts.load(file := drafts.find(folder, args.resume, shell.client.workspace.cwd))

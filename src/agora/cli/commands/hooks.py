@@ -1,4 +1,4 @@
-"""`hook`."""
+"""`hook`: answer a harness's hook."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""`mcp`: serve the agents' tools, or call one."""
 
 from agora.cli.help import spell
 from agora.cli.parser import Arg, Args, command, repeated, usage

@@ -226,7 +226,7 @@ def _ended(shell: Shell, status: "ProjectStatus") -> None:
 
 
 def _follower(shell: Shell) -> Callable[[Any], None]:
-    """What prints the new messages of the team's thread. It leaves no connection open."""
+    """Make a callback that prints the team thread's new messages. It leaves no connection open."""
     from agora.square.talk.feed import feed
     from agora.team import projects
     from agora.text import one_line

@@ -1,4 +1,4 @@
-"""`prove`."""
+"""`prove`: run a command and post its result as a proof."""
 
 from contextlib import suppress
 

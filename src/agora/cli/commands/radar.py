@@ -1,4 +1,4 @@
-"""`radar`."""
+"""`radar`: show which branches collide."""
 
 from agora.cli.parser import TIME_LIMIT, Arg, Args, command, duration, flag
 from agora.cli.shell import Shell

@@ -91,8 +91,8 @@ def show(shell: Shell, page: Page, again: Step | None) -> list[Message]:
         if shell.styled:
             from agora.cli import terminal
 
-            in_turn = page.messages[page.pinned :]
-            rest = transcript.the_rest(page.more, in_turn, again, shell.spell) if again else ""
+            in_order = page.messages[page.pinned :]
+            rest = transcript.the_rest(page.more, in_order, again, shell.spell) if again else ""
             shell.out(f"{terminal.messages(page.messages)}\n{rest}".removesuffix("\n"))
         elif again:
             text, complete = transcript.excerpt(page, shell.client.clock(), again, shell.spell)

@@ -43,7 +43,7 @@ def mirror(shell: Shell, args: Args) -> None:
     """
     files = pages.mirror(shell.client, args.out)
     if args.out is None:
-        text = f"Mended {counted(len(files), 'file')}." if files else "The copy is whole."
+        text = f"Repaired {counted(len(files), 'file')}." if files else "The copy is whole."
     else:
         text = f"Wrote {counted(len(files), 'file')} to {args.out}."
     shell.done({"files": files, "more": 0}, text)

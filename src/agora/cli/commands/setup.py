@@ -79,7 +79,7 @@ def after_invite(shell: Shell) -> None:
 def _name_faults(shell: Shell, outcome: "SetupResult") -> None:
     for fault in outcome.faults:
         paste = f", or add this yourself:\n{fault.paste}" if fault.paste else "."
-        fix = fault.fix or f"Mend that and run this again{paste}"
+        fix = fault.fix or f"Fix that and run this again{paste}"
         shell.note(f"agora: {fault.path} is left as it was: {fault.cause}.\nnext: {fix}")
 
 

@@ -102,7 +102,7 @@ def get_file(shell: Shell, args: Args) -> None:
     """Fetch a thread's file.
 
     --out and a pipe get its exact bytes, and --json gets them as base64. A terminal is shown only
-    text, with control characters spelt out.
+    text, with control characters escaped.
     """
     file = shell.client.call(filing.get_file, args.thread, args.name, version=args.version)
     if args.out not in (None, "-"):
@@ -123,7 +123,7 @@ def files(shell: Shell, found: list[File]) -> None:
 
 
 def attachments(shell: Shell, typed: list[str]) -> list[str | tuple[str, bytes]]:
-    """A local file is read, to be put. Any other word names one of the thread's."""
+    """Resolve each `--attach`: a local file is read, and any other word names a thread's file."""
     limits.check_attachments(len(typed))
     return [
         (filing.name_for(word), _content(shell, word))

@@ -107,13 +107,13 @@ def _settings(new: Any, old: Any) -> str:
 
     from agora.durations import typed
 
-    def spelt(value: str | float) -> str:
+    def formatted(value: str | float) -> str:
         return json.dumps(value if isinstance(value, str) else typed(value), ensure_ascii=False)
 
     lines = []
     for key, value, was in zip(new._fields, new, old, strict=True):
         if value:
-            lines.append(f"{key} = {spelt(value)}")
+            lines.append(f"{key} = {formatted(value)}")
         if was and was != value:
-            lines.append(f"# {key} was {spelt(was)}")
+            lines.append(f"# {key} was {formatted(was)}")
     return "\n".join(lines) or "# nothing"

@@ -30,11 +30,11 @@ SPEAKER = repeated(
 MAX_CALLS = Arg("--max-calls", type=_limit, metavar="N", help="stop after so many calls")
 MAX_TOKENS = Arg("--max-tokens", type=_limit, metavar="N", help="stop at so many tokens")
 SPEAKING = (SPEAKER, MAX_CALLS, MAX_TOKENS)
-PATIENCE = duration("--patience", "how long a speaker may be silent before a nudge (3m)")
+SILENCE_TIMEOUT = duration("--patience", "how long a speaker may be silent before a nudge (3m)")
 
 
-def means_of(shell: Shell) -> "RunConfig":
-    """Of a command with SPEAKING and PATIENCE. What was not given stays unset."""
+def run_config_from(shell: Shell) -> "RunConfig":
+    """Read the run's configuration from the flags. What was not given stays unset."""
     from agora.speakers.run_config import RunConfig
 
     if shell.args.patience == 0:
@@ -79,7 +79,10 @@ def llm(shell: Shell, args: Args) -> None:
 
 
 def _key(shell: Shell) -> str:
-    """Never an argument, which the shell's history and the list of processes would show."""
+    """Read an API key.
+
+    It is never an argument, which the shell's history and the list of processes would show.
+    """
     if not os.isatty(0):
         return shell.read("-", _KEY, limits.too_long)
     from getpass import getpass

@@ -13,7 +13,7 @@ from agora.views import tasks as views
 
 
 def _number(word: str) -> int:
-    """A task is also known as `#3`, and by its thread's name."""
+    """Parse a task's number: `3`, `#3` or `task-3`."""
     digits = word.strip().lower().removeprefix("#").removeprefix("task-")
     if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
         raise argparse.ArgumentTypeError(f"{quoted(word)} is not a task's number, such as 3")

@@ -1,4 +1,4 @@
-"""`web`."""
+"""`web`: open the person's page."""
 
 from agora.cli.page import open_link, serve
 from agora.cli.parser import Arg, Args, command, flag, usage

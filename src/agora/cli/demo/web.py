@@ -88,8 +88,8 @@ def debate(cast: Cast) -> None:
     cast.minutes_ago = 35
     options = plan.options_from(["Redis", "PostgreSQL"])
     frame = plan.Frame(question="Where do sessions live?", options=options)
-    means = RunConfig(speakers=["mock"])
-    thread = leader.start(cast.ada, frame, plan.default_roles(), means, seed=1)
+    run_config = RunConfig(speakers=["mock"])
+    thread = leader.start(cast.ada, frame, plan.default_roles(), run_config, seed=1)
     leader.lead(cast.ada, thread, RunConfig(), out=cast.stage.root / "debates")
 
 
@@ -107,7 +107,10 @@ def work(cast: Cast) -> None:
 
 
 def project(cast: Cast) -> None:
-    """The board is laid out before the supervisor starts, which would hand out what is ready."""
+    """Start a project with a filled board.
+
+    The board is laid out before the supervisor starts, which would hand out what is ready.
+    """
     cast.minutes_ago, you = 12, cast.you
     settings: Settings = {"speaker": team.SPEAKER, "allow_unattended": True}
     settings["check"] = f"{shlex.quote(sys.executable)} -B -m unittest -q"

@@ -41,7 +41,7 @@ class Node:
         return [] if any(node.collisions for node in below) else below
 
     def inside(self) -> Iterator["Node"]:
-        """Folders first. One that only leads to another is joined to it."""
+        """A folder's entries, folders first. One that only leads to another is joined to it."""
         for _, node in sorted(self.children.items(), key=lambda c: (c[0][-1] != "/", c[0])):
             name = node.name
             while len(only := list(node.children.values())) == 1 and only[0].children:
@@ -63,7 +63,7 @@ def sighting(request: PageRequest) -> SweepResult:
 
 
 def collisions(request: PageRequest) -> list[KnownCollision]:
-    """The radar_poller knows better than the record, except that it runs no check."""
+    """The current collisions. The poller's are newer than the record's, but it runs no check."""
     seen = sighting(request)
     told = [
         collision
