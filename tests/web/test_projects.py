@@ -51,6 +51,7 @@ def test_workers_are_made_pinned_and_formed_into_a_team(sam, person):
 @writes
 @internal
 def fail(call, number):
+    tasks.move(call, number, "running", "Begun.")
     tasks.send_back(call, number, "The check failed.")
 
 

@@ -35,6 +35,7 @@ def rest(call, worker, seconds):
 @writes
 @internal
 def fail(call, number):
+    tasks.move(call, number, "running", "Begun.")
     tasks.send_back(call, number, "The check failed.")
 
 
