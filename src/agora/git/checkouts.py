@@ -12,7 +12,7 @@ from pathlib import Path
 from agora.git import submodules
 from agora.git.command import Git
 from agora.git.repository import Repository, find_repository
-from agora.git.trees import Quiet
+from agora.git.trees import HooklessGit
 from agora.system import folders
 
 # What running a project leaves behind, for repositories that do not ignore it.
@@ -29,10 +29,10 @@ def git_at(folder: str, env: Mapping[str, str]) -> Git:
     """Git for a checkout's top. It asks for no password, and takes no repository further up."""
     plain = {name: value for name, value in env.items() if not name.endswith("_PATHSPECS")}
     above = os.path.dirname(folder)
-    return Quiet(folder, plain, GIT_CEILING_DIRECTORIES=above, GIT_TERMINAL_PROMPT="0")
+    return HooklessGit(folder, plain, GIT_CEILING_DIRECTORIES=above, GIT_TERMINAL_PROMPT="0")
 
 
-def move(git: Git, branch: str, new: str, *old: str) -> None:
+def move_branch(git: Git, branch: str, new: str, *old: str) -> None:
     """Move one of Agora's own branches, under Agora's lock. Git's own is then a killed job's."""
     if place := find_repository(git.folder):
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -47,7 +47,7 @@ def edited(git: Git) -> list[str]:
     return sorted(set(changed.split("\0")) - set(harmless.split("\0")) - {""})
 
 
-def lend_keys(repository: Repository, git_dir: str) -> None:
+def copy_crypt_keys(repository: Repository, git_dir: str) -> None:
     """git-crypt looks for its keys in each checkout's own git folder.
 
     They are copied, since `git-crypt lock` would delete the person's through a link.
@@ -86,7 +86,7 @@ class Worktree:
         self.repository = repository
         # Should its `.git` be lost, git must not take a repository further up for this one.
         above = os.path.dirname(folder)
-        self.git = Quiet(folder, repository.env, GIT_CEILING_DIRECTORIES=above)
+        self.git = HooklessGit(folder, repository.env, GIT_CEILING_DIRECTORIES=above)
 
     @property
     def place(self) -> Repository | None:
@@ -110,7 +110,7 @@ class Worktree:
         for inherited in ("config.worktree", "info/sparse-checkout"):  # it needs every file
             self._inner(inherited).unlink(missing_ok=True)
         self._inner(_WHOLE).unlink(missing_ok=True)
-        lend_keys(place := self._require(), place.git_dir)
+        copy_crypt_keys(place := self._require(), place.git_dir)
         self.point(commit, branch)
         self.git(*_READ_TREE, commit)
         # One that stayed behind would be committed as a step back. Edits in it are kept.
@@ -123,7 +123,7 @@ class Worktree:
         for lock in ("index.lock", "HEAD.lock"):
             self._inner(lock).unlink(missing_ok=True)
         if branch:
-            move(self.git, branch, commit)
+            move_branch(self.git, branch, commit)
             self.git("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         else:
             self.git("update-ref", "--no-deref", "HEAD", commit)
@@ -149,7 +149,7 @@ class Worktree:
             aside = f"{self.folder}.kept-{os.urandom(3).hex()}"
             os.rename(self.folder, aside)
             if os.path.isfile(os.path.join(aside, ".git")):
-                Quiet(aside, self.git.env).run("worktree", "repair")
+                HooklessGit(aside, self.git.env).run("worktree", "repair")
 
     def _require(self) -> Repository:
         place = self.place
@@ -233,7 +233,7 @@ class PrivateCopy:
                 shutil.copyfile(common / name, git_dir / name)
         with suppress(FileNotFoundError):
             shutil.copy2(self._index, git_dir / "index")
-        lend_keys(self.repository, str(git_dir))
+        copy_crypt_keys(self.repository, str(git_dir))
 
 
 def _settings(common: Path, hashes: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agora.git.command import Git
 from agora.git.repository import find_repository
-from agora.git.trees import Quiet
+from agora.git.trees import HooklessGit
 from agora.refusal import Refusal
 
 _LOCAL = ("-c", "protocol.file.allow=always")  # only ever for a folder that we chose ourselves
@@ -124,7 +124,7 @@ def _clone(git: Git, submodule: Submodule, lender: Git | None) -> None:
 def _at(git: Git, checkout: str, path: str) -> Git | None:
     folder = os.path.join(checkout, path)
     found = find_repository(folder)
-    return Quiet(folder, git.env) if found and found.worktree == folder else None
+    return HooklessGit(folder, git.env) if found and found.worktree == folder else None
 
 
 def _has(git: Git, commit: str) -> bool:

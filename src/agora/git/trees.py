@@ -46,7 +46,7 @@ class Merge(NamedTuple):
     conflicts: set[str]
 
 
-class Quiet(Git):
+class HooklessGit(Git):
     """Git without the user's hooks."""
 
     def run(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[bytes]:
@@ -68,7 +68,7 @@ class Scratch:
         self._compared: dict[tuple[str, str], Changes] = {}
 
     def git_in(self, worktree: str, **extra: str) -> Git:
-        return Quiet(worktree, self.env, GIT_OBJECT_DIRECTORY=self.objects, **AUTHOR, **extra)
+        return HooklessGit(worktree, self.env, GIT_OBJECT_DIRECTORY=self.objects, **AUTHOR, **extra)
 
     def resolve(self, revision: str) -> str | None:
         return self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)

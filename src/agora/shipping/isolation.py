@@ -15,7 +15,7 @@ from agora.refusal import Refusal
 from agora.shipping.config import FILE, Clone
 from agora.shipping.python_hook import Checkouts
 from agora.system import commands, folders
-from agora.system.commands import Outcome, Show
+from agora.system.commands import Finished, Show
 from agora.system.files import save
 from agora.text import one_line, storable
 from agora.workspace import sessions
@@ -46,7 +46,7 @@ def run(
     show: Show | None = None,
     stdin: int | None = subprocess.DEVNULL,
     hold: Sequence[int] = (),
-) -> Outcome:
+) -> Finished:
     """Run a check or a `prepare` in the checkout at `top`, or in a `folder` of it.
 
     It is refused if it would use another checkout's code and cannot be kept from that.

@@ -75,7 +75,7 @@ def prepare_worktree(
     lock_file = os.path.join(clone.client.path(), "preparing", labelled("worktree", top))
     with clone.explained(top), locks.locked(lock_file) as lock:
         if again or ours:
-            checkouts.lend_keys(worktree, worktree.git_dir)
+            checkouts.copy_crypt_keys(worktree, worktree.git_dir)
         if again and not os.path.exists(os.path.join(worktree.git_dir, "index")):
             git.run("read-tree", "-m", "-u", "HEAD")  # made with --no-checkout, as git-crypt needs
         submodules.check_out(git, worktree.checkouts, clone.warn)

@@ -45,7 +45,7 @@ def prove(
     words = _words(clone.require_check("prove") if command is None else command)
     limit = durations.seconds(time_limit) if time_limit else clone.time_limit
     with trees.scratch(here, clone.env) as scratch:
-        client.call(proofs.prepare_proof, thread, _spelt(words), reply_to=reply_to)
+        client.call(proofs.prepare_proof, thread, _formatted(words), reply_to=reply_to)
         trunk = clone.trunk(scratch)
         _refuse_edited_submodules(checkouts.git_at(here.worktree, clone.env))
         head, tree = scratch.resolve("HEAD"), _tree(scratch)
@@ -94,7 +94,7 @@ def _run_here(
     except Refusal as refusal:
         clone.warn(f"The tree counts as changed, as it cannot be read now. {refusal.message}")
         changed = ["."]
-    return Result(_spelt(words), *outcome, changed)
+    return Result(_formatted(words), *outcome, changed)
 
 
 def prove_result(
@@ -132,7 +132,7 @@ def _words(command: str | Sequence[str]) -> list[str]:
     return ["sh", "-c", command] if isinstance(command, str) else list(command)
 
 
-def _spelt(words: list[str]) -> str:
+def _formatted(words: list[str]) -> str:
     import shlex
 
     return storable(shlex.join(words))
@@ -156,7 +156,7 @@ def _proof(
     head = commit or scratch.empty_commit()
     fork = scratch.git.ask("merge-base", trunk, head)
     return Proof(
-        command=_spelt(words),
+        command=_formatted(words),
         folder=".",
         exit_code=1,
         seconds=0,

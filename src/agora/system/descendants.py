@@ -30,7 +30,7 @@ def end() -> None:
         time.sleep(0.05)
 
 
-def _through_psutil() -> list[keeper.Member]:
+def _through_psutil() -> list[keeper.Descendant]:
     found = []
     with suppress(ImportError):  # the one-file build has no psutil
         import psutil
@@ -38,5 +38,5 @@ def _through_psutil() -> list[keeper.Member]:
         for child in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 ended = child.status() == psutil.STATUS_ZOMBIE
-                found.append(keeper.Member(child.pid, child.ppid(), ended))
+                found.append(keeper.Descendant(child.pid, child.ppid(), ended))
     return found

@@ -12,10 +12,10 @@ from typing import NamedTuple, Protocol
 
 from agora.client.base import Client
 from agora.git import hazards, trees
-from agora.git.checkouts import git_at, move
+from agora.git.checkouts import git_at, move_branch
 from agora.git.command import AUTHOR
 from agora.git.repository import Repository, find_repository
-from agora.git.trees import Quiet
+from agora.git.trees import HooklessGit
 from agora.git.trunk import find_trunk
 from agora.git.worktrees import INTEGRATION, PROJECT_COPIES, PROJECT_LOCK
 from agora.refusal import Refusal
@@ -56,7 +56,7 @@ class Branches:
         self.branch = f"agora/{project.name}"
         self.ahead = f"{self.branch}+ahead"
         env = {k: v for k, v in client.workspace.env.items() if not k.endswith("_PATHSPECS")}
-        self.git = Quiet(
+        self.git = HooklessGit(
             found.worktree, env, **AUTHOR, GIT_TERMINAL_PROMPT="0", GIT_LITERAL_PATHSPECS="1"
         )
         self.integration = self.worktree(INTEGRATION)
@@ -94,7 +94,7 @@ class Branches:
             ahead = behind
         elif self.in_use(self.branch) or (behind and not self.holds(ahead, behind)):
             return self.ahead
-        move(self.git, self.branch, ahead, behind)
+        move_branch(self.git, self.branch, ahead, behind)
         if not self.in_use(self.ahead):
             self.git("update-ref", "-d", f"refs/heads/{self.ahead}")
         return self.branch
@@ -107,7 +107,7 @@ class Branches:
         if self.in_use(branch) and self.in_use(branch := self.ahead):
             said = f"{branch} is checked out, and Agora moves no branch that is."
             raise Refusal("branch_in_use", said, "Switch to another branch there.")
-        move(self.git, branch, new, self.commit_of(branch))
+        move_branch(self.git, branch, new, self.commit_of(branch))
         self._show(new)
         return True
 
@@ -117,11 +117,11 @@ class Branches:
             ref = f"refs/heads/{branch}"
             folder = self.git("for-each-ref", "--format=%(worktreepath)", ref)
             if os.path.dirname(folder) == self.home:  # its files are collected from there
-                Quiet(folder, self.git.env)("update-ref", "--no-deref", "HEAD", after)
+                HooklessGit(folder, self.git.env)("update-ref", "--no-deref", "HEAD", after)
             elif self.in_use(branch):
                 continue
             elif self.git("for-each-ref", "--format=%(refname)", "--contains", after) == ref:
-                move(self.git, f"{self.branch}+kept-{after[:7]}", after)
+                move_branch(self.git, f"{self.branch}+kept-{after[:7]}", after)
             self.git("update-ref", ref, before, after)
 
     def fork(self, commit: str) -> str:
@@ -149,7 +149,7 @@ class Branches:
                 said = f"A branch is called agora, so git cannot make {self.branch}."
                 raise Refusal("branch_in_the_way", said, "Rename it: git branch -m agora NAME")
             if not tip:
-                move(self.git, self.branch, head, "")
+                move_branch(self.git, self.branch, head, "")
             elif head != tip and self.holds(head, tip):
                 self.advance(tip, head)
             tip = self.commit_of(self.current())
@@ -183,7 +183,7 @@ class Branches:
             self.add_block(worktree)
 
     def commit(self, tree: str, message: str, *parents: str, author: str = "") -> str:
-        git = Quiet(self.git.folder, self.git.env, GIT_AUTHOR_NAME=author or "Agora")
+        git = HooklessGit(self.git.folder, self.git.env, GIT_AUTHOR_NAME=author or "Agora")
         flags = (word for parent in parents for word in ("-p", parent))
         return git("commit-tree", "--no-gpg-sign", *flags, tree, input=message.replace("\0", ""))
 

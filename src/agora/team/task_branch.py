@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from agora.client.base import Client
-from agora.git.checkouts import move
+from agora.git.checkouts import move_branch
 from agora.git.command import Git
-from agora.git.trees import Quiet
+from agora.git.trees import HooklessGit
 from agora.refusal import Refusal
 from agora.shipping import manifests, prepare
 from agora.system import folders
@@ -207,7 +207,7 @@ class TaskBranch:
             parents[0] if unchanged else self.all.commit(tree, message, *parents, author=author)
         )
         if strayed:
-            move(self.git, self.name, commit)  # first, since a checkout drops the edits
+            move_branch(self.git, self.name, commit)  # first, since a checkout drops the edits
             worktree.show(commit, self.name)
             self.all.add_block(worktree)
         elif commit != head or place.branch != self.name or place.merging or place.rebased_from:
@@ -299,7 +299,7 @@ def keep_merged_side(git: Git, tree: str, paths: list[str], own: str, merged: st
     if not known:
         return tree
     with tempfile.TemporaryDirectory(prefix="agora-") as folder:
-        index = Quiet(git.folder, git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
+        index = HooklessGit(git.folder, git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
         index("-c", "core.sparseCheckout=false", "read-tree", tree)
         dropped = index("ls-files", "-z", "--", *known, *filter(_SET_ASIDE.search, paths))
         gone = "".join(f"0 {'0' * len(tree)}\t{path}\0" for path in dropped.split("\0")[:-1])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agora.git import checkouts, hazards
 from agora.git.command import Git
-from agora.git.trees import Quiet
+from agora.git.trees import HooklessGit
 from agora.shipping import includes, prepare
 from agora.shipping.config import Clone
 from agora.team import rule_files
@@ -36,7 +36,9 @@ class Worktree(checkouts.Worktree):
         Those stay as in `base`: stray links, and the copies of the person's ignored files.
         """
         with tempfile.TemporaryDirectory(prefix="agora-") as folder:
-            git = Quiet(self.folder, self.git.env, GIT_INDEX_FILE=os.path.join(folder, "index"))
+            git = HooklessGit(
+                self.folder, self.git.env, GIT_INDEX_FILE=os.path.join(folder, "index")
+            )
             with suppress(FileNotFoundError):
                 shutil.copy2(self._inner("index"), git.env["GIT_INDEX_FILE"])
             self._reveal(git)
