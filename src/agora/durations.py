@@ -47,5 +47,8 @@ def ago(length: float) -> str:
 
 
 def last_here(seen_at: float, now: float) -> str:
-    """A worker has a seat before it has ever run."""
+    """When a seat was last here, in words.
+
+    A worker has a seat before it has ever run.
+    """
     return ago(now - seen_at) if seen_at else "never"

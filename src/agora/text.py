@@ -11,7 +11,7 @@ _ESCAPES = {code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}" for cod
 
 
 def printable(text: str) -> str:
-    """The text with everything spelt out that could move a cursor. Tabs and newlines stay."""
+    """The text with everything escaped that could move a cursor. Tabs and newlines stay."""
     return text.replace("\r\n", "\n").translate(_ESCAPES)
 
 

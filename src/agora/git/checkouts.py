@@ -33,7 +33,10 @@ def git_at(folder: str, env: Mapping[str, str]) -> Git:
 
 
 def move_branch(git: Git, branch: str, new: str, *old: str) -> None:
-    """Move one of Agora's own branches, under Agora's lock. Git's own is then a killed job's."""
+    """Point one of Agora's own branches at a commit.
+
+    The caller holds Agora's lock, so a lock of git's own was left by a killed job.
+    """
     if place := find_repository(git.folder):
         with suppress(FileNotFoundError, NotADirectoryError):
             Path(place.common, "refs/heads", f"{branch}.lock").unlink()
@@ -48,7 +51,7 @@ def edited(git: Git) -> list[str]:
 
 
 def copy_crypt_keys(repository: Repository, git_dir: str) -> None:
-    """git-crypt looks for its keys in each checkout's own git folder.
+    """Copy git-crypt's keys into a checkout's own git folder, where it looks for them.
 
     They are copied, since `git-crypt lock` would delete the person's through a link.
     """
@@ -90,7 +93,7 @@ class Worktree:
 
     @property
     def place(self) -> Repository | None:
-        """None unless the folder is a worktree of that repository."""
+        """The worktree as a `Repository`, or None if the folder is not one of that repository's."""
         found, main = find_repository(self.folder), find_repository(self.repository.folder)
         if found and main and (found.worktree, found.common) == (self.folder, main.common):
             return found
@@ -98,11 +101,11 @@ class Worktree:
 
     @property
     def whole(self) -> bool:
-        """Whether its files are somebody's work, and not the half of a checkout."""
+        """Whether its last checkout finished, so that a changed file is somebody's work."""
         return bool(self.place) and self._inner(_WHOLE).exists()
 
     def show(self, commit: str, branch: str = "") -> None:
-        """Have exactly this commit's files, on the branch if one is given. Edits are dropped."""
+        """Check out exactly this commit, on the branch if one is given. Edits are dropped."""
         if not self.place:
             self._set_aside()
             add = ("worktree", "add", "--force", "--force", "--detach", "--no-checkout")
@@ -133,7 +136,7 @@ class Worktree:
             shutil.rmtree(self._inner(unfinished), ignore_errors=True)
 
     def submodules_with_work(self, *, anywhere: bool = False) -> list[str]:
-        """Those that hold what no commit of this worktree can carry."""
+        """The submodules that hold work which no commit of this worktree can carry."""
         if not self.whole:
             return []
         return submodules.holding_work(self.git, self._require().main, *LITTER, anywhere=anywhere)
@@ -144,7 +147,10 @@ class Worktree:
             self.repository.run("worktree", "remove", "--force", "--force", self.folder)
 
     def _set_aside(self) -> None:
-        """What lies in the way may be work, as when a project moves to another repository."""
+        """Rename a folder that is in the way.
+
+        It may hold work, as when a project moves to another repository.
+        """
         if os.path.isdir(self.folder) and os.listdir(self.folder):
             aside = f"{self.folder}.kept-{os.urandom(3).hex()}"
             os.rename(self.folder, aside)
@@ -178,7 +184,7 @@ class PrivateCopy:
         self._objects = objects
 
     def show(self, commit: str, warn: Callable[[str], object]) -> set[str]:
-        """Have this commit's files, and give their paths, with those in its submodules.
+        """Check out this commit, and return its files' paths, with those in its submodules.
 
         Only the files that differ are written. Others that lie around are left.
         """
@@ -237,7 +243,10 @@ class PrivateCopy:
 
 
 def _settings(common: Path, hashes: str) -> str:
-    """The repository's own, less those that would leave out files or hide a change to one."""
+    """The git config of a private copy.
+
+    It includes the repository's own, and overrides what would leave out files or hide a change.
+    """
 
     def quoted(path: Path) -> str:
         return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -21,7 +21,7 @@ OLDEST = (2, 38)  # the first with `merge-tree --write-tree`
 
 
 class Git:
-    """Git in one folder, under the caller's environment plus `extra`."""
+    """Runs git in one folder, under the caller's environment plus `extra`."""
 
     def __init__(self, folder: str, env: Mapping[str, str], **extra: str) -> None:
         self.folder = folder

@@ -11,7 +11,10 @@ from agora.git.repository import Repository, find_repository
 
 
 class Layout:
-    """`worktrees` maps the folder of each one that still exists to its git folder."""
+    """The folders of a repository's worktrees and submodules.
+
+    `worktrees` maps the folder of each one that still exists to its git folder.
+    """
 
     def __init__(self, repository: Repository, env: Mapping[str, str]) -> None:
         self.env = env
@@ -29,6 +32,6 @@ class Layout:
 
     @cached_property
     def submodules(self) -> set[Path]:
-        """Their folders, in all worktrees."""
+        """The submodules' folders, in all worktrees."""
         gits = (Git(str(top), self.env) for top in self.worktrees)
         return {Path(git.folder, each.path) for git in gits for each in submodules.listed(git)}

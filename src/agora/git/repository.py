@@ -15,7 +15,7 @@ class Repository:
 
     @property
     def branch(self) -> str:
-        """Empty on a detached head. During a rebase, the branch that is being rebased."""
+        """The current branch, or the one that is being rebased. Empty on a detached head."""
         head = _text(self.git_dir, "HEAD")
         ref = head.removeprefix("ref: ")
         if ref == head:
@@ -72,7 +72,7 @@ class Repository:
 
     @property
     def case_blind(self) -> bool:
-        """Git tries the disk when it makes a repository, and notes what it found."""
+        """Whether the disk ignores the case of names, as git noted when it made the repository."""
         return self._setting("[core]", "ignorecase").lower() == "true"
 
     def _setting(self, section: str, name: str) -> str:
@@ -108,7 +108,7 @@ def real_path(path: str | os.PathLike[str]) -> str:
 
 
 def true_case(path: str) -> str:
-    """An absolute path, with each name that exists spelt as its folder lists it.
+    """An absolute path, with each name that exists written as its folder lists it.
 
     Only a disk that ignores case, as macOS's does, can give another spelling than was typed.
     """

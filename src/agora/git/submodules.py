@@ -13,7 +13,7 @@ _LOCAL = ("-c", "protocol.file.allow=always")  # only ever for a folder that we 
 
 
 class Submodule(NamedTuple):
-    """`commit` is the one that the index has for it."""
+    """A submodule, with the commit that the index has for it."""
 
     name: str
     path: str
@@ -21,7 +21,7 @@ class Submodule(NamedTuple):
 
 
 def listed(git: Git) -> list[Submodule]:
-    """Those of the checkout that `git` stands at the top of."""
+    """The submodules of the checkout that `git` stands at the top of."""
     if not os.path.isfile(os.path.join(git.folder, ".gitmodules")):
         return []
     found = git.ask("config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
@@ -36,7 +36,7 @@ def listed(git: Git) -> list[Submodule]:
 
 
 def present(git: Git, prefix: str = "") -> Iterator[tuple[str, Git]]:
-    """The path of each one that is checked out, at any depth, and git in it."""
+    """Yield each checked-out submodule's path, at any depth, and git in it."""
     for submodule in listed(git):
         if inner := _at(git, git.folder, submodule.path):
             yield prefix + submodule.path, inner
@@ -46,7 +46,7 @@ def present(git: Git, prefix: str = "") -> Iterator[tuple[str, Git]]:
 def check_out(
     git: Git, lenders: Sequence[str], warn: Callable[[str], object], *, move: Sequence[str] = ()
 ) -> None:
-    """Check out the missing ones, from the checkouts in `lenders` where those have the commit.
+    """Check out missing submodules, from the checkouts in `lenders` where those have the commit.
 
     One that is there stays as it is, unless `move` has the flags for a `git checkout` in it.
     """
@@ -72,13 +72,13 @@ def check_out(
 
 
 def edited(git: Git) -> list[str]:
-    """Those whose committed files have been changed, which no tree of the outer one shows."""
+    """The submodules with uncommitted edits, which no tree of the outer repository shows."""
     status = ("status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
     return [path for path, inner in present(git) if inner(*status)]
 
 
 def holding_work(git: Git, main: str, *excludes: str, anywhere: bool = False) -> list[str]:
-    """Those with edits, new files or commits that neither their remote nor the `main` checkout has.
+    """The submodules with edits, new files or commits that neither their remote nor `main` has.
 
     `anywhere` also counts the commits on their other branches and in their stash.
     """
@@ -97,7 +97,7 @@ def holding_work(git: Git, main: str, *excludes: str, anywhere: bool = False) ->
 
 
 def _filled(git: Git) -> Iterator[str]:
-    """Those that are not checked out and yet hold files, which git shows nowhere."""
+    """The submodules that are not checked out and yet hold files, which git shows nowhere."""
     for prefix, outer in (("", git), *present(git)):
         for submodule in listed(outer):
             folder = os.path.join(outer.folder, submodule.path)
@@ -107,7 +107,10 @@ def _filled(git: Git) -> Iterator[str]:
 
 
 def _clone(git: Git, submodule: Submodule, lender: Git | None) -> None:
-    """Settings are given for this command alone, because all worktrees share the stored ones."""
+    """Clone one submodule.
+
+    Settings are given for this command alone, because all worktrees share the stored ones.
+    """
     key = f"submodule.{submodule.name}"
     settings = ["-c", f"{key}.active=true"]
     if lender:

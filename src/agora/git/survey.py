@@ -24,9 +24,10 @@ class Trial(NamedTuple):
 
 
 class Survey:
-    """With `sample`, large untracked files are not read in full, so no snapshot may be checked out.
+    """What every worktree has changed since it forked from the trunk.
 
-    A git that has no trial `merges` finds what each worktree has changed, and no trials.
+    With `sample`, large untracked files are not read in full, so no snapshot may be checked out. A
+    git that has no trial `merges` finds what each worktree has changed, and no trials.
     """
 
     def __init__(
@@ -46,13 +47,18 @@ class Survey:
                 work.compared = set().union(*others)
 
     def busy(self) -> list[Work]:
+        """The worktrees that have changes."""
         return [work for work in self.works if work.changes]
 
     def weigh(self, works: Iterable[Work]) -> None:
+        """Take these worktrees' snapshots, so that their changes are exact."""
         _each(Work.weigh, set(works))
 
     def trials(self) -> list[Trial]:
-        """Snapshots are taken only of worktrees whose paths come near another's."""
+        """Trial-merge the worktrees that may collide.
+
+        Snapshots are taken only of worktrees whose paths come near another's.
+        """
         # These come first: a rename on the trunk changes which paths a worktree touches.
         self.weigh(work for work in self.busy() if may_collide(work.changes, work.moved()))
         if not self.merges:
@@ -68,7 +74,10 @@ class Survey:
         ]
 
     def _together(self, pair: tuple[Work, Work]) -> Trial:
-        """Each is tried as landed, so that neither is blamed for what the trunk did."""
+        """Trial-merge two worktrees.
+
+        Each is tried as landed, so that neither is blamed for what the trunk did.
+        """
         one, other = pair
         if not (one.landed and other.landed):
             return Trial(pair, set(), set())

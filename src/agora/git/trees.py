@@ -30,7 +30,10 @@ _SET_ASIDE = re.compile(r"~[0-9a-f]{40,64}\Z")
 
 
 class Pending(NamedTuple):
-    """What is not committed. `nested` are the repositories and worktrees that lie inside."""
+    """A worktree's uncommitted changes.
+
+    `nested` are the repositories and worktrees that lie inside.
+    """
 
     changes: Changes
     unstaged: list[str]
@@ -39,7 +42,7 @@ class Pending(NamedTuple):
 
 
 class Merge(NamedTuple):
-    """Where it is not `clean`, the tree holds conflict markers."""
+    """The result of a trial merge. Where it is not `clean`, the tree holds conflict markers."""
 
     tree: str
     clean: bool
@@ -136,7 +139,7 @@ class Scratch:
         return self.commit(self.git("mktree"))
 
     def changes(self, old: str, new: str) -> Changes:
-        """A rename counts as a change of both names."""
+        """The paths that differ between two trees. A rename counts as a change of both names."""
         if (old, new) not in self._compared:
             self._compared[old, new] = {} if old == new else dict(self._differences(old, new))
         return self._compared[old, new]
@@ -176,6 +179,7 @@ class Scratch:
 
 @contextmanager
 def scratch(repository: Repository, env: Mapping[str, str]) -> Iterator[Scratch]:
+    """Open a `Scratch` in a temporary folder, which is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="agora-", ignore_cleanup_errors=True) as folder:
         yield Scratch(repository, env, folder)
 

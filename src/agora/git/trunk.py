@@ -13,7 +13,10 @@ _FIELDS = ("refname", "objectname", "symref", "upstream", "upstream:remotename",
 
 
 class Trunk(NamedTuple):
-    """`branch` may be a remote's copy. Before the first commit, `commit` is an empty stand-in."""
+    """The trunk's branch and commit.
+
+    `branch` may be a remote's copy. Before the first commit, `commit` is an empty stand-in.
+    """
 
     branch: str
     commit: str
@@ -28,7 +31,7 @@ class _Ref(NamedTuple):
 
 
 def find_trunk(scratch: Scratch, name: str = "") -> Trunk:
-    """The branch of that name, or its remote's copy where that is ahead.
+    """Find the trunk by its name, and take its remote's copy where that is ahead.
 
     With no name: the branch that the worktrees track, else what origin/HEAD names, else main, else
     master, else whatever the main checkout is on.
@@ -55,7 +58,10 @@ def find_trunk(scratch: Scratch, name: str = "") -> Trunk:
 
 
 def _newer_copy(scratch: Scratch, refs: dict[str, _Ref], branch: str, remote: str) -> Trunk | None:
-    """Worktrees often start from the remote's tip while the local branch lags behind it."""
+    """The local branch, or its remote's copy where that is ahead.
+
+    Worktrees often start from the remote's tip while the local branch lags behind it.
+    """
     local = refs.get(HEADS + branch, _Ref())
     if not local.commit and REMOTES + branch in refs:  # it was named as origin/develop
         return Trunk(branch, refs[REMOTES + branch].commit)

@@ -72,7 +72,10 @@ class Work:
         self._pending: Pending | None = None
 
     def look(self, only: Sequence[str] = ()) -> None:
-        """With `only`, nothing but those paths is sure to be found."""
+        """Find the changed paths cheaply.
+
+        With `only`, nothing but those paths is sure to be found.
+        """
         scratch, base = self.scratch, self.base.commit
         if self.heads == [""] and not scratch.git("ls-tree", base):
             self.heads = [base]
@@ -153,12 +156,18 @@ class Work:
 
 
 def may_collide(one: Changes, other: Changes) -> bool:
-    """False only where a merge is sure to be clean, so that it need not be tried."""
+    """Whether two sets of changes need a trial merge.
+
+    False only where a merge is sure to be clean, so that it need not be tried.
+    """
     return _reaches(one, other) or _reaches(other, one)
 
 
 def _reaches(one: Changes, other: Changes) -> bool:
-    """The same path, a file where the other has a folder, or a folder that may have moved."""
+    """Whether one set of changes touches a path of the other.
+
+    That is the same path, a file where the other has a folder, or a folder that may have moved.
+    """
     folders = {folder for path in other for folder in _folders(path)}
     left = {folder for path, state in one.items() if state == DELETED for folder in _folders(path)}
     return not (one.keys().isdisjoint(other) and folders.isdisjoint(one.keys() | left))

@@ -24,7 +24,10 @@ class Checker:
         self.results: dict[str, Result | Refusal] = {}
 
     def failures(self, survey: Survey) -> Iterator[tuple[list[Work], str]]:
-        """Each smallest failing set, and its output. An empty set is the trunk itself."""
+        """Yield each smallest set of worktrees that fails, and its output.
+
+        The empty set is the trunk itself.
+        """
         survey.weigh(survey.busy())
         works = self._mergeable(survey)
         for folder in (work.worktree.worktree for work in survey.works if not work.fault):

@@ -28,7 +28,10 @@ _SHAPING = (".gitattributes", ".gitmodules")  # they change what a checkout's ot
 
 
 class Result(NamedTuple):
-    """`edited` are the commit's own files that the check changed, so that it tested other code."""
+    """How a check ended.
+
+    `edited` are the commit's own files that the check changed, so that it tested other code.
+    """
 
     command: str
     exit_code: int
@@ -146,7 +149,7 @@ class _Inventory(NamedTuple):
 
 
 class _Slot:
-    """One kept checkout. Whoever makes this holds its lock."""
+    """One kept checkout, whose lock the caller holds."""
 
     def __init__(self, clone: Clone, scratch: Scratch, folder: str, lock: int) -> None:
         self.clone = clone

@@ -46,7 +46,10 @@ def listed(clone: Clone) -> dict[str, Stamp]:
 
 
 def copy(clone: Clone, top: str, paths: Iterable[str]) -> list[str]:
-    """Copy those that the checkout at `top` lacks, and give them. Nothing is overwritten."""
+    """Copy the listed files that the checkout at `top` lacks, and return them.
+
+    Nothing is overwritten.
+    """
     main, copied = clone.repository.main, []
     venvs = [path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg")]
     ready = {"": True}
@@ -88,7 +91,10 @@ def adopt_environments(clone: Clone, top: str, names: Iterable[str]) -> None:
 
 
 def _link_from(main: str, top: str, path: str) -> str:
-    """A link into the main checkout leads into this one, and any other to where it did."""
+    """Where a copied link should lead.
+
+    A link into the main checkout leads into this one, and any other to where it did.
+    """
     written = os.readlink(os.path.join(main, path))
     leads = os.path.normpath(os.path.join(main, os.path.dirname(path), written))
     if not folders.within(leads, main):
@@ -97,7 +103,10 @@ def _link_from(main: str, top: str, path: str) -> str:
 
 
 def _relocate(file: Path, main: str, top: str) -> None:
-    """A copied environment would otherwise run, import from and install into the main one."""
+    """Replace the main checkout's path with this one's in a file of a virtual environment.
+
+    A copied environment would otherwise run, import from and install into the main one.
+    """
     content = file.read_bytes()
     whole = rb"""(?=[/"'\n]|\Z)"""
     here, there = (re.escape(os.fsencode(folder)) + whole for folder in (top, main))

@@ -178,7 +178,10 @@ def _editable_installs(env: Mapping[str, str], folder: str, script: str) -> Iter
 
 
 def _refuse_foreign_packages(checkouts: Checkouts, tracked: Collection[str]) -> None:
-    """Node.js also looks in the folders above, and a worktree may lie inside the main checkout."""
+    """Refuse a package in node_modules that links to another checkout's source.
+
+    Node.js also looks in the folders above, and a worktree may lie inside the main checkout.
+    """
     here = Path(checkouts.here)
     packages = [here / path for path in tracked if os.path.basename(path) == "package.json"]
     if not packages:

@@ -167,7 +167,10 @@ def _fingerprint(command: str, top: str, tracked: Collection[str]) -> str:
 
 
 def _unlink_dependencies(clone: Clone, top: str, tracked: Collection[str], *, ours: bool) -> None:
-    """`npm ci` empties node_modules, and would empty another checkout's through a link."""
+    """Remove or refuse a dependency folder that is a link into another checkout.
+
+    `npm ci` empties node_modules, also through a link.
+    """
     others = Checkouts(top, clone.repository.checkouts)
     for folder in {"", *map(os.path.dirname, manifests.among(clone.config.prepare, tracked))}:
         for link in (os.path.join(top, folder, name) for name in DEPENDENCIES):
@@ -186,7 +189,7 @@ def _untracked(git: Git) -> set[str]:
 
 
 def _disown(git: Git, note: _Note, new: set[str], edited: list[str]) -> _Note:
-    """Undo its changes to committed files, and hide from git what it made."""
+    """Undo what `prepare` did to committed files, and hide from git what it made."""
     if changed := sorted(set(checkouts.edited(git)) - set(edited)):
         git.run("--literal-pathspecs", "checkout", "HEAD", "--", *changed)
     found = dict(note.litter)

@@ -16,7 +16,10 @@ TRIAL_LIMIT = 600.0  # seconds, so that a test that hangs does not hold up setup
 
 
 class Trial(NamedTuple):
-    """`report` has the end of the output, which holds others' words, and `fix` the next step."""
+    """How setup's trial of its proposal ended.
+
+    `report` has the end of the output, which holds others' words, and `fix` the next step.
+    """
 
     passed: bool
     seconds: float

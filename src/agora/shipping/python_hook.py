@@ -49,7 +49,10 @@ class Checkouts:
         return mine if os.path.lexists(mine) or not self.is_ignored(path) else ""
 
     def is_ignored(self, path: str) -> bool:
-        """It may be called in the middle of an import, so it imports nothing."""
+        """Whether git ignores the path.
+
+        It may be called in the middle of an import, so it imports nothing.
+        """
         real = os.path.realpath(path)
         words = ["git", "-C", self.owner(real), "check-ignore", "--quiet", "--", real]
         try:
@@ -99,14 +102,17 @@ class _Hook:
         return None
 
     def _mine(self, path: str) -> str:
-        """Python itself may be installed inside a checkout."""
+        """The place in this checkout to import from instead of `path`, if any.
+
+        Python itself may be installed inside a checkout.
+        """
         own = (sys.prefix, sys.base_prefix)
         if any(_within(path, folder) and self.checkouts.owner(folder) for folder in own):
             return ""
         return self.checkouts.counterpart(path)
 
     def _finder_for(self, entry: str) -> Any:
-        """Python asks this once for each folder that it imports from."""
+        """The path hook, which Python asks once for each folder that it imports from."""
         if mine := self._mine(entry):
             entry = mine
         elif "/__editable__." in entry and self.checkouts.moved_here(entry):
@@ -126,7 +132,7 @@ class _Hook:
         return None
 
     def _redirect(self, finder: Any) -> None:
-        """For an editable install that maps names to files, as setuptools' may."""
+        """Turn to this checkout an editable install that maps names to files."""
         from importlib.util import spec_from_file_location
 
         usual = finder.find_spec
@@ -141,7 +147,7 @@ class _Hook:
         finder.find_spec = find_spec
 
     def _watch_children(self) -> None:
-        """This Python leads to another checkout, so it must not be started without this hook."""
+        """Refuse a subprocess that starts this Python without this hook."""
 
         def audit(event: str, facts: tuple[Any, ...]) -> None:
             if event in _STARTS and self._is_unwatched(facts[1], facts[-1]):
@@ -177,7 +183,7 @@ class _Hook:
         )
 
     def _watch_copies(self, finder: Any, site: str) -> None:
-        """An install that is not editable is a copy, which may be older than the checkout."""
+        """Refuse an import from an installed copy that differs from this checkout."""
         usual = finder.find_spec
         sources = self._copied_from(site)
 
@@ -221,7 +227,10 @@ class _Hook:
         return False
 
     def _installs_the_project(self) -> bool:
-        """That would point the person's own environment at a checkout that is about to go."""
+        """Whether this is pip, installing the checkout into a shared environment.
+
+        That would point the person's own environment at a checkout that is about to go.
+        """
         words = getattr(sys, "orig_argv", sys.argv)
         if "install" not in words or _within(os.path.realpath(sys.prefix), self.checkouts.here):
             return False

@@ -97,7 +97,10 @@ def _sweeper(
     time_limit: float | None,
     show: Callable[[bytes], object] | None,
 ) -> Callable[[], Radar]:
-    """Between its sweeps it remembers the warnings given and the trees checked."""
+    """Make the function that does one sweep.
+
+    Between its sweeps it remembers the warnings given and the trees checked.
+    """
     from agora.git import survey, trees
     from agora.shipping.config import Clone
     from agora.shipping.sweep import Sweep, folder

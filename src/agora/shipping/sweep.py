@@ -15,6 +15,8 @@ if TYPE_CHECKING:  # a hook runs no check, and so does not load that
 
 
 class Sweep:
+    """Turns one survey of the worktrees into collisions between seats."""
+
     def __init__(self, client: Client, survey: Survey) -> None:
         self.client = client
         self.survey = survey

@@ -67,7 +67,7 @@ class Member:
 
 
 def descendants() -> list[Member]:
-    """All that are below this process, as Linux's /proc lists them."""
+    """All processes below this one, as Linux's /proc lists them."""
     children: dict[int, list[Member]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         try:

@@ -23,7 +23,7 @@ def start_time(pid: int) -> float:
 
 
 def find(pid: int | None, started: float | None) -> psutil.Process | None:
-    """That very process, and not a later one that was given its pid. It may be a zombie."""
+    """Find the process with this pid and start time. It may be a zombie."""
     with suppress(psutil.Error):
         if pid and started:
             found = psutil.Process(pid)
@@ -63,13 +63,19 @@ def end(pid: int | None, started: float | None, marks: Mapping[str, str] | None 
 
 
 def _start_time(process: psutil.Process) -> float:
-    """`create_time` follows the wall clock, which WSL2 steps. psutil itself goes by this one."""
+    """The start time by a clock that never steps.
+
+    `create_time` follows the wall clock, which WSL2 steps. psutil itself goes by this one.
+    """
     return float(process._proc.create_time(monotonic=True)) + _boot()  # type: ignore[attr-defined]
 
 
 @cache
 def _boot() -> int:
-    """Linux counts from its boot, so this keeps one boot's processes apart from another's."""
+    """A number for this boot of the machine.
+
+    Linux counts from its boot, so this keeps one boot's processes apart from another's.
+    """
     if not psutil.LINUX:
         return 0
     with open("/proc/sys/kernel/random/boot_id", "rb") as boot:
