@@ -28,8 +28,8 @@ Show = Callable[[bytes], object]
 Stream = int | IO[bytes] | None
 
 
-class Outcome(NamedTuple):
-    """`exit_code` is what a shell would report, and `output` the last lines."""
+class Finished(NamedTuple):
+    """How a command ended: the exit code that a shell would report, and its last lines."""
 
     exit_code: int
     seconds: float
@@ -119,7 +119,7 @@ def run(
     show: Show | None = None,
     stdin: int | None = subprocess.DEVNULL,
     hold: Sequence[int] = (),
-) -> Outcome:
+) -> Finished:
     """Run a command for at most `limit` seconds, and keep the end of what it prints.
 
     Both output streams go, as they come and in their order, to `show`.
@@ -151,7 +151,7 @@ def run(
     if show and end and not end.endswith(b"\n"):
         show(b"\n")  # what is printed next begins a line of its own
     seconds = round(time.monotonic() - start, 3)
-    return Outcome(code if code >= 0 else 128 - code, seconds, _last_lines(bytes(end)))
+    return Finished(code if code >= 0 else 128 - code, seconds, _last_lines(bytes(end)))
 
 
 def _follow(tree: ProcessTree, pipe: int, take: Show, deadline: float) -> bool:

@@ -34,7 +34,7 @@ def keep(orders: int, reports: int, *held: int) -> None:
     try:
         # A group of its own, because `trap 'kill 0' EXIT` is a common way to clean up.
         defaults = (signal.SIGPIPE, signal.SIGXFSZ)
-        family = _Family(os.posix_spawnp(words[0], words, env, setpgroup=0, setsigdef=defaults))
+        children = _Children(os.posix_spawnp(words[0], words, env, setpgroup=0, setsigdef=defaults))
     except OSError as fault:
         _report(reports, fault.errno)
         return
@@ -42,13 +42,13 @@ def keep(orders: int, reports: int, *held: int) -> None:
     waiting = select.poll()
     for pipe in (orders, signals):
         waiting.register(pipe, select.POLLIN)
-    while family.reap() and family.code is None:
+    while children.reap() and children.code is None:
         if orders in dict(waiting.poll()):
             break
         if set(os.read(signals, 4096)) != {signal.SIGCHLD}:
             break
-    family.end()
-    _report(reports, family.code)
+    children.end()
+    _report(reports, children.code)
 
 
 def adopt_orphans() -> None:
@@ -59,30 +59,30 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-class Member:
-    """A descendant. One that has `ended` has not been reaped yet."""
+class Descendant:
+    """A process below this one. One that has `ended` has not been reaped yet."""
 
     def __init__(self, pid: int, parent: int, ended: bool) -> None:
         self.pid, self.parent, self.ended = pid, parent, ended
 
 
-def descendants() -> list[Member]:
+def descendants() -> list[Descendant]:
     """All processes below this one, as Linux's /proc lists them."""
-    children: dict[int, list[Member]] = {}
+    children: dict[int, list[Descendant]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):
         try:
             with open(f"/proc/{name}/stat", "rb") as stat:
                 state, parent = stat.read().rpartition(b")")[2].split()[:2]
         except (OSError, ValueError):
             continue
-        children.setdefault(int(parent), []).append(Member(int(name), int(parent), state == b"Z"))
+        children.setdefault(int(parent), []).append(Descendant(int(name), int(parent), state == b"Z"))
     found = children.pop(os.getpid(), [])
     for member in found:
         found += children.pop(member.pid, [])
     return found
 
 
-class _Family:
+class _Children:
     def __init__(self, head: int) -> None:
         self.head = head
         self.code: int | None = None
@@ -98,7 +98,7 @@ class _Family:
         return True
 
     def end(self) -> None:
-        """Gently, then by force. One that runs as another user cannot be ended, and is left."""
+        """Send SIGTERM to all that is left, and then SIGKILL. Another user's process is left."""
         told: set[int] = set()
         began = time.monotonic()
         while self.reap() and (waited := time.monotonic() - began) < 3 * GRACE:
