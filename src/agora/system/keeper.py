@@ -75,7 +75,9 @@ def descendants() -> list[Descendant]:
                 state, parent = stat.read().rpartition(b")")[2].split()[:2]
         except (OSError, ValueError):
             continue
-        children.setdefault(int(parent), []).append(Descendant(int(name), int(parent), state == b"Z"))
+        children.setdefault(int(parent), []).append(
+            Descendant(int(name), int(parent), state == b"Z")
+        )
     found = children.pop(os.getpid(), [])
     for member in found:
         found += children.pop(member.pid, [])
