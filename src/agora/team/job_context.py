@@ -1,4 +1,4 @@
-"""What every job is given: its project, the seats that it calls from, and its log."""
+"""What every job is given: its project, its seats, its log, and a way to shorten its messages."""
 
 import os
 import time
@@ -16,7 +16,7 @@ from agora.text import printable, storable
 from agora.workspace import sessions
 
 _PAUSED = 0.5  # seconds between tries
-_MESSAGE = 32_000  # bytes
+_MESSAGE = 32_000  # bytes  # bytes
 
 
 class Seat(Client):
