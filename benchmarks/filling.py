@@ -62,7 +62,7 @@ def _converse(call: Call, numbers: range) -> None:
         call.db.insert("obligations", thread=thread, seq=ask.seq, state="answered", **debt)
     # The dispatcher writes a Markdown file for each. A post pays for the size of its own thread's
     # folder only, so the other threads do without.
-    call.copies[:] = [message for message in call.copies if message.thread == THREADS[0]]
+    call.copies[:] = [message for message in call.copies if message["thread"] == THREADS[0]]
 
 
 @writes

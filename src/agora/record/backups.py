@@ -31,7 +31,7 @@ _HEADS = (
 )
 
 
-def save(database: "Database | Postgres", file: str, wording: SearchText) -> int:
+def save(database: "Database | Postgres", file: str, search_text: SearchText) -> int:
     """Write a whole copy to `file`, and count its messages. Only an older backup is replaced."""
     if os.path.realpath(file) in files(os.path.realpath(os.path.join(database.folder, FILE))):
         raise Refusal("bad_file", f"{file} is the record itself.", "Name another file.")
@@ -53,7 +53,7 @@ def save(database: "Database | Postgres", file: str, wording: SearchText) -> int
                 migrations.migrate(copy, draft)
                 with source.transaction(writing=False) as db, copy:
                     copy.execute("BEGIN")
-                    copy_tables(db, Transaction(copy, writing=True), wording)
+                    copy_tables(db, Transaction(copy, writing=True), search_text)
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, readable anywhere
             if found := damage(copy):  # or it would take the place of a sound backup
                 raise Damaged(found)
@@ -70,19 +70,21 @@ def save(database: "Database | Postgres", file: str, wording: SearchText) -> int
     return count
 
 
-def load(record: Record, file: str, wording: SearchText, *, force: bool) -> tuple[int, str | None]:
+def load(
+    record: Record, file: str, search_text: SearchText, *, force: bool
+) -> tuple[int, str | None]:
     """Replace the record with a backup. Returns its count, and where the former record was kept."""
     with closing(_open_backup(file)) as backup:
         if damage(backup):
             raise Refusal("bad_backup", f"{file} is damaged.", "Restore another backup.")
     with record.locked():  # from the first look on, or a post in between would be lost
         database = record.current()
-        kept = _keep_former(database, file, wording, force=force)
-        put(database, file, wording)
+        kept = _keep_former(database, file, search_text, force=force)
+        put(database, file, search_text)
         return messages(database), kept
 
 
-def put(database: "Database | Postgres", file: str, wording: SearchText) -> None:
+def put(database: "Database | Postgres", file: str, search_text: SearchText) -> None:
     """Write a backup over the record, all or nothing. The caller holds the writers' lock."""
     flags.clear_all(database.folder)
     with closing(_open_backup(file)) as backup:
@@ -94,7 +96,7 @@ def put(database: "Database | Postgres", file: str, wording: SearchText) -> None
             backup.backup(scratch)
             migrations.migrate(scratch, file)
             with database.blank() as db:
-                copy_tables(Transaction(scratch, writing=False), db, wording)
+                copy_tables(Transaction(scratch, writing=False), db, search_text)
 
 
 def messages(database: "Database | Postgres") -> int:
@@ -103,26 +105,29 @@ def messages(database: "Database | Postgres") -> int:
 
 
 def aside(folder: str, why: str) -> str:
-    """A new name in the square's folder, for a record that is no longer in use."""
+    """Make up a name in the square's folder for a record that is no longer in use."""
     return os.path.join(folder, f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.db")
 
 
-def copy_tables(source: Transaction, target: Transaction, wording: SearchText) -> None:
-    """Both are in the present format. A copy that differs is refused, so it is never committed."""
+def copy_tables(source: Transaction, target: Transaction, search_text: SearchText) -> None:
+    """Copy every table to another engine, and check the copy.
+
+    Both are in the present format. A copy that differs is refused, so it is never committed.
+    """
     tables = _tables()
     for table in reversed(tables):
         target.write(f"DELETE FROM {table}")  # a script may have put rows there
     for table, columns in tables.items():
         target.fill(table, columns, source.stream(f"SELECT {', '.join(columns)} FROM {table}"))
     said = source.stream("SELECT position, body, data FROM messages")
-    index.build(target, ((position, wording(body, data)) for position, body, data in said))
+    index.build(target, ((position, search_text(body, data)) for position, body, data in said))
     if _summary(source, list(tables)) != _summary(target, list(tables)):
         said_so = "The copy's chain heads or row counts differ from the record's, so it was undone."
         raise Refusal("bad_copy", said_so, Step("doctor"))
 
 
 def _keep_former(
-    database: "Database | Postgres", file: str, wording: SearchText, *, force: bool
+    database: "Database | Postgres", file: str, search_text: SearchText, *, force: bool
 ) -> str | None:
     try:
         if isinstance(database, Database):
@@ -142,7 +147,7 @@ def _keep_former(
         )
     kept = aside(database.folder, "replaced")
     if sound:
-        save(database, kept, wording)
+        save(database, kept, search_text)
     else:
         database.close()
         for old, new in zip(files(os.path.join(database.folder, FILE)), files(kept), strict=True):

@@ -31,10 +31,11 @@ class Damaged(sqlite3.DatabaseError):
 
 
 class Database:
-    """Opened, and if need be created or migrated, on first use. For one thread at a time.
+    """The SQLite engine.
 
-    Nothing may open the file except through SQLite: closing any other handle on it would drop
-    this process's locks.
+    Opened, and if need be created or migrated, on first use. For one thread at a time. Nothing may
+    open the file except through SQLite: closing any other handle on it would drop this process's
+    locks.
     """
 
     embedded = True
@@ -80,7 +81,7 @@ class Database:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Wait for the turn to write. SQLite's own busy handler polls, and so starves writers."""
+        """Hold the writers' lock. SQLite's own busy handler polls, and so starves writers."""
         if self._locked:
             yield
             return
@@ -184,7 +185,10 @@ def _inode(path: str) -> int | None:
 
 
 def _is_unused(folder: str) -> bool:
-    """A kill or a full disk may have left the ignore file empty."""
+    """Whether the folder holds nothing but Agora's lock and an empty ignore file.
+
+    A kill or a full disk may have left the ignore file empty.
+    """
     others = set(os.listdir(folder)) - {LOCK}
     return not others or (others == {IGNORE} and not os.path.getsize(os.path.join(folder, IGNORE)))
 

@@ -11,12 +11,28 @@ from agora.record.transaction import Transaction
 from agora.refusal import Refusal
 
 if TYPE_CHECKING:
+    from agora.record.postgres.address import Address
     from agora.record.postgres.engine import Postgres
     from agora.record.postgres.server import Listener
     from agora.record.protocols import Bell, Engine
 
 Entered = TypeVar("Entered")
 Stamp = tuple[int, int] | None
+
+
+def open_postgres(folder: str, address: "Address") -> "Postgres":
+    """Load the optional driver, and return the engine for an address."""
+    try:
+        import psycopg  # noqa: F401
+    except ImportError:
+        raise Refusal(
+            "missing_library",
+            "A square in PostgreSQL takes the psycopg driver, which is not installed.",
+            "Install Agora again from its clone: pipx install --force '.[postgres]'",
+        ) from None
+    from agora.record.postgres.engine import Postgres
+
+    return Postgres(folder, address)
 
 
 def engine_for(folder: str) -> "Record":
@@ -104,7 +120,10 @@ class Record:
 
 
 class _FollowingBell(Doorbell):
-    """A move rings the folder's doorbells. While the square is in PostgreSQL, so does its news."""
+    """A doorbell that keeps working when the square moves to another engine.
+
+    A move rings the folder's doorbells. While the square is in PostgreSQL, so does its news.
+    """
 
     def __init__(self, folder: str) -> None:
         super().__init__(folder)
@@ -140,4 +159,4 @@ def _stamp(folder: str) -> Stamp:
 def _postgres(folder: str) -> "Postgres":
     from agora.record.postgres import address
 
-    return address.read(folder).engine(folder)
+    return open_postgres(folder, address.read(folder))

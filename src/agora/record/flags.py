@@ -1,6 +1,6 @@
 """Files that say "nothing for this session", so that a shell can answer a hook without Python.
 
-A flag is raised only under the writers' lock, and lowered before the commit that makes it false.
+A flag is created only under the writers' lock, and cleared before the commit that makes it false.
 So a crash can lose one, which costs a start of Python, but cannot leave a wrong one.
 """
 
@@ -16,6 +16,7 @@ def path(square: str, seat: str, session: str) -> str:
 
 
 def create(square: str, seat: str, session: str) -> None:
+    """Create the flag that says that the session has no news."""
     flag = path(square, seat, session)
     with suppress(OSError):
         os.makedirs(os.path.dirname(flag), exist_ok=True)
@@ -23,7 +24,7 @@ def create(square: str, seat: str, session: str) -> None:
 
 
 def clear(square: str, seat: str) -> None:
-    """Those of all the seat's sessions. A failure raises, so that nothing is committed."""
+    """Remove the flags of the seat's sessions. A failure raises, so that nothing is committed."""
     folder = os.path.join(square, FOLDER, seat)
     for name in _names(folder):
         os.remove(os.path.join(folder, name))

@@ -61,7 +61,10 @@ def _holding(db: Transaction, phrases: list[tuple[str, bool]]) -> tuple[str, lis
 
 
 def _words(text: str) -> str:
-    """Where a script has no spaces each character is a word, and a phrase finds any run of them."""
+    """Prepare a text for the index.
+
+    Where a script has no spaces each character is a word, and a phrase finds any run of them.
+    """
     if text.isascii():
         return text
     from unicodedata import category, normalize

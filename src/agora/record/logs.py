@@ -12,7 +12,7 @@ def notify_file(square: str, seat: str) -> str:
 
 
 def append(path: str, lines: Sequence[str]) -> None:
-    """A log is a courtesy, so a failure to write it stops nothing."""
+    """Add lines to a log. A failure is ignored, since nothing depends on a log."""
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         if os.path.exists(path) and os.path.getsize(path) >= FULL:

@@ -21,7 +21,7 @@ def timestamp(seconds: float) -> str:
 
 
 def render(message: Mapping[str, Any]) -> str:
-    """Front matter, then the body. JSON values are valid YAML, whatever they hold."""
+    """Write a message as front matter and a body. JSON values are valid YAML."""
     fields = {name: message[name] for name in ("id", "author", "type", "to", "reply_to", "data")}
     fields["created_at"] = timestamp(message["created_at"])
     lines = [f"{name}: {_json(v)}" for name, v in fields.items() if v]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from agora.record import backups, doorbell, flags
 from agora.record.backups import SearchText
 from agora.record.database import ADDRESS, Database, remove
-from agora.record.engines import Record
+from agora.record.engines import Record, open_postgres
 from agora.record.postgres import address
 from agora.refusal import Refusal, Step
 from agora.system.files import sync
@@ -19,15 +19,18 @@ SQLITE = "sqlite"
 
 
 class Moved(NamedTuple):
-    """`record` is where the square is now, and `former` where its old record has been kept."""
+    """The result of moving a square to another database.
+
+    `record` is where the square is now, and `former` where its old record has been kept.
+    """
 
     messages: int
     record: str
     former: str
 
 
-def move(record: Record, to: str, wording: SearchText) -> Moved:
-    """`to` is a PostgreSQL URL, or `sqlite`."""
+def move(record: Record, to: str, search_text: SearchText) -> Moved:
+    """Move the square to a PostgreSQL URL, or to `sqlite`."""
     with ExitStack() as stack:
         target = Database(record.folder) if to == SQLITE else _postgres(record, to)
         stack.callback(target.close)
@@ -38,10 +41,10 @@ def move(record: Record, to: str, wording: SearchText) -> Moved:
             if not isinstance(target, Database):
                 stack.enter_context(target.locked())
             _require_vacant(record, target)
-        return _move(record.current(), target, wording)
+        return _move(record.current(), target, search_text)
 
 
-def attach(record: Record, url: str, wording: SearchText) -> None:
+def attach(record: Record, url: str, search_text: SearchText) -> None:
     """Have a folder without messages of its own use the square at `url`, which may be new."""
     with ExitStack() as stack:
         target = stack.enter_context(closing(_postgres(record, url)))
@@ -63,14 +66,14 @@ def attach(record: Record, url: str, wording: SearchText) -> None:
             )
         with target.locked():
             if isinstance(source, Database) and target.is_vacant():  # its seats come along
-                os.remove(_move(source, target, wording).former)
+                os.remove(_move(source, target, search_text).former)
             else:
                 backups.messages(target)  # refuses a newer format
                 _switch(source, target)
 
 
 def _postgres(record: Record, url: str) -> "Postgres":
-    return address.parse(url, record.folder).engine(record.folder)
+    return open_postgres(record.folder, address.parse(url, record.folder))
 
 
 def _require_vacant(record: Record, target: "Database | Postgres") -> None:
@@ -87,16 +90,19 @@ def _require_vacant(record: Record, target: "Database | Postgres") -> None:
 
 
 def _move(
-    source: "Database | Postgres", target: "Database | Postgres", wording: SearchText
+    source: "Database | Postgres", target: "Database | Postgres", search_text: SearchText
 ) -> Moved:
-    """The caller holds the writers' lock. Until the switch, a failure changes nothing."""
+    """Copy the record to the target, and switch to it.
+
+    The caller holds the writers' lock. Until the switch, a failure changes nothing.
+    """
     file = backups.aside(source.folder, "moved")
-    count = backups.save(source, file, wording)
+    count = backups.save(source, file, search_text)
     try:
         with target.explained():
             if isinstance(target, Database):
                 target.create()
-            backups.put(target, file, wording)
+            backups.put(target, file, search_text)
     except BaseException:
         remove(file)
         raise

@@ -7,7 +7,10 @@ from agora.record.transaction import Transaction
 
 
 class Bell(Protocol):
-    """Hang it before looking at the record, so that nothing lands between look and sleep."""
+    """Something to sleep on until the record changes.
+
+    Make it before looking at the record, so that nothing lands between look and sleep.
+    """
 
     def wait(self, seconds: float) -> None:
         """Sleep until a ring, or for `seconds`. A ring only says "look again"."""
@@ -19,7 +22,10 @@ class Bell(Protocol):
 
 
 class Engine(Protocol):
-    """Opened, and if need be created or migrated, on first use. For one thread at a time."""
+    """A database that can hold a record.
+
+    Opened, and if need be created or migrated, on first use. For one thread at a time.
+    """
 
     folder: str  # the square's folder on this machine
 
@@ -34,7 +40,7 @@ class Engine(Protocol):
         """Whether it is the storage that failed, so that the transaction cannot go on."""
 
     def locked(self) -> AbstractContextManager[None]:
-        """Wait for the turn to write. Its holder may ask again."""
+        """Hold the writers' lock. Its holder may take it again."""
 
     def transaction(self, *, writing: bool) -> AbstractContextManager[Transaction]:
         """One transaction, on one snapshot. Whoever is writing holds `locked`."""

@@ -73,7 +73,7 @@ class Transaction:
         self.write(f"INSERT INTO {table} ({columns}) VALUES ({slots(values)})", *values.values())
 
     def stream(self, sql: str) -> Iterator[Row]:
-        """More rows than memory may hold. No other query runs until the last has been read."""
+        """Yield rows without holding them all. No other query runs until the last is read."""
         return iter(self._execute(sql))
 
     def fill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:

@@ -6,7 +6,10 @@ from agora.record.chain import Entry, link
 
 
 class Verdict(NamedTuple):
-    """`unchecked` lists the tombstones of another hub, which no hash vouches for."""
+    """The result of verifying a ledger.
+
+    `unchecked` lists the tombstones of another hub, which no hash vouches for.
+    """
 
     verified: bool
     broken_at: int | None

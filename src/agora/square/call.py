@@ -1,13 +1,10 @@
 """What an operation is given, and the marks that tell the dispatcher how to run it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from agora.record.transaction import Transaction
-
-if TYPE_CHECKING:
-    from agora.refusal import Refusal
-    from agora.square.messaging.messages import Message
+from agora.refusal import Refusal
 
 SQUARE = "agora"  # the author of what the square says by itself
 Operation = TypeVar("Operation", bound=Callable[..., object])
@@ -58,7 +55,7 @@ class Call:
         # What the dispatcher acts on when the operation has returned.
         self.warnings: list[str] = []
         self.said = 0
-        self.copies: list[Message] = []
+        self.copies: list[dict[str, Any]] = []  # the messages that get a Markdown copy
         self.erased = False
         self.rings = False  # whether waiters should look again though nothing was said
         self.delivered: dict[str, list[str]] = {}  # the lines for each seat's notify file
@@ -69,7 +66,7 @@ class Call:
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
 
-    def refuse_after_commit(self, refusal: "Refusal") -> None:
+    def refuse_after_commit(self, refusal: Refusal) -> None:
         """Keep what the operation stores, and give the caller this in place of its result."""
         self.refusal = refusal
 

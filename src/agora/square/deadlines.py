@@ -1,10 +1,11 @@
 """Deadlines without a daemon: any call first settles what is due."""
 
 from agora.record.transaction import Transaction
+from agora.square import upcalls
 from agora.square.call import Call
 
-# Each module has `settle(call)`, which deals with all that is due and returns its next deadline,
-# and `shift(call, seconds)`, which puts off all that are running.
+# The upcalls that time makes. Each module has `settle(call)`, which deals with all that is due and
+# returns its next deadline, and `shift(call, seconds)`, which puts off all that are running.
 KINDS = {
     "asks": "agora.square.deciding.asks",
     "blocks": "agora.square.authority.blocks",
@@ -38,12 +39,12 @@ def settle(call: Call) -> None:
     for _ in range(2):  # a default settles an ask, which makes the task that awaits it due
         for kind in call.db.column(due, call.now):
             call.db.write("DELETE FROM deadlines WHERE kind = ?", kind)
-            if (due_at := __import__(KINDS[kind], fromlist=["settle"]).settle(call)) is not None:
+            if (due_at := upcalls.load(f"{KINDS[kind]}.settle")(call)) is not None:
                 expect(call, kind, due_at)
 
 
 def stop(call: Call) -> None:
-    """Expect nothing until `restart`, so that nothing is settled and no waiter wakes for it."""
+    """Drop every deadline until `restart`, so that nothing is settled and no waiter wakes."""
     call.db.write("DELETE FROM deadlines")
 
 
@@ -52,6 +53,6 @@ def restart(call: Call) -> None:
     square = Call(call.caller, call.now, call.db)  # what lands is no seat's doing
     square.copies, square.stirred, square.delivered = call.copies, call.stirred, call.delivered
     for kind, module in KINDS.items():
-        __import__(module, fromlist=["shift"]).shift(square, call.lag)
+        upcalls.load(f"{module}.shift")(square, call.lag)
         expect(square, kind, call.now)
     settle(square)

@@ -38,20 +38,22 @@ Seen = TypeVar("Seen")
 
 
 class Dispatcher:
+    """Runs operations against one record."""
+
     def __init__(self, database: "Record", clock: Callable[[], float]) -> None:
         self.database = database
         self.clock = clock
         self.next_due = float("inf")  # the next deadline, as of the last call
 
     def run(self, request: Request) -> tuple[Any, list[str]]:
-        """The operation's result, and its warnings."""
-        outcome = self.read(request) or self.write([request])[0]
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        """Run a request, and return the operation's result and its warnings."""
+        response = self.read(request) or self.write([request])[0]
+        if isinstance(response, Exception):
+            raise response
+        return response
 
     def read(self, request: Request) -> Response | None:
-        """The outcome, if it can be had without the writers' lock."""
+        """Run a request without the writers' lock. None means that it needs `write`."""
         try:
             limits.check_text([*request.arguments.values(), *request.caller, request.retry_key])
             if marked(request.operation, "reads"):
@@ -70,7 +72,7 @@ class Dispatcher:
         One that fails is undone by itself. A fault of the storage is raised, and undoes them all.
         """
         done: list[Call] = []
-        outcomes: list[Response] = []
+        responses: list[Response] = []
         with self.database.explained(), self.database.locked():
             with self.database.transaction(writing=True) as db:
                 if self._is_due(db, now := self.clock()):
@@ -80,11 +82,11 @@ class Dispatcher:
                     call = Call(request.caller, now, db)
                     try:
                         with db.undone_on_failure():
-                            outcomes.append(_perform(call, request))
+                            responses.append(_perform(call, request))
                     except Exception as fault:
                         if self.database.is_fault(fault):
                             raise
-                        outcomes.append(fault)
+                        responses.append(fault)
                     else:
                         done.append(call)
                 self._is_due(db, now)
@@ -97,7 +99,7 @@ class Dispatcher:
                 self._scrub(call)
         if any(call.said or call.rings for call in done):
             self.database.ring()
-        return outcomes
+        return responses
 
     def look(self, work: Callable[[Call], Seen]) -> Seen:
         """Read as the square itself, which no caller can."""
@@ -117,7 +119,10 @@ class Dispatcher:
         return self.next_due <= now
 
     def _signal(self, call: Call) -> None:
-        """Keep the files by which a shell learns of mail. Only this machine's writers can."""
+        """Update the flags and notify files, by which a shell learns of mail.
+
+        Keep the files by which a shell learns of mail. Only this machine's writers can.
+        """
         folder = self.database.folder
         # A local caller's request is alone in its batch, so nothing can have come after it.
         if call.caught_up and self.database.embedded and not call.caller.key:
@@ -133,8 +138,8 @@ class Dispatcher:
 
         try:
             for message in call.copies:
-                file = markdown.path(self.database.folder, message.thread, message.seq)
-                save(file, markdown.render(message._asdict()))
+                file = markdown.path(self.database.folder, message["thread"], message["seq"])
+                save(file, markdown.render(message))
         except OSError as fault:
             call.warn(
                 f"It is in the record, but its Markdown copy was not written ({fault.strerror})."

@@ -23,7 +23,10 @@ ATTACHMENTS = 10
 
 
 def at_most(limit: int, found: int, what: str, advice: str = "Send less at a time.") -> None:
-    """`what` completes "The limit is 64 ...": `characters a name`."""
+    """Refuse a count that is over its limit.
+
+    `what` completes "The limit is 64 ...": `characters a name`.
+    """
     if found > limit:
         raise Refusal("too_large", f"The limit is {limit:,} {what}; this has {found:,}.", advice)
 

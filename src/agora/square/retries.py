@@ -17,7 +17,7 @@ def once(
     """The result of `work`, or what it came to the first time."""
     digest = sha256(f"{call.caller.key}\n{key}\n{operation.__name__}".encode()).hexdigest()
     if row := call.db.row("SELECT outcome FROM retries WHERE digest = ?", digest):
-        return _again(call, operation, row[0])
+        return _replay(call, operation, row[0])
     before = call.db.changes
     result = work()
     if call.db.changes > before:
@@ -41,11 +41,11 @@ def once(
 
 
 def erase(call: Call) -> None:
-    """Any stored result may repeat a text that is being retracted."""
+    """Drop every stored result, since any may repeat a text that is being retracted."""
     call.db.write("UPDATE retries SET outcome = NULL WHERE outcome IS NOT NULL")
 
 
-def _again(call: Call, operation: Callable[..., object], stored: str | None) -> object:
+def _replay(call: Call, operation: Callable[..., object], stored: str | None) -> object:
     if stored is None:
         said = "That was done at the first try, and its result was not kept."
         raise Refusal("already_done", said, Step("read"))

@@ -300,8 +300,9 @@ def test_a_post_and_an_inbox_load_only_the_gate(machine, ada, words):
     done = machine.run(*words.split(), AGORA_SESSION="ada", PYTHONPROFILEIMPORTTIME="1")
 
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
-    mine = {name.rpartition(".")[2] for name in loaded if ".governance." in name}
-    assert mine <= {"gate", "identity", "pace", "settings"}
+    folders = ("agora.square.authority.", "agora.square.seats.")
+    mine = {name.rpartition(".")[2] for name in loaded if name.startswith(folders)}
+    assert mine <= {"gate", "identity", "rate_limit", "settings"}
     assert "identity" in mine
 
 

@@ -3,15 +3,11 @@
 import json
 import os
 import re
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from agora.record.database import ADDRESS
 from agora.refusal import Refusal
 from agora.system.files import save
-
-if TYPE_CHECKING:
-    from agora.record.postgres.engine import Postgres
 
 LONGEST_NAME = 63  # bytes; PostgreSQL would cut a longer one short, and two squares might meet
 # A stray @ or / in a password would turn the rest of it into a host's name, which errors do show.
@@ -23,26 +19,16 @@ class Address:
         self.url = url
         self.schema = schema
 
-    def engine(self, folder: str) -> "Postgres":
-        try:
-            import psycopg  # noqa: F401
-        except ImportError:
-            raise Refusal(
-                "missing_library",
-                "A square in PostgreSQL takes the psycopg driver, which is not installed.",
-                "Install Agora again from its clone: pipx install --force '.[postgres]'",
-            ) from None
-        from agora.record.postgres.engine import Postgres
-
-        return Postgres(folder, self)
-
     def write(self, folder: str) -> None:
         content = json.dumps({"url": self.url, "schema": self.schema})
         save(os.path.join(folder, ADDRESS), f"{content}\n", 0o600, durable=True)
 
 
 def parse(url: str, folder: str) -> Address:
-    """The schema is the URL's `schema` parameter, or else the folder's name."""
+    """Split a URL into the server's address and the schema.
+
+    The schema is the URL's `schema` parameter, or else the folder's name.
+    """
     if not (url.isprintable() and (parts := _URL.fullmatch(url))):
         raise bad_url()
     schema, others = os.path.basename(folder), []

@@ -77,7 +77,10 @@ def too_long() -> Refusal:
 
 
 class _Number(Loader):
-    """A SUM of integers is `numeric`, which would be loaded as a Decimal."""
+    """Loads a `numeric` as an int or a float.
+
+    A SUM of integers is `numeric`, which would be loaded as a Decimal.
+    """
 
     def load(self, data: Buffer) -> int | float:
         return float(text) if b"." in (text := bytes(data)) else int(text)

@@ -10,8 +10,8 @@ from psycopg import errors
 from psycopg.sql import SQL, Identifier
 
 from agora.record import doorbell, migrations
-from agora.record import errors as faults
 from agora.record.database import ADDRESS
+from agora.record.errors import explain
 from agora.record.postgres import dialect, schema, server
 from agora.record.postgres.address import Address
 from agora.record.postgres.server import Connection, Listener, Server
@@ -35,7 +35,10 @@ _OLDER_READERS = (
 
 
 class Postgres:
-    """Connected on first use, and again after the server was away. For one thread at a time."""
+    """The PostgreSQL engine.
+
+    Connected on first use, and again after the server was away. For one thread at a time.
+    """
 
     embedded = False
 
@@ -66,7 +69,7 @@ class Postgres:
         except psycopg.Error as fault:
             raise self.server.explain(fault) from None
         except (OSError, sqlite3.Error) as fault:
-            raise faults.explain(fault, self.folder) from None
+            raise explain(fault, self.folder) from None
 
     def is_fault(self, error: Exception) -> bool:
         return isinstance(error, OSError) or server.is_fault(error)
@@ -81,7 +84,7 @@ class Postgres:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Held until after the commit, so that positions become visible in their order."""
+        """Hold the writers' lock until after the commit, so that positions show in their order."""
         if self._locked:
             yield
             return
@@ -197,7 +200,7 @@ class Postgres:
         return migrations.readable(cursor.fetchall()[0][0], f"The {self.server.place}")
 
     def _tidy(self, sql: str) -> None:
-        """Give something back. If that fails, closing the connection does it."""
+        """Run a statement that cleans up. If it fails, closing the connection does the same."""
         if connection := self._connection:
             try:
                 connection.execute(sql)

@@ -12,7 +12,7 @@ FORMAT = "agora_format"  # one row: how many of the numbered scripts have run
 
 
 def tables(connection: Connection) -> list[str]:
-    """Those of the connection's own schema."""
+    """List the tables of the connection's own schema."""
     sql = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1"
     return [name for (name,) in connection.execute(sql)]
 

@@ -80,7 +80,7 @@ class Server:
             return Refusal(
                 "database_unreachable",
                 f"Agora cannot reach PostgreSQL at {self.name} ({cause}).",
-                "Start the server or mend the network, then try again. A write that was under way"
+                "Start the server or fix the network, then try again. A write that was under way"
                 " may have been stored, so look before you repeat it.",
             )
         if isinstance(fault, psycopg.InternalError):
@@ -90,7 +90,10 @@ class Server:
 
 
 class Listener:
-    """It reconnects by itself, and rings on losing or regaining the server."""
+    """Calls `ring` after a write from any machine, through LISTEN and NOTIFY.
+
+    It reconnects by itself, and rings on losing or regaining the server.
+    """
 
     def __init__(self, server: Server, ring: Callable[[], None]) -> None:
         self._closed = threading.Event()
@@ -116,6 +119,9 @@ class Listener:
 
 
 def is_fault(error: Exception) -> bool:
-    """Any other error spoils one request, which its savepoint undoes."""
+    """Whether the server failed, so that the transaction cannot go on.
+
+    Any other error spoils one request, which its savepoint undoes.
+    """
     faults = (psycopg.OperationalError, psycopg.InternalError, errors.InsufficientPrivilege)
     return isinstance(error, faults)

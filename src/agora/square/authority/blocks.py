@@ -17,9 +17,10 @@ LIFTERS = {
 
 
 class Block(NamedTuple):
-    """A kick ends at `until`, and a ban has no end. `scope` is `square` or `thread`.
+    """A kick or a ban that is in force.
 
-    To those outside a private thread, `thread` is None and `by` and `reason` are empty.
+    A kick ends at `until`, and a ban has no end. `scope` is `square` or `thread`. To those outside
+    a private thread, `thread` is None and `by` and `reason` are empty.
     """
 
     handle: str
@@ -54,7 +55,7 @@ def place(block: Block) -> str:
 
 
 def term(block: Block, now: float) -> str:
-    """What holds and how it lifts. It has nobody's free text."""
+    """Say what the block forbids and how it ends, without anyone's free text."""
     lifts = f"{LIFTERS[block.imposed_as]} runs `agora unban`"
     if block.until is None:
         return f"{block.handle} is banned from {place(block)}, with no end. It lifts when {lifts}."
@@ -65,6 +66,7 @@ def term(block: Block, now: float) -> str:
 
 
 def refusal(call: Call, seat: str, thread: str) -> Refusal:
+    """Make the refusal for a seat that is blocked from a thread or from the square."""
     block = find(call, seat, thread)
     assert block
     follows = "" if seat == call.seat else " It holds for this session under any handle."
@@ -74,7 +76,10 @@ def refusal(call: Call, seat: str, thread: str) -> Refusal:
 def announce(
     call: Call, seat: str, thread: str, event: str, said: str, reason: str = "", **facts: object
 ) -> Message:
-    """Put it on the chain of the place that it is about. `said` has `{}` for that place."""
+    """Record a change to a block, and tell the seat.
+
+    Put it on the chain of the place that it is about. `said` has `{}` for that place.
+    """
     log, author = threads.for_writing(call, LOG), call.seat or SQUARE
 
     def say(where: str, body: str, to: list[str], **data: object) -> Message:

@@ -25,7 +25,10 @@ _ITEM = re.compile(rf"(?:[-*+]|\d+[.)])\s+[*_`]*({'|'.join(POWERS)})[*_`]*\s*[:.
 
 
 class Edition(NamedTuple):
-    """`event` is the id of the message that holds the text, and None for the default."""
+    """One version of the rules or of a charter.
+
+    `event` is the id of the message that holds the text, and None for the default.
+    """
 
     version: int
     text: str
@@ -34,8 +37,9 @@ class Edition(NamedTuple):
 
 
 class Charter(NamedTuple):
-    """`left_out` names what the cut lacks, and `why_whole` says why a charter cannot be cut.
+    """The charter as one reader gets it.
 
+    `left_out` names what was filtered out, and `why_whole` says why a charter cannot be filtered.
     `addition` is the charter of `thread`, if it has one: another seat's words.
     """
 
@@ -178,7 +182,7 @@ def publish(call: Call, name: str, text: str, thread: str = "") -> Edition:
 
 
 def why_unfilterable(text: str) -> str | None:
-    """Why the charter cannot be cut, if it cannot."""
+    """Why the charter cannot be filtered, if it cannot."""
     headed = {
         kind for _, level, title in _lines(text) if level == 2 for kind in _named_in(title, KINDS)
     }
@@ -187,7 +191,7 @@ def why_unfilterable(text: str) -> str | None:
 
 
 def filtered(text: str, kinds: Collection[str], powers: Collection[str]) -> tuple[str, list[str]]:
-    """The common sections and those of these kinds, and the kinds and powers that are left out."""
+    """Keep the common sections and those for these kinds and powers, and list what is left out."""
     kept: list[str] = []
     left_out: list[str] = []
     section: list[str] = []  # the kinds that the section is for; none if it is common

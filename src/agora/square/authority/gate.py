@@ -7,7 +7,7 @@ from agora.square.messaging.threads import EVERYWHERE, require_unblocked
 
 
 def admit(call: Call, operation: Callable[..., object]) -> None:
-    """Note on the call what restrains it, and refuse a caller that is blocked from the square."""
+    """Note the caller's blocks and the pause on the call, and refuse it if it is shut out."""
     # The programs of one worktree share its session, and are told apart by the handles they give.
     apart = call.operator or (call.admin and call.scope in ("AGORA_HANDLE", "--as"))
     for seat, thread, since in call.db.rows(
@@ -41,6 +41,7 @@ def review(call: Call, operation: Callable[..., object]) -> None:
 
 
 def require_voice(call: Call) -> None:
+    """Refuse a member that would say something while the square is paused."""
     if call.paused and not in_charge(call):
         from agora.square.authority import pausing
 
@@ -48,5 +49,5 @@ def require_voice(call: Call) -> None:
 
 
 def in_charge(call: Call) -> bool:
-    """An operator, or the admin when it speaks for no seat."""
+    """Whether the caller is an operator, or the admin speaking for no seat."""
     return call.operator or (call.admin and not call.seat)

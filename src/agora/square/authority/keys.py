@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from agora import durations
+from agora.record.chain import sha256
 from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.authority import rate_limit
@@ -26,7 +27,10 @@ INVITE_LASTS = durations.UNITS["d"]
 
 
 class Key(NamedTuple):
-    """`key` is shown this once. `square` is the square's id."""
+    """A new key or invite.
+
+    `key` is shown this once. `square` is the square's id.
+    """
 
     handle: str
     key: str
@@ -36,7 +40,10 @@ class Key(NamedTuple):
 
 
 class KeyHolder(NamedTuple):
-    """An invite has `expires_at`, and the admin's keys have no handle."""
+    """Who has a key or an invite.
+
+    An invite has `expires_at`, and the admin's keys have no handle.
+    """
 
     handle: str
     kind: str
@@ -166,9 +173,10 @@ def square_id(call: Call) -> str:
 
 
 def digest(key: str) -> str:
-    """A key is 192 random bits, so it needs neither a salt nor a slow hash."""
-    from hashlib import sha256
+    """Hash a key for storage.
 
+    A key is 192 random bits, so it needs neither a salt nor a slow hash.
+    """
     return sha256(key.encode(errors="replace")).hexdigest()
 
 

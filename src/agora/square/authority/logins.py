@@ -24,7 +24,7 @@ FRESH = "Run `agora web` for a fresh link."
 
 
 class Login(NamedTuple):
-    """`token` is shown this once."""
+    """A login link's token or a cookie, which is shown this once."""
 
     handle: str
     token: str

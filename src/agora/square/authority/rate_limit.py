@@ -51,8 +51,10 @@ def stop_flood(call: Call, author: str) -> None:
         raise Refusal("rate_limited", said, "Wait a minute.", retry_after=60)
 
 
-def urgency(call: Call, *, critical: bool) -> dict[str, object]:
-    """What goes into the data of a message that is critical, or else meant to interrupt."""
+def urgency(call: Call, *, critical: bool, interrupt: bool) -> dict[str, object]:
+    """The data that marks a message as critical or as an interrupt, which has an hourly budget."""
+    if not (critical or interrupt):
+        return {}
     if critical:
         if not call.operator:
             raise Refusal(
@@ -72,7 +74,10 @@ def urgency(call: Call, *, critical: bool) -> dict[str, object]:
 
 
 def detect_burst(call: Call) -> None:
-    """Count the call if it posted. A burst is over once a whole window has passed below cadence."""
+    """Tell the operators if one of them posts faster than a person types.
+
+    A program may have its key. A burst is over once a whole window has passed below that rate.
+    """
     if not call.db.row(
         "SELECT 1 FROM messages WHERE position > (SELECT MAX(position) FROM messages) - ?"
         " AND type <> 'system'",
@@ -86,8 +91,8 @@ def detect_burst(call: Call) -> None:
     call.db.insert("operator_posts", seat=call.seat, sent_at=call.now, in_burst=int(in_burst))
     if in_burst and not any(recent):
         said = (
-            f"OPERATOR-KEY BURST: {call.seat} posted {OPERATOR_POSTS} times within {OPERATOR_WINDOW} s. If that was"
-            " not a person, a program is speaking as an operator."
+            f"OPERATOR-KEY BURST: {call.seat} posted {OPERATOR_POSTS} times within"
+            f" {OPERATOR_WINDOW} s. If that was not a person, a program is speaking as an operator."
         )
         log = for_writing(call, LOG)
         event(call, log, "operator_burst", said, to=operators(call), author=SQUARE, seat=call.seat)

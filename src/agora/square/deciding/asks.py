@@ -14,7 +14,7 @@ from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft, mentioned
 from agora.square.messaging.messages import Message
 from agora.square.seats import powers
-from agora.square.seats.identity import ACTIVE, last_seen
+from agora.square.seats.identity import ACTIVE, is_worker, last_seen
 from agora.square.seats.powers import all_with
 from agora.text import listed
 
@@ -69,6 +69,7 @@ def sla(call: Call, thread: str) -> float:
 
 
 def settle(call: Call) -> float | None:
+    """Escalate the overdue asks, apply the defaults that are due, and return the next deadline."""
     upcoming: list[float] = []
     for thread, seq, asked_at, default_at, level in call.db.rows(
         "SELECT thread, seq, asked_at, default_at, MIN(escalations) FROM obligations"
@@ -91,7 +92,10 @@ def settle(call: Call) -> float | None:
 
 
 def shift(call: Call, seconds: float) -> None:
-    """`asked_at` is what the sla counts from. The ask itself keeps the time when it was made."""
+    """Put off the deadlines of the open asks.
+
+    `asked_at` is what the sla counts from. The ask itself keeps the time when it was made.
+    """
     call.db.write(
         "UPDATE obligations SET asked_at = asked_at + ?, default_at = default_at + ?"
         " WHERE state = 'open'",
@@ -126,7 +130,7 @@ def _oblige(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:
     for seat in ask.to:
         if call.db.row("SELECT 1 FROM blocks WHERE seat = ? AND thread = ''", seat):
             call.warn(f"{seat} is blocked from the square, and cannot answer until that lifts.")
-        elif call.db.row("SELECT 1 FROM workers WHERE handle = ?", seat):
+        elif is_worker(call, seat):
             continue  # it is away until its supervisor runs it
         elif not last_seen(call, seat):
             call.warn(f"{seat} has never been here. An answer may take long.")

@@ -11,7 +11,10 @@ TWO_THIRDS = Fraction(2, 3)
 
 
 class Consensus(NamedTuple):
-    """`leader` is None where no option leads. `first` and `second` count the choices."""
+    """How far a committee agrees, and on what.
+
+    `leader` is None where no option leads. `first` and `second` count the choices.
+    """
 
     level: str
     leader: str | None
@@ -22,7 +25,7 @@ class Consensus(NamedTuple):
 
 
 def consensus(options: Sequence[str], rankings: Collection[Ranking], seats: int) -> Consensus:
-    """`rankings` has one for each seat that was heard."""
+    """Measure the agreement, given one ranking for each seat that was heard."""
     counted = tally(options, [ranking[:1] for ranking in rankings], majority(seats))
     first = counted.counts
     second = tally(options, [ranking[1:2] for ranking in rankings]).counts

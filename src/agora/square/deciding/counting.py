@@ -28,7 +28,7 @@ Facts = dict[str, Any]
 
 
 class Unreadable(ValueError):
-    """Its text says which word is at fault, and why."""
+    """A ballot that cannot be read. Its text says which word is at fault, and why."""
 
 
 class Round(NamedTuple):
@@ -37,7 +37,10 @@ class Round(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """`counts` are first choices. `rounds` is empty unless there was a run-off."""
+    """The count of a vote.
+
+    `counts` are first choices. `rounds` is empty unless there was a run-off.
+    """
 
     outcome: str
     counts: dict[str, int]
@@ -46,7 +49,7 @@ class Tally(NamedTuple):
 
 
 def checked_options(options: Sequence[str]) -> list[str]:
-    """The options, once none of them can be taken for another, an abstention or an outcome."""
+    """Return the options, or refuse one that looks like another, an abstention or an outcome."""
     given = [option.strip() for option in ([options] if isinstance(options, str) else options)]
     limits.at_most(OPTIONS, len(given), "options a vote", "Offer fewer.")
     if len(given) < 2:
@@ -128,7 +131,7 @@ def tally(options: Sequence[str], rankings: Collection[Ranking], quorum: int = 1
 
 
 def verdict(id: str, chair: str, facts: Facts) -> list[str]:
-    """The outcome, and the stamps that must go wherever it goes."""
+    """Word the outcome, with the notes that must be shown wherever it is."""
     outcome = facts["outcome"]
     said = outcome if outcome in (TIE, NO_QUORUM) else f"{quoted(outcome, OPTION)} wins"
     lines = [f"Result of vote {id}: {said}."]
@@ -200,7 +203,7 @@ def _explain(word: str, meant: list[str]) -> str:
 
 
 def _normalized(text: str) -> str:
-    """Without the differences that a reader would not see or would not mind."""
+    """Remove the differences between texts that a reader would not see or would not mind."""
     visible = "".join(c for c in normalize("NFKC", text).casefold() if category(c) != "Cf")
     # `quoted` shows " as ', and what is shown must be votable.
     return re.sub(" ?> ?", ">", " ".join(visible.split())).replace('"', "'")
@@ -240,7 +243,7 @@ def _run_off(options: Sequence[str], ballots: list[list[str]]) -> tuple[str, lis
 
 
 def _counts(standing: Sequence[str], ballots: list[list[str]]) -> dict[str, int]:
-    """Each ballot goes to its best option that is still standing, if it has one."""
+    """Count each ballot for its best option that is still standing, if it has one."""
     best = [next((option for option in ballot if option in standing), None) for ballot in ballots]
     return {option: best.count(option) for option in standing}
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agora.refusal import Refusal, Step
-from agora.square import deadlines
+from agora.square import upcalls
 from agora.square.call import Call
+from agora.square.messaging.messages import Message
 from agora.text import listed
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `inbox` loads this module, and has no use for drafts
     from agora.square.messaging.drafts import Draft
-    from agora.square.messaging.messages import Message
 
 ANYONE = ""  # the debtor of an ask that is addressed to nobody
 
@@ -44,7 +44,7 @@ def answer(draft: "Draft", parts: Sequence[int] = (), *, decline: bool = False) 
     if settled:
         draft.data |= {"declines" if decline else "answers": settled}
         draft.address([ask.author])
-        _stir_tasks(call, ask)
+        upcalls.run("ask_settled", call, ask)
     if not_owed := [str(part) for part in parts if part not in owed]:
         call.warn(f"You did not owe part {listed(not_owed)} of {ask.id}, so that is not settled.")
     elif decline and not settled:
@@ -52,23 +52,23 @@ def answer(draft: "Draft", parts: Sequence[int] = (), *, decline: bool = False) 
 
 
 def remind(draft: "Draft") -> None:
-    """An answer that does not name its ask settles nothing, which its author would not expect."""
+    """Warn the author if it still owes a recipient an answer, which only a reply can give."""
     if draft.parent is None and draft.to:
         owed = owed_by(draft.call, draft.call.seat)
         if ids := [f"{t}#{seq}" for t, seq, by in owed if t == draft.thread and by in draft.to]:
             draft.call.warn(f"You still owe an answer to {listed(ids)}: only a reply to it counts.")
 
 
-def close(call: Call, ask: "Message", state: str) -> list[str]:
+def close(call: Call, ask: Message, state: str) -> list[str]:
     """End all that is open on an ask, and return the debtors: `ANYONE` among them."""
     where = "WHERE thread = ? AND seq = ? AND state = 'open'"
     debtors = call.db.column(f"SELECT debtor FROM obligations {where}", ask.thread, ask.seq)
     call.db.write(f"UPDATE obligations SET state = ? {where}", state, ask.thread, ask.seq)
-    _stir_tasks(call, ask)
+    upcalls.run("ask_settled", call, ask)
     return sorted(set(debtors))
 
 
-def excuse(call: Call, ask: "Message", debtor: str) -> None:
+def excuse(call: Call, ask: Message, debtor: str) -> None:
     """End one seat's debt. A part that was its alone falls to anyone, and keeps its default."""
     where = "WHERE thread = ? AND seq = ? AND state = 'open'"
     sql = "SELECT debtor, part, state FROM obligations WHERE thread = ? AND seq = ?"
@@ -83,16 +83,10 @@ def excuse(call: Call, ask: "Message", debtor: str) -> None:
             debtor,
             part,
         )
-    _stir_tasks(call, ask)
+    upcalls.run("ask_settled", call, ask)
 
 
-def _stir_tasks(call: Call, ask: "Message") -> None:
-    """A task that awaits the ask goes on with the next call, when the answer is on the chain."""
-    if call.db.row("SELECT 1 FROM tasks WHERE awaits <> '' AND awaits = ?", ask.id):
-        deadlines.expect(call, "tasks", call.now)
-
-
-def _check_parts(ask: "Message", parts: Sequence[int]) -> None:
+def _check_parts(ask: Message, parts: Sequence[int]) -> None:
     count = len(ask.data.get("questions", ()))
     if wrong := [str(part) for part in parts if not 1 <= part <= count]:
         has = (

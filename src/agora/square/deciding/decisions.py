@@ -9,6 +9,7 @@ from typing import NamedTuple
 from agora import durations
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names, patterns
+from agora.square.authority import rate_limit
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.deciding import debts, proposals
 from agora.square.messaging import messages, seen, threads
@@ -22,7 +23,10 @@ STANDING = "state IN ('pending', 'in force')"
 
 
 class Decision(NamedTuple):
-    """`agreed` has the id of each agreement that was counted for the proposal `adopted`."""
+    """A decision and its state.
+
+    `agreed` has the id of each agreement that was counted for the proposal `adopted`.
+    """
 
     id: str
     number: int
@@ -74,7 +78,7 @@ def decide(
     require_closer(call, draft.thread)
     former = _superseded(draft, supersedes) if supersedes else None
     scope = scope or (former and former.scope) or ""
-    _give_way(call, draft.thread, scope, former)
+    _refuse_conflict(call, draft.thread, scope, former)
     lands_at = call.now + durations.seconds(within or 0)
     facts = {
         "repo": call.caller.repo,
@@ -91,7 +95,7 @@ def decide(
     draft.address(threads.members(call, draft.thread)[: limits.RECIPIENTS] if within else [])
     draft.address([earlier.author for earlier in (former, draft.parent) if earlier])
     debts.answer(draft)
-    draft.urge(critical=critical, interrupt=interrupt)
+    draft.data |= rate_limit.urgency(call, critical=critical, interrupt=interrupt)
     message = draft.send("decide", key)
     call.db.write(
         "INSERT INTO decisions (number, thread, seq, state, lands_at)"
@@ -183,7 +187,7 @@ def shift(call: Call, seconds: float) -> None:
 
 
 def select(call: Call, where: str, *values: object) -> list[Decision]:
-    """Those that a condition holds for, in threads that the caller may read."""
+    """List the decisions that meet a condition, in threads that the caller may read."""
     rows = call.db.rows(
         "SELECT thread, seq, number, state, lands_at, superseded_by FROM decisions"
         f" WHERE {where} AND thread NOT IN {threads.HIDDEN} ORDER BY number",
@@ -206,6 +210,7 @@ def set_state(call: Call, id: str, state: str, superseded_by: str | None = None)
 
 
 def may_decide(call: Call, thread: str, seat: str) -> bool:
+    """Whether the seat may decide in the thread, whose close may be reserved for another."""
     return _closer(call, thread) in (None, seat) or has_power(call, "ruling", seat)
 
 
@@ -246,7 +251,7 @@ def _superseded(draft: Draft, id: str) -> Decision:
     return former
 
 
-def _give_way(call: Call, thread: str, scope: str, former: Decision | None) -> None:
+def _refuse_conflict(call: Call, thread: str, scope: str, former: Decision | None) -> None:
     """Refuse if an earlier decision is in the way."""
     for first in select(call, STANDING):
         if former and first.id == former.id:

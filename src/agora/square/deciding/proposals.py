@@ -14,7 +14,10 @@ from agora.text import listed, quoted
 
 
 class Proposal(NamedTuple):
-    """`counted` has the id of each agreement that counts, and `not_counted` why others do not."""
+    """A proposal's current revision, and who agrees to it.
+
+    `counted` has the id of each agreement that counts, and `not_counted` why others do not.
+    """
 
     label: str
     revision: int
@@ -108,7 +111,7 @@ def current(call: Call, thread: str, typed: str) -> Proposal:
 
 
 def _label(index: int) -> str:
-    """A to Z, then AA."""
+    """Name the proposal with this index: A to Z, then AA."""
     rest, letter = divmod(index, 26)
     return (_label(rest - 1) if rest else "") + ascii_uppercase[letter]
 

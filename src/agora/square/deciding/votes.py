@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from agora import durations
 from agora.durations import spoken
+from agora.record.chain import sha256
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
 from agora.square.authority import pausing
@@ -44,9 +45,10 @@ _NEARLY = (
 
 
 class Vote(NamedTuple):
-    """`voted` is about the caller, and `result` is the id of the message that closed the vote.
+    """A vote's terms, its progress and, once it has closed, its result.
 
-    The fields from `outcome` on are that message's data. Until the close they hold no choice.
+    `voted` is about the caller, and `result` is the id of the message that closed the vote. The
+    fields from `outcome` on are that message's data. Until the close they hold no choice.
     """
 
     id: str
@@ -76,7 +78,10 @@ class Vote(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """`id` is the commitment's message. `result` is set if this ballot closed the vote."""
+    """What a voter gets for a ballot.
+
+    `id` is the commitment's message. `result` is set if this ballot closed the vote.
+    """
 
     id: str
     vote: str
@@ -87,7 +92,10 @@ class Receipt(NamedTuple):
 
 
 class Box(NamedTuple):
-    """`options` is empty once the opening message is retracted, which withdraws an open vote."""
+    """A vote's terms, as stored.
+
+    `options` is empty once the opening message is retracted, which withdraws an open vote.
+    """
 
     id: str
     thread: str
@@ -102,7 +110,10 @@ class Box(NamedTuple):
 
 
 class Ballot(NamedTuple):
-    """`seq` is that of its commitment. `ranking` is None if it could not be read."""
+    """A sealed ballot, as stored.
+
+    `seq` is that of its commitment. `ranking` is None if it could not be read.
+    """
 
     seq: int
     voter: str
@@ -276,7 +287,7 @@ def find_box(call: Call, id: str) -> Box:
 
 
 def select_boxes(call: Call, where: str, *values: object) -> list[Box]:
-    """The first to close comes first."""
+    """List the votes that meet a condition, the first to close first."""
     rows = call.db.rows(
         "SELECT thread, seq, chair, voters, quorum, closes_at, result_seq FROM votes"
         f" WHERE {where} ORDER BY closes_at, thread, seq",
@@ -301,7 +312,7 @@ def select_boxes(call: Call, where: str, *values: object) -> list[Box]:
 
 
 def cast_ballots(call: Call, box: Box) -> list[Ballot]:
-    """In the order in which they were cast."""
+    """List a vote's ballots in the order in which they were cast."""
     rows = call.db.rows(
         f"SELECT {', '.join(Ballot._fields)} FROM ballots WHERE thread = ? AND vote_seq = ?"
         " ORDER BY seq",
@@ -332,8 +343,6 @@ def is_complete(call: Call, box: Box) -> bool:
 
 
 def commitment_hash(vote: str, voter: str, text: str, salt: str) -> str:
-    from hashlib import sha256
-
     return sha256(f"{salt}\n{vote}\n{voter}\n{text}".encode()).hexdigest()
 
 
@@ -473,7 +482,10 @@ def _cast(call: Call, box: Box, text: str, key: str | None = None) -> Receipt:
 
 
 def _seal(call: Call, box: Box, ballot: Ballot) -> Ballot:
-    """The event is the voter's and addressed to nobody, so it wakes nobody."""
+    """Store a ballot, and put its commitment on the chain.
+
+    The event is the voter's and addressed to nobody, so it wakes nobody.
+    """
     commitment = commitment_hash(box.id, ballot.voter, ballot.text, ballot.salt)
     said = f"{ballot.voter} cast a sealed ballot in {box.id}."
     event = messages.event(call, box.thread, "ballot", said, vote=box.id, commitment=commitment)

@@ -13,7 +13,7 @@ from agora.text import listed, quoted
 
 
 class Draft:
-    """What every operation that speaks for a seat fills in, and then sends."""
+    """A message that is not yet sent. Every operation that speaks for a seat fills one in."""
 
     def __init__(
         self,
@@ -45,29 +45,6 @@ class Draft:
         self.to = list(dict.fromkeys([*self.to, *reached]))
         return reached
 
-    def warn_of_workers(self) -> None:
-        """A project's workers follow only its own thread, its tasks' and its motions'."""
-        if self.parent or not self.to:
-            return
-        for worker, thread in self.call.db.rows(
-            "SELECT worker, MIN(thread) FROM projects p JOIN team_members m ON m.team = p.team"
-            " WHERE state = 'active' AND NOT EXISTS (SELECT 1 FROM projects WHERE thread = ?"
-            " UNION ALL SELECT 1 FROM tasks WHERE thread = ?"
-            " UNION ALL SELECT 1 FROM motions WHERE thread = ?) GROUP BY worker ORDER BY worker",
-            *[self.thread] * 3,
-        ):
-            if worker in self.to:
-                self.call.warn(
-                    f"{worker} is a project's worker, and a message here does not wake it."
-                    f" Post in {thread}, where its team's leader looks."
-                )
-
-    def urge(self, *, critical: bool, interrupt: bool) -> None:
-        if critical or interrupt:
-            from agora.square.authority.rate_limit import urgency
-
-            self.data |= urgency(self.call, critical=critical)
-
     def send(self, type: str, key: str | None = None) -> Message:
         limits.at_most(limits.RECIPIENTS, len(self.to), "recipients")
         threads.add_member(self.call, self.thread, self.call.seat)
@@ -83,7 +60,7 @@ class Draft:
         )
 
     def _named(self, to: Sequence[str]) -> list[str]:
-        """A wrong name here is refused, where a wrong mention only warns."""
+        """Check the named recipients. A wrong name is refused, where a wrong mention only warns."""
         call, thread = self.call, self.thread
         named = [existing(call, handle) for handle in names.handles(to)]
         if outside := [seat for seat in named if not threads.may_read(call, thread, seat)]:

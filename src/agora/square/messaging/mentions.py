@@ -43,7 +43,10 @@ def _word(text: str) -> str:
 
 
 def _longest_handle(word: str, handles: Collection[str]) -> str | None:
-    """`bo` in `bo`, `bo...` and `bo看`, but not in `bob` or `bo-2`."""
+    """Find the longest handle that a word begins with.
+
+    `bo` in `bo`, `bo...` and `bo看`, but not in `bob` or `bo-2`.
+    """
     for end in range(len(word), 0, -1):
         if word[:end] in handles:
             rest = word[end:]

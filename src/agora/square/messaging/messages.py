@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from agora.record import chain
 from agora.record.transaction import Row
@@ -13,9 +13,6 @@ from agora.square.messaging import seen, threads
 from agora.square.seats.identity import all_handles
 from agora.text import counted
 
-if TYPE_CHECKING:
-    pass
-
 TYPES = ("announce", "ask", "discuss", "decide", "reply", "note")
 COLUMNS = (
     "m.thread, m.seq, m.author, m.type, m.recipients, m.body, m.reply_to, m.created_at, m.data"
@@ -24,7 +21,10 @@ _STATUS = {"ask": "open", "reply": "reply", "decide": "resolved"}
 
 
 class Message(NamedTuple):
-    """Only the square's operations fill `data`, so no prose can pose as what it records."""
+    """One entry of a thread.
+
+    Only the square's operations fill `data`, so no prose can pose as what it records.
+    """
 
     id: str
     thread: str
@@ -67,7 +67,7 @@ def from_row(row: Row) -> Message:
 
 
 def select(call: Call, rest: str, *values: object) -> list[Message]:
-    """`rest` is the query after `FROM messages m`."""
+    """List messages. `rest` is the query after `FROM messages m`."""
     return [from_row(r) for r in call.db.each(f"SELECT {COLUMNS} FROM messages m {rest}", *values)]
 
 
@@ -91,7 +91,7 @@ def find(call: Call, id: str, thread: str = "") -> Message:
 
 
 def position(call: Call, message: Message) -> int:
-    """Its place in the order of the whole square."""
+    """The message's place in the order of the whole square."""
     sql = "SELECT position FROM messages WHERE thread = ? AND seq = ?"
     return int(call.db.value(sql, message.thread, message.seq))
 
@@ -146,7 +146,7 @@ def append(
     elif author != SQUARE:
         seen.mark_new(call, thread, seq)
     if kind == "public":
-        call.copies.append(message)
+        call.copies.append(message._asdict())
     call.said += 1
     return message
 
@@ -192,7 +192,7 @@ def text(message: Message) -> str:
 
 
 def stored_text(body: str, data: str) -> str:
-    """The same, from the two columns."""
+    """What `text` gives, from a message's stored body and data."""
     try:
         return _text(body, json.loads(data))
     except (ValueError, AttributeError):  # an edited row is copied too, and its chain shows it
@@ -241,7 +241,8 @@ def _text(body: str, data: dict[str, Any]) -> str:
     return "\n".join(filter(None, [body.removesuffix("\n"), *lines])) if lines else body
 
 
-def _deliver(call: Call, message: "Message", position: int, to: Sequence[str]) -> None:
+def _deliver(call: Call, message: Message, position: int, to: Sequence[str]) -> None:
+    """Put a message into its recipients' inboxes."""
     critical = int(bool(message.data.get("critical")))
     for seat in to:
         wakes = int(seat != message.author and _wakes(message))
@@ -253,10 +254,11 @@ def _deliver(call: Call, message: "Message", position: int, to: Sequence[str]) -
         call.delivered.setdefault(seat, []).append(line)
 
 
-def _wakes(message: "Message") -> bool:
-    """A reply that settles nothing does not, or two polite agents would thank each other for ever.
+def _wakes(message: Message) -> bool:
+    """Whether a message should wake its recipients.
 
-    Nor does the end of a claim that its idle holder has no more use for.
+    A reply that settles nothing does not, or two polite agents would thank each other for ever. Nor
+    does the end of a claim that its idle holder has no more use for.
     """
     data = message.data
     if message.type == "reply":

@@ -1,7 +1,7 @@
 """Finding a thread, and who may read it and write to it."""
 
 from agora.refusal import Refusal, Step, did_you_mean, near
-from agora.square import names
+from agora.square import names, upcalls
 from agora.square.call import SQUARE, Call
 from agora.square.seats.identity import existing
 
@@ -36,7 +36,7 @@ def stored_name(call: Call, thread: str) -> str:
 
 
 def direct_name(one: str, other: str) -> str:
-    """No name that a seat can choose looks like this."""
+    """Name the direct thread of two seats. No name that a seat can choose looks like it."""
     return "dm:" + "+".join(sorted((one, other)))
 
 
@@ -61,7 +61,10 @@ def is_member(call: Call, thread: str, seat: str) -> bool:
 
 
 def members(call: Call, thread: str) -> list[str]:
-    """Of a public thread, those who have posted in it or were invited. The earliest first."""
+    """List a thread's members, the earliest first.
+
+    Those of a public thread are the seats that have posted in it or were invited.
+    """
     sql = "SELECT seat FROM members WHERE thread = ? ORDER BY joined_at, seat"
     return call.db.column(sql, thread)
 
@@ -72,7 +75,10 @@ def readable(call: Call) -> list[str]:
 
 
 def for_reading(call: Call, thread: str) -> str:
-    """The thread's name. A private thread is refused to others just as a missing one is."""
+    """Return a thread's stored name, or refuse a caller that may not read it.
+
+    A private thread is refused to others just as a missing one is.
+    """
     require_unblocked(call, name := stored_name(call, thread))
     if not may_read(call, name, call.seat):
         raise Refusal(
@@ -84,7 +90,10 @@ def for_reading(call: Call, thread: str) -> str:
 
 
 def for_writing(call: Call, thread: str) -> str:
-    """The thread's name, once it exists and takes the caller's messages. A new one is public."""
+    """Return a thread's stored name, or refuse a caller that may not write to it.
+
+    A thread that does not exist is started, as a public one.
+    """
     require_unblocked(call, name := stored_name(call, thread))
     row = call.db.row("SELECT kind, archived, owner FROM threads WHERE name = ?", name)
     if row is None and name.startswith("dm:"):
@@ -110,7 +119,10 @@ def start(call: Call, name: str, kind: str) -> None:
 
 
 def add_member(call: Call, thread: str, seat: str) -> bool:
-    """False if it was one already. A run's seat never is: members vote, and are told."""
+    """Add a seat to a thread, and return whether it is new there.
+
+    A run's seat is never added, because members vote and get mail.
+    """
     sql = "INSERT INTO members VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
     return not names.of_a_run(seat) and bool(call.db.write(sql, thread, seat, call.now))
 
@@ -120,7 +132,10 @@ def owner(call: Call, thread: str) -> str:
 
 
 def require_owner(call: Call, thread: str, deed: str, power: str = "") -> None:
-    """An operator passes too, and so does a delegate with the power, if one is named."""
+    """Refuse a caller that does not own the thread.
+
+    An operator passes too, and so does a delegate with the power, if one is named.
+    """
     from agora.square.seats.powers import has_power, holders
 
     if (seat := owner(call, thread)) != call.seat and not has_power(call, power):
@@ -132,10 +147,9 @@ def require_owner(call: Call, thread: str, deed: str, power: str = "") -> None:
 
 
 def require_unblocked(call: Call, thread: str) -> None:
+    """Refuse a caller that is blocked from the thread, or with `EVERYWHERE` from the square."""
     if thread in call.blocked:
-        from agora.square.authority import blocks
-
-        raise blocks.refusal(call, call.blocked[thread], thread)
+        raise upcalls.run("explain_block", call, call.blocked[thread], thread)
 
 
 def _start_direct(call: Call, name: str) -> None:

@@ -1,1 +1,1 @@
-"""What the page asks of the square: its logins, and a bounded read for each screen."""
+"""What the page asks of the square: a bounded read for each screen."""

@@ -23,7 +23,7 @@ class Card(NamedTuple):
 
 
 class TaskDetails(NamedTuple):
-    """The lists have the latest first."""
+    """A task with its worker runs and its proofs, the latest first."""
 
     card: Card
     runs: list[WorkerRun]
@@ -31,7 +31,10 @@ class TaskDetails(NamedTuple):
 
 
 class ProjectControls(NamedTuple):
-    """`motions` has the latest first, the ended ones too."""
+    """Whether the caller may steer a project, and its motions.
+
+    `motions` has the latest first, the ended ones too.
+    """
 
     steerable: bool
     motions: list[Motion]

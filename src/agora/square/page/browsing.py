@@ -28,7 +28,7 @@ class Window(NamedTuple):
 
 
 class ThreadPreview(NamedTuple):
-    """`ends` has its first and its latest message."""
+    """A thread with its first and its latest message, in `ends`."""
 
     thread: Thread
     ends: list[Message]

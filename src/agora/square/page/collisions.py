@@ -35,7 +35,10 @@ class Changed(NamedTuple):
 
 
 def standing(call: Call) -> list[KnownCollision]:
-    """The gravest first. Every seat can read of these in the radar's thread."""
+    """List the collisions that stand.
+
+    The gravest first. Every seat can read of these in the radar's thread.
+    """
     rows = call.db.rows(
         "SELECT repo, clone, kind, seats, paths FROM collisions"
         " ORDER BY kind = 'overlap', repo, clone, pair LIMIT ?",

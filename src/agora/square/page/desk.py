@@ -25,11 +25,12 @@ class Question(NamedTuple):
 
 
 class Desk(NamedTuple):
-    """No debt is in two lists. `more` counts those that were left out.
+    """All that waits on a seat, and all that is stuck.
 
-    `questions` are owed by the caller or by anyone, `stranded` by seats that are offline, and
-    `overdue` by the rest. A question of the caller's that a blocked task awaits is not among them,
-    but in `awaited`, by its id. `projects` are the active ones.
+    No debt is in two lists. `more` counts those that were left out. `questions` are owed by the
+    caller or by anyone, `stranded` by seats that are offline, and `overdue` by the rest. A question
+    of the caller's that a blocked task awaits is not among them, but in `awaited`, by its id.
+    `projects` are the active ones.
     """
 
     questions: list[Question]

@@ -16,7 +16,10 @@ DEBTS = 5  # a seat
 
 
 class SeatDetails(NamedTuple):
-    """`debts` are the oldest that the caller may read, and `blockable` is by the caller."""
+    """A seat with its powers, claims, debts and blocks.
+
+    `debts` are the oldest that the caller may read, and `blockable` is by the caller.
+    """
 
     presence: Presence
     powers: list[str]

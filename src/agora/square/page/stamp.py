@@ -13,5 +13,5 @@ _QUIET = (
 
 
 def stamp(call: Call) -> object:
-    """Equal to the last one, unless something was said, or a seat or a radar reported news."""
+    """Return a value that changes whenever something is said, or a seat or a radar reports."""
     return relay.end(call), [call.db.rows(sql) for sql in _QUIET]

@@ -205,6 +205,10 @@ def is_operator(call: Call, handle: str) -> bool:
     return bool(call.db.row("SELECT 1 FROM seats WHERE handle = ? AND kind = 'operator'", handle))
 
 
+def is_worker(call: Call, handle: str) -> bool:
+    return bool(call.db.row("SELECT 1 FROM workers WHERE handle = ?", handle))
+
+
 def existing(call: Call, handle: str) -> str:
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle):
         raise Refusal(

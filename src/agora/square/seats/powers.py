@@ -13,7 +13,7 @@ def has_power(call: Call, power: str, seat: str | None = None) -> bool:
 
 
 def holders(power: str) -> str:
-    """Who has it, as the end of a list in a refusal."""
+    """Word who has a power, as the end of a list in a refusal."""
     return f", a delegate with {power} or an operator" if power else " or an operator"
 
 
@@ -40,7 +40,7 @@ def is_plain_member(call: Call, seat: str) -> bool:
 
 
 def kinds(call: Call) -> list[str]:
-    """Every seat is a member, and may be more."""
+    """List the caller's kinds: member, and perhaps owner, delegate or operator."""
     owns = call.db.row("SELECT 1 FROM threads WHERE owner = ? LIMIT 1", call.seat)
     more = {"owner": owns, "delegate": delegated(call, call.seat), "operator": call.operator}
     return ["member", *(kind for kind, held in more.items() if held)]

@@ -1,4 +1,4 @@
-"""Who can be reached: what each seat's hooks and listener have reported."""
+"""Storing what each seat's hooks and listener report, and judging from it who can be reached."""
 
 from agora.square import limits
 from agora.square.call import Call
@@ -41,6 +41,7 @@ def shares_checkout(call: Call) -> bool:
 
 
 def reachability(call: Call, handle: str, last_session: str, seen_at: float) -> tuple[str, str]:
+    """Return a seat's state and its listener's, as `Presence` names them."""
     sql = "SELECT session, state, listener, listened_at FROM presence WHERE seat = ?"
     rows = call.db.rows(sql, handle)
     states = {session: state for session, state, *_ in rows}

@@ -1,1 +1,1 @@
-"""A session in the square: joining, its turns, being woken, and seeing who is here."""
+"""A session in the square: joining, its harness's turns, being woken, and seeing who is here."""

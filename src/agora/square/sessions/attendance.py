@@ -7,12 +7,14 @@ from agora.square.deciding.debts import owed_by
 from agora.square.seats.presence import (
     reachability,
 )
+from agora.square.work.claims import claims
 
 
 class Presence(NamedTuple):
-    """`state` is working, idle, active or offline, and `listener` is armed, stale or none.
+    """Whether a seat is here, can be woken, and owes answers.
 
-    `stranded` says that the seat is offline and owes answers.
+    `state` is working, idle, active or offline, and `listener` is armed, stale or none. `stranded`
+    says that the seat is offline and owes answers.
     """
 
     handle: str
@@ -29,7 +31,10 @@ class Presence(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`claims` and `questions` count those that are open in the whole square."""
+    """The square at a glance.
+
+    `claims` and `questions` count those that are open in the whole square.
+    """
 
     handle: str | None
     square: str
@@ -63,8 +68,6 @@ def who(call: Call) -> list[Presence]:
 @for_guests
 def status(call: Call) -> Status:
     """The square at a glance: who is here, and how much is held and unanswered."""
-    from agora.square.work.claims import claims
-
     asks = call.db.rows("SELECT thread, seq FROM obligations WHERE state = 'open'")
     held = len(claims(call))
     return Status(call.seat or None, call.caller.square, held, len(set(asks)), who(call))

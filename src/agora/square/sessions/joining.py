@@ -7,7 +7,6 @@ from agora.refusal import Refusal, Step
 from agora.square import names
 from agora.square.authority import blocks, charter, pausing
 from agora.square.authority.blocks import Block
-from agora.square.authority.charter import receipt
 from agora.square.authority.pausing import Pause
 from agora.square.call import (
     Call,
@@ -37,7 +36,10 @@ class Seat(NamedTuple):
 
 
 class Identity(NamedTuple):
-    """`scope` is what decided the handle, and `square_scope` what decided the square."""
+    """Who the caller is, what it may do, and who else is here.
+
+    `scope` is what decided the handle, and `square_scope` what decided the square.
+    """
 
     handle: str | None
     kind: str | None
@@ -141,7 +143,7 @@ def _take_seat(call: Call, handle: str, take: bool, again: Step, *, operator: bo
         return
     if call.caller.key:
         raise identity.keys_seat_only(call)
-    if call.db.row("SELECT 1 FROM workers WHERE handle = ?", handle):
+    if identity.is_worker(call, handle):
         fact = f"{handle} is a worker, whose seat its project's supervisor hands out."
         raise Refusal("reserved_handle", fact, "Choose another handle for this seat.")
     if call.db.row("SELECT 1 FROM seats WHERE handle = ? AND run IS NOT NULL", handle):
@@ -181,5 +183,5 @@ def _standing(call: Call) -> Standing:
         rules=rules.text,
         rules_version=rules.version,
         charter_version=published.version if published else 0,
-        charter_receipt=receipt(call),
+        charter_receipt=charter.receipt(call),
     )

@@ -1,4 +1,4 @@
-"""A session's life, as its hooks report it: start, turns, stops and end."""
+"""A session's life, as its hooks report it: its start, its harness's turns, and its end."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,10 @@ IN_A_ROW = 5  # Claude Code gives up at 8, and loses the turn's result
 
 
 class News(NamedTuple):
-    """`edited` are the files that you have edited for the first time, and not been briefed on."""
+    """What a hook has to tell a session.
+
+    `edited` are the files that you have edited for the first time, and not been briefed on.
+    """
 
     handle: str
     page: Page
@@ -172,7 +175,10 @@ def _step_away(call: Call, how: str) -> None:
 
 
 def _own(call: Call, process: str) -> str:
-    """No process that a key reports can pass for a local one, or for another key's."""
+    """Prefix a process's id with the caller's key.
+
+    No process that a key reports can pass for a local one, or for another key's.
+    """
     return process and f"{call.caller.key[:16]}{process}"
 
 

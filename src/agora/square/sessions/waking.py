@@ -18,7 +18,10 @@ UNFETCHED = 120
 
 
 class Wake(NamedTuple):
-    """`messages` are ids, the oldest first, and `flags` say what kinds are among them."""
+    """Why a seat is woken.
+
+    `messages` are ids, the oldest first, and `flags` say what kinds are among them.
+    """
 
     handle: str
     messages: list[str]
@@ -27,7 +30,10 @@ class Wake(NamedTuple):
 
 
 class Heard(NamedTuple):
-    """`dismissed` says that another listener has taken over, or that the session has ended."""
+    """What a listener finds when it looks.
+
+    `dismissed` says that another listener has taken over, or that the session has ended.
+    """
 
     wake: Wake | None
     dismissed: bool

@@ -85,8 +85,10 @@ def files(call: Call, thread: str) -> list[File]:
 def attach(
     call: Call, thread: str, wanted: Sequence[str | tuple[str, bytes]]
 ) -> list[dict[str, object]]:
-    """What a message says of its attachments: each a `NAME`, a `NAME@VERSION`, or a name and
-    content to put first. That happens in the post's transaction, so a refused post puts nothing.
+    """Find or store a post's attachments, and return what the message says of them.
+
+    Each is a `NAME`, a `NAME@VERSION`, or a name and content to put first. That happens in the
+    post's transaction, so a refused post puts nothing.
     """
     wanted = [wanted] if isinstance(wanted, str) else wanted
     limits.check_attachments(len(wanted))
@@ -105,7 +107,10 @@ def attach(
 
 
 def file_name(text: str) -> str:
-    """A name like any other, so it holds no `/`, and is one file on a disk that ignores case."""
+    """Check a file's name.
+
+    A name like any other, so it holds no `/`, and is one file on a disk that ignores case.
+    """
     return names.name(text, "file name")
 
 

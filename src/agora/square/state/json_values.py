@@ -70,7 +70,10 @@ def _check(value: object, depth: int = 0) -> None:
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """A parser keeps the last of two equal keys, and the first would be lost unnoticed."""
+    """Build a JSON object, and refuse a repeated key.
+
+    A parser keeps the last of two equal keys, and the first would be lost unnoticed.
+    """
     members: dict[str, object] = {}
     for key, value in pairs:
         if key in members:

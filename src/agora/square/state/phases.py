@@ -12,7 +12,10 @@ from agora.square.state import versions
 
 
 class Phase(NamedTuple):
-    """`event` is the id of the message that vouches for it. Retracting that erases the note."""
+    """The stage of a thread's work that is in force.
+
+    `event` is the id of the message that vouches for it. Retracting that erases the note.
+    """
 
     thread: str
     name: str

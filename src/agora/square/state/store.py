@@ -11,7 +11,10 @@ from agora.square.state import json_values, versions
 
 
 class Value(NamedTuple):
-    """`event` is the id of the message that vouches for it. Retracting that erases it."""
+    """One version of a stored value.
+
+    `event` is the id of the message that vouches for it. Retracting that erases it.
+    """
 
     thread: str
     key: str

@@ -32,7 +32,10 @@ def record(
 
 
 def require_version(name: str, found: int, expected: int | None, reread: Step) -> None:
-    """`found` and `expected` are 0 for what does not exist."""
+    """Refuse a write that expected another version.
+
+    `found` and `expected` are 0 for what does not exist.
+    """
     if expected is None or expected == found:
         return
     if expected < 0:

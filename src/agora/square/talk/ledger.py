@@ -23,7 +23,10 @@ class Ledger(NamedTuple):
 
 
 class Head(NamedTuple):
-    """`label` is the thread's name if it is public, and else its disguise."""
+    """Where a thread's chain ends.
+
+    `label` is the thread's name if it is public, and else its disguise.
+    """
 
     label: str
     length: int
@@ -76,7 +79,10 @@ def disguised(thread: str) -> str:
 
 
 def _chains(call: Call) -> list[Row]:
-    """A guessed name can be held against its disguise, so a key gets only what it may read."""
+    """List the chains that the caller may know of.
+
+    A guessed name can be held against its disguise, so a key gets only what it may read.
+    """
     rows = call.db.rows("SELECT name, kind, count, head FROM threads ORDER BY name")
     return [r for r in rows if not call.caller.key or threads.may_read(call, r[0], call.seat)]
 

@@ -1,10 +1,14 @@
-"""Saying something."""
+"""Posting a message to a thread or to one seat.
+
+Asks, decisions and attachments are imported only by a post that has them, for the sake of start-up.
+"""
 
 import re
 from collections.abc import Sequence
 
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.square import limits, names
+from agora.square import limits, names, upcalls
+from agora.square.authority import rate_limit
 from agora.square.call import Call, writes
 from agora.square.deciding import debts
 from agora.square.messaging.drafts import Draft, sent_before
@@ -42,11 +46,10 @@ def post(
     if re.fullmatch(r"[^#]+#[0-9]+", thread):
         step = Step("post", thread=names.split_id(thread)[0], reply_to=thread, body="...")
         raise Refusal("bad_name", f"{quoted(thread)} is a message's id, not a thread.", step)
-    if "vote" in body[:40].lower():  # first, so that no type or key stores a choice
-        from agora.square.deciding.votes import from_direct_message
-
-        if commitment := from_direct_message(call, thread, body, key):
-            return commitment
+    # First, so that no type or key can store a text that was meant to stay secret.
+    taken: Message | None = upcalls.intercept_post(call, thread, body, key)
+    if taken:
+        return taken
     asking = bool(blocking or questions or default is not None)
     type = _known_type(type or ("ask" if asking else "reply" if reply_to else "note"))
     _needs(type == "ask" or not asking, "Blocking, questions and a default belong to an ask.")
@@ -77,8 +80,9 @@ def post(
     if type == "reply" or answers or decline:
         debts.answer(draft, answers, decline=decline)
     debts.remind(draft)
-    draft.warn_of_workers()
-    draft.urge(critical=critical, interrupt=interrupt)
+    if draft.to and not draft.parent:
+        upcalls.run("post_addressed", call, draft.thread, draft.to)
+    draft.data |= rate_limit.urgency(call, critical=critical, interrupt=interrupt)
     if attach:
         from agora.square.state import files
 

@@ -12,8 +12,8 @@ from agora.square.messaging.messages import Message
 from agora.square.seats import identity
 from agora.square.talk.feed import feed
 
-LENGTH = 200  # messages a stretch
-SIZE = 128 * 1024  # characters, after which a stretch ends early
+LENGTH = 200  # messages a batch
+SIZE = 128 * 1024  # characters, after which a batch ends early
 
 
 class Batch(NamedTuple):
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
 
     @property
     def erased(self) -> bool:
-        """Whether an earlier stretch may hold a text that has now been retracted."""
+        """Whether an earlier batch may hold a text that has now been retracted."""
         return any("retracts" in message.data for _, message in self.messages)
 
 

@@ -43,7 +43,7 @@ def retract(call: Call, id: str) -> Message:
     call.erased = True
     tombstone = message._replace(body="", data={"retracted": True})
     if threads.kind(call, message.thread) == "public":
-        call.copies.append(tombstone)
+        call.copies.append(tombstone._asdict())
     if message.data.get("retracted"):
         later = messages.select(
             call,

@@ -26,9 +26,10 @@ USAGE = 10**12
 
 
 class Run(NamedTuple):
-    """`plan` is what it was started with. Of a sealed turn it tells the key and nothing else.
+    """What a run has so far.
 
-    `usage` has the sums over all turns, sealed or posted.
+    `plan` is what it was started with. Of a sealed turn it tells the key and nothing else. `usage`
+    has the sums over all turns, sealed or posted.
     """
 
     thread: str
@@ -63,7 +64,7 @@ def start_run(
 
 
 def start(call: Call, kind: str, roles: Sequence[str] = (), *, private: bool = False) -> str:
-    """The new run's thread, whose first message must hold the plan."""
+    """Make a run's thread and seats, and return the thread. Its first message holds the plan."""
     taken = set(call.db.column("SELECT name FROM threads WHERE name LIKE ?", f"{kind}-%"))
     thread = names.name(next(t for n in count(1) if (t := f"{kind}-{n}") not in taken), "thread")
     threads.start(call, thread, "private" if private else "public")
@@ -133,7 +134,10 @@ def seal(
     facts: dict[str, Any] | None,
     usage: dict[str, int] | None,
 ) -> bool:
-    """Whoever calls this has checked that the caller may speak for the seat."""
+    """Store a turn until its round closes. False if the key has one already.
+
+    Whoever calls this has checked that the caller may speak for the seat.
+    """
     limits.at_most(limits.KEY, len(key), "characters a key", "Use a shorter key.")
     limits.check_body(body)
     data = json_values.compact(facts or {})
@@ -228,6 +232,7 @@ def _own(call: Call, thread: str) -> str:
 
 
 def led(call: Call, thread: str, term: int) -> str:
+    """Return the run's thread, or refuse a caller that no longer leads it."""
     thread = _own(call, thread)
     if term != call.db.value("SELECT term FROM runs WHERE thread = ?", thread):
         said = f"Another process has taken the lead of {thread}, and goes on with it."

@@ -1,1 +1,1 @@
-"""Working on one repository together: claims, collisions and proofs."""
+"""Working on one repository together: claims, collisions, proofs and tasks."""

@@ -27,7 +27,10 @@ OF_WORKERS = "owner IN (SELECT handle FROM workers)"
 
 
 class Claim(NamedTuple):
-    """`announced` is the id of the message that made it, if there is one that you may read."""
+    """A seat's hold on a path, until a time.
+
+    `announced` is the id of the message that made it, if there is one that you may read.
+    """
 
     path: str
     owner: str
@@ -178,7 +181,7 @@ def held_by_others(
 
 def already_claimed(call: Call, held: list[Claim]) -> Refusal:
     facts = [holding(claim, call.now) for claim in held[:5]]
-    facts += [f"So it is with {len(held) - 5:,} more claims."] if held[5:] else []
+    facts += [f"{len(held) - 5:,} more claims are in the way."] if held[5:] else []
     return Refusal("already_claimed", "\n".join(facts), ask_for(held), quotes=True)
 
 
@@ -229,7 +232,7 @@ def _quiet_here(call: Call) -> list[Claim]:
 
 
 def _announcement(call: Call, thread: str, seq: int) -> tuple[str, str]:
-    """Its reason and id, unless it is in a thread that the caller may not read."""
+    """A claim's reason and its message's id, unless the caller may not read that thread."""
     if not threads.may_read(call, thread, call.seat):
         return "", ""
     message = messages.at(call, thread, seq)

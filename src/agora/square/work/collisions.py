@@ -30,11 +30,12 @@ HUB = "hub"  # what the others call the record's own machine
 
 
 class Collision(NamedTuple):
-    """`branches` follows `worktrees`, with "" for a detached head.
+    """A clash between the changes of worktrees, or with a claim.
 
-    Where the default branch takes part, it comes last in `branches` and has no worktree. `holder`
-    is set for a claim, and `output`, the command's last lines, for a check. `merged` is
-    false between machines, where only the paths are known, and a worktree is `machine:path`.
+    `branches` follows `worktrees`, with "" for a detached head. Where the default branch takes
+    part, it comes last in `branches` and has no worktree. `holder` is set for a claim, and
+    `output`, the command's last lines, for a check. `merged` is false between machines, where only
+    the paths are known, and a worktree is `machine:path`.
     """
 
     kind: str
@@ -173,7 +174,10 @@ def tell_news(
     checked: bool = False,
     unread: Sequence[str] = (),
 ) -> list[Message]:
-    """Collisions between clones stand under the clone ""."""
+    """Tell the seats of each collision that is new to them, and forget those that are gone.
+
+    Collisions between clones stand under the clone "".
+    """
     if call.paused:
         return []  # nothing is remembered either, so the first look after the pause tells them
     place = (call.caller.repo, clone)

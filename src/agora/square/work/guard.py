@@ -116,7 +116,10 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
 
 
 def held_and_blocked() -> Refusal:
-    """The guards fail open, so refusing a blocked seat their answer would free it of them."""
+    """Make the refusal for a blocked seat that touches another's claim.
+
+    The guards fail open, so refusing a blocked seat their answer would free it of them.
+    """
     return Refusal(
         "already_claimed",
         "Another seat holds that, and you are blocked from the square, so you cannot ask for it.",

@@ -37,7 +37,10 @@ class Proof(NamedTuple):
 
 
 class ProofCheck(NamedTuple):
-    """`tree` is the one that was asked about. A retracted proof leaves no `proof`."""
+    """Whether a proof holds for a tree, and if not, why.
+
+    `tree` is the one that was asked about. A retracted proof leaves no `proof`.
+    """
 
     id: str
     author: str
@@ -128,7 +131,7 @@ def touching(call: Call, path: str) -> list[Message]:
 
 
 def faults(proof: Proof) -> list[str]:
-    """Why it holds for no tree at all."""
+    """List the reasons for which a proof holds for no tree at all."""
     return [
         *([f"the command exited with {proof.exit_code:d}"] if proof.exit_code else []),
         *(["the tree changed during the run"] if proof.changed_during_run else []),
