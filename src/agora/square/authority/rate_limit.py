@@ -6,7 +6,7 @@ from agora.square.authority.settings import setting
 from agora.square.call import SQUARE, Call
 from agora.square.messaging.messages import event
 from agora.square.messaging.threads import LOG, for_writing
-from agora.square.seats.powers import operators
+from agora.square.seats.identity import operators
 
 BURST = 20
 SLACK = 1e-3  # seconds, for rounding

@@ -13,7 +13,7 @@ from agora.square.deciding.debts import ANYONE
 from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft, mentioned
 from agora.square.messaging.messages import Message
-from agora.square.seats import powers
+from agora.square.seats import identity
 from agora.square.seats.identity import ACTIVE, is_worker, last_seen
 from agora.square.seats.powers import all_with
 from agora.text import listed
@@ -107,7 +107,7 @@ def shift(call: Call, seconds: float) -> None:
 def ask_person(call: Call, thread: str, body: str, *, blocking: bool = False) -> Message:
     """Ask the operators. With none but the caller, it is an open ask."""
     draft = Draft(call, thread, body)
-    draft.address(powers.operators(call))
+    draft.address(identity.operators(call))
     return ask(draft, None, blocking=blocking, questions=(), default=None, within=None)
 
 

@@ -217,3 +217,7 @@ def existing(call: Call, handle: str) -> str:
             Step("roster"),
         )
     return handle
+
+
+def operators(call: Call) -> list[str]:
+    return call.db.column("SELECT handle FROM seats WHERE kind = 'operator' ORDER BY handle")

@@ -1,7 +1,7 @@
 """The powers that an operator has, and that a delegate is lent."""
 
 from agora.square.call import Call
-from agora.square.seats.identity import is_operator
+from agora.square.seats.identity import is_operator, operators
 
 POWERS = ("ruling", "operational", "reporting", "moderation")
 
@@ -19,10 +19,6 @@ def holders(power: str) -> str:
 
 def delegated(call: Call, seat: str) -> list[str]:
     return str(call.db.value("SELECT powers FROM delegations WHERE seat = ?", seat) or "").split()
-
-
-def operators(call: Call) -> list[str]:
-    return call.db.column("SELECT handle FROM seats WHERE kind = 'operator' ORDER BY handle")
 
 
 def all_with(call: Call, power: str) -> list[str]:

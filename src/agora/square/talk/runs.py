@@ -15,7 +15,7 @@ from agora.square.deciding import asks
 from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft, sent_before
 from agora.square.messaging.messages import Message
-from agora.square.seats import powers
+from agora.square.seats import identity
 from agora.square.state import json_values
 from agora.text import quoted, size
 
@@ -184,7 +184,7 @@ def refer_run(call: Call, thread: str, body: str) -> Message:
     with speaking_as(call, asker):
         if first := sent_before(call, key := f"{thread} referred", thread, body):
             return first
-        draft.address(powers.operators(call))
+        draft.address(identity.operators(call))
         return asks.ask(draft, key, blocking=False, questions=(), default=None, within=None)
 
 

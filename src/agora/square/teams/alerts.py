@@ -3,7 +3,7 @@
 from agora.durations import spoken
 from agora.square.call import Call, internal, unmetered, while_paused, writes
 from agora.square.messaging import messages
-from agora.square.seats.powers import operators
+from agora.square.seats.identity import operators
 from agora.square.teams import backoff, jobs, leader_wakes, projects
 from agora.square.teams.projects import ACTIVE, Project
 

@@ -12,7 +12,7 @@ from agora.refusal import Refusal
 from agora.square import limits
 from agora.square.call import Call
 from agora.square.messaging import messages
-from agora.square.seats.powers import operators
+from agora.square.seats.identity import operators
 from agora.square.teams import backoff, projects, specs, workers
 from agora.square.teams.projects import Project
 

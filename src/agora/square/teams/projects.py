@@ -9,7 +9,8 @@ from agora.square import names
 from agora.square.call import Call, for_guests, internal, reads
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
-from agora.square.seats.powers import has_power, operators
+from agora.square.seats.identity import operators
+from agora.square.seats.powers import has_power
 from agora.square.teams import roles, specs
 from agora.text import listed
 
