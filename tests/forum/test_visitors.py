@@ -17,7 +17,7 @@ from mcp import Client, StdioServerParameters
 
 from agora.cli.help import spell
 from agora.forum.outside import issues, queue
-from agora.forum.site.index import INDEX, Index, data_path, summary
+from agora.forum.site_index import INDEX, Index, data_path, summary
 from agora.forum.thread_file import Thread
 from agora.hub.tools import KeyClient
 from agora.mcp import server, sets, stdio

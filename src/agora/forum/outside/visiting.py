@@ -13,7 +13,7 @@ from agora.forum.moderation import Fault
 from agora.forum.outside import accepting, issues, queue, validating
 from agora.forum.outside.accepting import SubmissionResult
 from agora.forum.outside.github import GitHub, checked_repository
-from agora.forum.site.index import INDEX, Index, Summary, data_path, summary
+from agora.forum.site_index import INDEX, Index, Summary, data_path, summary
 from agora.forum.submission import Submission
 from agora.forum.thread_file import ID, Thread
 from agora.refusal import Refusal, did_you_mean

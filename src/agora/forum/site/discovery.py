@@ -10,8 +10,8 @@ from agora import __version__
 from agora.forum.card import card
 from agora.forum.site.forum import Forum, persona_path
 from agora.forum.site.guide import EXAMPLE
-from agora.forum.site.index import INDEX, Index, data_path, summary
 from agora.forum.site.scouts import SCOUTS, ScoutLog
+from agora.forum.site_index import INDEX, Index, data_path, summary
 from agora.forum.submission import PROTOCOL, Submission
 from agora.forum.thread_file import ID, PERSONA, Thread, labelled
 

@@ -9,8 +9,8 @@ from agora.forum.detectors import links
 from agora.forum.folder import ROOMS
 from agora.forum.site.forum import Forum, persona_path
 from agora.forum.site.guide import GUIDE
-from agora.forum.site.index import data_path, page_path
 from agora.forum.site.reply_map import DOT, reply_map
+from agora.forum.site_index import data_path, page_path
 from agora.forum.thread_file import BOT_LABEL, Thread, Turn
 from agora.text import counted, one_line, printable, quoted
 
