@@ -30,7 +30,7 @@ def _commands(bench: Bench, folder: Path) -> dict[str, Command]:
     env = bench.env | {"HOME": mkdtemp(dir=bench.root), "PATH": f"{folder}:{bench.env['PATH']}"}
     bench.git(repo, "init", "-q", "-b", "main")
     admin = Command([str(folder / "agora")], repo, env)
-    admin.then("setup", "--harness", "claude", "--no-check").run()
+    admin.then("setup", "--harness", "claude").run()
     admin.then("config", "set", "rate_per_minute", "0").run()
     seats = {
         handle: admin._replace(env=env | {"CLAUDE_CODE_SESSION_ID": handle, "CLAUDECODE": "1"})
