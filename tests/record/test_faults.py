@@ -147,7 +147,7 @@ def test_a_failing_switch_to_wal_falls_back_to_a_safe_journal(machine, monkeypat
         monkeypatch.undo()
         return failing(path, *args, **options)
 
-    monkeypatch.setattr(sqlite3, "connect", on_first_open)
+    monkeypatch.setattr("agora.record.database.sqlite3.connect", on_first_open)
     ada = machine.client("ada")
 
     ada.post("design", "Use Redis.")

@@ -1,56 +1,71 @@
-"""What goes into a harness's headless turn, and what comes out of it."""
+"""What goes into a harness's headless turn, and what comes out of it.
+
+Every hook loads this module, so its classes are plain ones: a named tuple is slow to make.
+"""
 
 import json
 import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 # Without -P, a folder called `agora` in the worktree would be run in Agora's place.
 MCP_SERVER = [sys.executable, "-P", "-m", "agora", "mcp"]
 MCP_TIMEOUT = 60  # seconds for that server to start on a busy machine
 
 
-class Access(NamedTuple):
+class Access:
     """What a turn may do beyond reading its folder.
 
     `square` is a worker's square, by its folder. With `may_write` the turn edits its own folder,
     runs commands, and reaches that square as the seat that its environment names.
     """
 
-    may_write: bool = False
-    may_search: bool = False
-    square: str = ""
+    def __init__(self, may_write: bool = False, may_search: bool = False, square: str = "") -> None:
+        self.may_write = may_write
+        self.may_search = may_search
+        self.square = square
 
 
 READ_ONLY = Access()
 
 
-class Start(NamedTuple):
+class Start:
     """The arguments and the input of a turn, and the variables to add for it."""
 
-    arguments: list[str]
-    stdin: str
-    env: Mapping[str, str] = {}
+    def __init__(self, arguments: list[str], stdin: str, env: Mapping[str, str] = {}) -> None:
+        self.arguments = arguments
+        self.stdin = stdin
+        self.env = env
 
 
-class Output(NamedTuple):
-    code: int
-    stdout: str
-    stderr: str
+class Output:
+    def __init__(self, code: int, stdout: str, stderr: str) -> None:
+        self.code = code
+        self.stdout = stdout
+        self.stderr = stderr
 
 
-class Result(NamedTuple):
+class Result:
     """What a harness answered, or its error.
 
     The tokens are this turn's, and 0 if it tells none. `session` is for the next `launch`.
     """
 
-    text: str = ""
-    session: str = ""
-    input_tokens: int = 0
-    output_tokens: int = 0
-    model: str = ""
-    error: str = ""
+    def __init__(
+        self,
+        text: str = "",
+        session: str = "",
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        model: str = "",
+        error: str = "",
+    ) -> None:
+        self.text = text
+        self.session = session
+        self.input_tokens = input_tokens
+        self.output_tokens = output_tokens
+        self.model = model
+        self.error = error
 
 
 def option(name: str, value: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The terms in which a harness declares the files that `agora setup` writes for it.
 
-Every hook loads this module, so the slower parts of the standard library load only when used.
+Every hook loads this module, so its classes are plain ones, which are quicker to make than named
+tuples, and the slower parts of the standard library load only when used.
 """
 
 import os
@@ -36,44 +37,61 @@ def item(*keys: str, value: object) -> Entry:
     return Entry(list(keys), "item", value)
 
 
-class Settings(NamedTuple):
+class Settings:
     """A file that is shared with its owner. `entries` is given the name to call Agora by.
 
     `link` says whether another worktree needs a link to it.
     """
 
-    path: str
-    entries: Callable[[str], list[Entry]]
-    link: bool = True
-    comments: bool = False
+    def __init__(
+        self,
+        path: str,
+        entries: Callable[[str], list[Entry]],
+        link: bool = True,
+        comments: bool = False,
+    ) -> None:
+        self.path = path
+        self.entries = entries
+        self.link = link
+        self.comments = comments
 
     @property
     def format(self) -> str:
         return "jsonc" if self.comments else os.path.splitext(self.path)[1][1:] or "lines"
 
 
-class Own(NamedTuple):
+class Own:
     """A file that is Agora's alone. With `folder`, other worktrees link to its folder."""
 
-    path: str
-    text: Callable[[str], str]
-    link: bool = True
-    folder: bool = False
+    def __init__(
+        self, path: str, text: Callable[[str], str], link: bool = True, folder: bool = False
+    ) -> None:
+        self.path = path
+        self.text = text
+        self.link = link
+        self.folder = folder
 
 
 File = Settings | Own
 
 
-class Site(NamedTuple):
+class Site:
     """The checkouts and the environment, on which the user-level files depend.
 
     `planned` gives a project file's data as it will be, and Agora's entries in it.
     """
 
-    main: str
-    worktrees: list[str]
-    env: Mapping[str, str]
-    planned: Callable[[str], tuple[Any, list[Entry]]]
+    def __init__(
+        self,
+        main: str,
+        worktrees: list[str],
+        env: Mapping[str, str],
+        planned: Callable[[str], tuple[Any, list[Entry]]],
+    ) -> None:
+        self.main = main
+        self.worktrees = worktrees
+        self.env = env
+        self.planned = planned
 
     def home(self, variable: str, folder: str = "") -> str:
         """The harness's own folder: where the variable says, or else under HOME."""
@@ -83,13 +101,20 @@ class Site(NamedTuple):
         return str(Path(self.env.get(variable) or usual))
 
 
-class Extra(NamedTuple):
+class Extra:
     """Files outside the repository, written only with `flag`, and the step to take without it."""
 
-    flag: str
-    files: Callable[[Site], list[File]]
-    step: str
-    vital: bool = False  # without it the harness skips Agora and says nothing
+    def __init__(
+        self,
+        flag: str,
+        files: Callable[[Site], list[File]],
+        step: str,
+        vital: bool = False,  # without it the harness skips Agora and says nothing
+    ) -> None:
+        self.flag = flag
+        self.files = files
+        self.step = step
+        self.vital = vital
 
 
 def data(name: str) -> str:

@@ -2,13 +2,19 @@
 
 import fcntl
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from agora.record import doorbell, flags, migrations
 from agora.record.transaction import Transaction
 from agora.system.files import make_folder
+
+if TYPE_CHECKING:
+    import sqlite3
+else:
+    # The package adds only adapters for dates, whose import takes a twentieth of a post's time.
+    import _sqlite3 as sqlite3
 
 FILE = "record.db"
 ADDRESS = "postgres.json"  # if the folder holds this, the record is where it says

@@ -1,8 +1,11 @@
 """The record's format: numbered scripts in `schema/`, only ever appended."""
 
-import sqlite3
+from typing import TYPE_CHECKING
 
 from agora.refusal import Refusal
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 SCRIPTS = (
     "001_talk.sql",
@@ -27,7 +30,7 @@ VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")
 
 
-def version(connection: sqlite3.Connection, path: str) -> int:
+def version(connection: "Connection", path: str) -> int:
     """The format that the record is in. One from a newer Agora is refused."""
     return readable(connection.execute("PRAGMA user_version").fetchone()[0], path)
 
@@ -42,7 +45,7 @@ def readable(found: int, place: str) -> int:
     return found
 
 
-def migrate(connection: sqlite3.Connection, path: str) -> None:
+def migrate(connection: "Connection", path: str) -> None:
     """Bring the record up to date, a transaction a script. The caller holds the writers' lock."""
     for number in range(version(connection, path), VERSION):
         connection.executescript(

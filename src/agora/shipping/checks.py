@@ -6,6 +6,7 @@ The checkouts are kept, one for each check that runs at the same time.
 import json
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -168,13 +169,15 @@ class _Slot:
         self._refuse_links(entries)
         fingerprint = self._fingerprint(entries)
         tree = self.scratch.git("rev-parse", f"{commit}^{{tree}}")
-        included = includes.listed(self.clone)
-        kept = self._inventory()
-        if kept and kept.fingerprint == fingerprint and kept.tree in ("", tree):
-            with suppress(Refusal, OSError):  # the last check may have left it in any state
-                tracked = self.copy.show(commit, self.clone.warn)
-                if self._restore(tracked, included, kept):
-                    return tracked
+        with ThreadPoolExecutor(1) as pool:  # git lists the one checkout while it writes the other
+            including = pool.submit(includes.listed, self.clone)
+            kept = self._inventory()
+            if kept and kept.fingerprint == fingerprint and kept.tree in ("", tree):
+                with suppress(Refusal, OSError):  # the last check may have left it in any state
+                    tracked = self.copy.show(commit, self.clone.warn)
+                    if self._restore(tracked, including.result(), kept):
+                        return tracked
+        included = including.result()
         self.file.unlink(missing_ok=True)
         self.copy.clear()
         tracked = self.copy.show(commit, self.clone.warn)
@@ -249,12 +252,13 @@ class _Slot:
         plain = {p: s for p, s in included.items() if p not in kept.consumed and p not in tracked}
         sources = folders.parents(tracked)
         installed = folders.parents([*kept.made, *plain]) - sources
-        for path in sorted(found.keys() - tracked - kept.made.keys()):
+        stale = {path for path, stamp in plain.items() if found.get(path) != stamp}
+        for path in sorted(found.keys() - tracked - kept.made.keys() - (plain.keys() - stale)):
             above, cache, _ = f"{path}/".partition("/__pycache__/")
             if found[path] == () and (path in sources or path in installed):
                 continue
             # The bytecode of installed packages stays, or each check would compile them again.
-            if plain.get(path) != found[path] and not (cache and above in installed):
+            if not (cache and above in installed):
                 folders.remove(os.path.join(top, path))
-        includes.copy(self.clone, top, {p for p in plain if found.get(p) != plain[p]})
+        includes.copy(self.clone, top, stale)
         return True

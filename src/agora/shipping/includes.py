@@ -34,13 +34,13 @@ def listed(clone: Clone) -> dict[str, Stamp]:
     named = git("ls-files", "-z", "--others", "--ignored", f"--exclude-from={rules}")
     asked = "".join(f"./{path}\0" for path in named.split("\0")[:-1])
     ignored = git.run("check-ignore", "--no-index", "-z", "--stdin", input=asked).stdout
+    paths = [entry[2:] for entry in os.fsdecode(ignored).split("\0")[:-1]]
+    found = folders.stamps(main, paths)
     checkouts = clone.repository.checkouts
-    found = {}
-    for path in (entry[2:] for entry in os.fsdecode(ignored).split("\0")[:-1]):
-        source = os.path.join(main, path.rstrip("/"))
-        if stamp := folders.stamp(source):
-            found[path] = stamp
-        elif stamp == () and source not in checkouts:  # git does not look into another repository
+    # Git does not look into another repository, and names its folder.
+    for path in [path for path, stamp in found.items() if not stamp]:
+        del found[path]
+        if (source := os.path.join(main, path.rstrip("/"))) not in checkouts:
             found |= {path + inner: got for inner, got in folders.walk(source).items() if got}
     return found
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
 
@@ -183,14 +184,14 @@ def _refuse_foreign_packages(checkouts: Checkouts, tracked: Collection[str]) -> 
     Node.js also looks in the folders above, and a worktree may lie inside the main checkout.
     """
     here = Path(checkouts.here)
-    packages = [here / path for path in tracked if os.path.basename(path) == "package.json"]
+    packages = [here / path for path in tracked if f"/{path}".endswith("/package.json")]
     if not packages:
         return
-    own = _packages(here / "node_modules")
+    own = _packages(f"{here}/node_modules")
     for folder in dict.fromkeys([here, *(file.parent for file in packages), *here.parents]):
-        for name, link in (own if folder == here else _packages(folder / "node_modules")).items():
+        for name, entry in (own if folder == here else _packages(f"{folder}/node_modules")).items():
             hidden = name in own and not folders.within(str(folder), checkouts.here)
-            if not hidden and link.is_symlink() and checkouts.counterpart(str(link)):
+            if entry.is_symlink() and not hidden and checkouts.counterpart(link := entry.path):
                 raise _foreign(
                     f"The package {name} is a link to {os.path.realpath(link)}, by way of {link}.",
                     f"Give this checkout its own node_modules: `agora prepare`, with a `prepare` in"
@@ -198,9 +199,16 @@ def _refuse_foreign_packages(checkouts: Checkouts, tracked: Collection[str]) -> 
                 )
 
 
-def _packages(modules: Path) -> dict[str, Path]:
-    found = (*modules.glob("[!.@]*"), *modules.glob("@*/*"))
-    return {str(path.relative_to(modules)): path for path in found}
+def _packages(modules: str, scope: str = "") -> dict[str, os.DirEntry[str]]:
+    """The packages in a node_modules folder, by name."""
+    found = {}
+    with suppress(OSError), os.scandir(modules) as entries:
+        for entry in entries:
+            if entry.name.startswith("@") and not scope:
+                found |= _packages(entry.path, f"{entry.name}/")
+            elif not entry.name.startswith("."):
+                found[scope + entry.name] = entry
+    return found
 
 
 def _foreign(fact: str, fix: str) -> Refusal:

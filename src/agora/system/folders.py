@@ -5,8 +5,8 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 Stamp = tuple[int, ...]  # a file's kind and rights, size and date. A folder's is empty.
 _FICLONE = 0x40049409
@@ -21,10 +21,21 @@ def within(path: str, folder: str) -> bool:
 def stamp(path: str) -> Stamp | None:
     """What tells whether a file has changed. None if it is missing."""
     try:
-        facts = os.lstat(path)
+        return _stamp(os.lstat(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return () if stat.S_ISDIR(facts.st_mode) else (facts.st_mode, facts.st_size, facts.st_mtime_ns)
+
+
+def stamps(folder: str, paths: Iterable[str]) -> dict[str, Stamp]:
+    """The stamps of those of a folder's paths that exist."""
+    found = {}
+    with _opened(folder) as inside:
+        for path in paths:
+            try:
+                found[path] = _stamp(os.lstat(path, dir_fd=inside))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+    return found
 
 
 def walk(folder: str, *, skip: str = "") -> dict[str, Stamp]:
@@ -32,11 +43,18 @@ def walk(folder: str, *, skip: str = "") -> dict[str, Stamp]:
     found: dict[str, Stamp] = {}
     folders = [""]
     for inner in folders:
-        for name in os.listdir(f"{folder}/{inner}"):
-            if (path := inner + name) != skip and (got := stamp(f"{folder}/{path}")) is not None:
-                found[path] = got
-                if not got:
+        with _opened(f"{folder}/{inner}") as inside, os.scandir(inside) as entries:
+            for entry in entries:
+                if (path := inner + entry.name) == skip:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    found[path] = ()
                     folders.append(f"{path}/")
+                    continue
+                try:
+                    found[path] = _stamp(entry.stat(follow_symlinks=False))
+                except FileNotFoundError:
+                    continue
     return found
 
 
@@ -80,6 +98,20 @@ def remove(path: str) -> None:
 def is_full(folder: str) -> bool:
     """Whether the disk that holds the folder has no room left."""
     return os.path.isdir(folder) and shutil.disk_usage(folder).free < _LAST_ROOM
+
+
+def _stamp(facts: os.stat_result) -> Stamp:
+    return () if stat.S_ISDIR(facts.st_mode) else (facts.st_mode, facts.st_size, facts.st_mtime_ns)
+
+
+@contextmanager
+def _opened(folder: str) -> Iterator[int]:
+    """Open a folder, so that the kernel need not walk its whole path for each file in it."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def _clone(source: str, target: str) -> bool:
