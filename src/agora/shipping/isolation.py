@@ -201,7 +201,7 @@ def _refuse_foreign_packages(checkouts: Checkouts, tracked: Collection[str]) -> 
 
 def _packages(modules: str, scope: str = "") -> dict[str, os.DirEntry[str]]:
     """The packages in a node_modules folder, by name."""
-    found = {}
+    found: dict[str, os.DirEntry[str]] = {}
     with suppress(OSError), os.scandir(modules) as entries:
         for entry in entries:
             if entry.name.startswith("@") and not scope:
