@@ -8,7 +8,7 @@ LONGEST = 365 * UNITS["d"]
 
 
 def seconds(duration: str | float) -> float:
-    """The seconds in `90`, `90s`, `30m`, `2h` or `1d`."""
+    """Parse a duration such as `90`, `90s`, `30m`, `2h` or `1d` into seconds."""
     text = str(duration).strip().lower()
     number, unit = (text[:-1], UNITS[text[-1]]) if text[-1:] in UNITS else (text, 1)
     try:
@@ -25,13 +25,13 @@ def seconds(duration: str | float) -> float:
 
 
 def typed(length: float) -> str:
-    """The duration as one would type it: `30m`."""
+    """Format a duration as one would type it: `30m`."""
     unit = next((unit for unit, size in UNITS.items() if length and length % size == 0), "s")
     return f"{length / UNITS[unit]:.10g}{unit}"
 
 
 def spoken(length: float) -> str:
-    """The duration, rounded for reading: `40 s`, `10 min`, `1 h 5 min`, `3 d`."""
+    """Format a duration, rounded for reading: `40 s`, `10 min`, `1 h 5 min`, `3 d`."""
     if length < 59.5:
         return f"{max(0, round(length))} s"
     hours, minutes = divmod(round(length / 60), 60)
@@ -41,13 +41,13 @@ def spoken(length: float) -> str:
 
 
 def ago(length: float) -> str:
-    """An age in its largest unit: `now`, `40s ago`, `3h ago`."""
+    """Format an age in its largest unit: `now`, `40s ago`, `3h ago`."""
     unit = next((unit for unit, size in UNITS.items() if length >= size), None)
     return f"{int(length // UNITS[unit])}{unit} ago" if unit else "now"
 
 
 def last_here(seen_at: float, now: float) -> str:
-    """When a seat was last here, in words.
+    """Say how long ago a seat was last here, or `never`.
 
     A worker has a seat before it has ever run.
     """

@@ -1,10 +1,10 @@
-"""How Agora says no: a stable code, the fact, and a way forward."""
+"""Refusals: each has a stable code, the fact, and a next step."""
 
 from collections.abc import Iterable
 
 
 class Step:
-    """An operation to try next. It is data, so each way in can show it in its own spelling."""
+    """An operation to try next. It is data, so each interface can format it in its own way."""
 
     def __init__(self, operation: str, /, **arguments: object) -> None:
         self.operation = operation
@@ -43,12 +43,12 @@ class Refusal(Exception):
 
 
 def near(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> str | None:
-    """The known name that `name` is most likely a slip for."""
+    """Return the known name that `name` is most likely a typo of, or None."""
     from difflib import get_close_matches
 
     return next(iter(get_close_matches(name, list(known), n=1, cutoff=cutoff)), None)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a refusal, or nothing if no name is near."""
+    """Return a "Did you mean" sentence to append to a refusal, or "" if no name is close."""
     return f" Did you mean {found}?" if (found := near(name, known)) else ""

@@ -11,44 +11,44 @@ _ESCAPES = {code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}" for cod
 
 
 def printable(text: str) -> str:
-    """The text with everything escaped that could move a cursor. Tabs and newlines stay."""
+    """Escape every character that could move a terminal's cursor. Tabs and newlines stay."""
     return text.replace("\r\n", "\n").translate(_ESCAPES)
 
 
 def one_line(text: str, most: int = 200) -> str:
-    """The text on a single line of at most `most` characters."""
+    """Put the text on a single line of at most `most` characters."""
     line = printable(" ".join(text.split()))
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
 def quoted(text: str, most: int = 80) -> str:
-    """The text on one line, in quotation marks that it cannot close."""
+    """Put the text on one line, in quotation marks that it cannot close."""
     return '"' + one_line(text, most).replace('"', "'") + '"'
 
 
 def storable(name: str) -> str:
-    """A path or a branch may hold bytes that are not UTF-8. This spells them out."""
+    """Escape the bytes in a path or a branch name that are not UTF-8, so that it can be stored."""
     return name.encode(errors="backslashreplace").decode()
 
 
 def size(text: str) -> int:
-    """The length in bytes."""
+    """Return the text's length in UTF-8 bytes."""
     return len(text.encode(errors="replace"))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    """`1 message`, `2 messages`."""
+    """Format a count with its noun: `1 message`, `2 messages`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(items: list[str], most: int = 5) -> str:
-    """`a, b and 3 more`."""
+    """Join the first `most` items and count the rest: `a, b and 3 more`."""
     rest = len(items) - most
     return ", ".join(items[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def unspaced(character: str) -> bool:
-    """Whether the character's script joins words without spaces, as Chinese and Thai do."""
+    """Return whether the character's script joins words without spaces, as Chinese and Thai do."""
     code = ord(character)
     return (
         0x0E00 <= code <= 0x0EFF  # Thai, Lao

@@ -32,7 +32,10 @@ _HEADS = (
 
 
 def save(database: "Database | Postgres", file: str, search_text: SearchText) -> int:
-    """Write a whole copy to `file`, and count its messages. Only an older backup is replaced."""
+    """Write a full backup to `file`, and return its number of messages.
+
+    An existing file is replaced only if it is an older backup.
+    """
     if os.path.realpath(file) in files(os.path.realpath(os.path.join(database.folder, FILE))):
         raise Refusal("bad_file", f"{file} is the record itself.", "Name another file.")
     if os.path.exists(file) and (os.path.isdir(file) or os.path.getsize(file)):
@@ -73,7 +76,10 @@ def save(database: "Database | Postgres", file: str, search_text: SearchText) ->
 def load(
     record: Record, file: str, search_text: SearchText, *, force: bool
 ) -> tuple[int, str | None]:
-    """Replace the record with a backup. Returns its count, and where the former record was kept."""
+    """Replace the record with a backup.
+
+    Returns the number of messages, and where the former record was kept.
+    """
     with closing(_open_backup(file)) as backup:
         if damage(backup):
             raise Refusal("bad_backup", f"{file} is damaged.", "Restore another backup.")
@@ -105,7 +111,7 @@ def messages(database: "Database | Postgres") -> int:
 
 
 def aside(folder: str, why: str) -> str:
-    """Make up a name in the square's folder for a record that is no longer in use."""
+    """Return a new path in the square's folder for a record that is no longer in use."""
     return os.path.join(folder, f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.db")
 
 
@@ -187,7 +193,10 @@ def _summary(db: Transaction, tables: list[str]) -> list[Row]:
 
 
 def _tables() -> dict[str, list[str]]:
-    """The columns of every table but the search index, each after the tables that it refers to."""
+    """Return the columns of every table but the search index.
+
+    Each table comes after the tables that it refers to.
+    """
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
         migrations.migrate(connection, "")
         db = Transaction(connection, writing=False)

@@ -34,7 +34,7 @@ HASHED = (
 
 
 def link(previous: str, thread: str, turn: Entry) -> str:
-    """The hash of a turn that follows the hash `previous`."""
+    """Compute the hash of a turn, given the hash of the turn before it."""
     fields = {name: turn[name] for name in HASHED} | {"channel": thread}
     text = json.dumps(fields, sort_keys=True, separators=(",", ":"), allow_nan=False)
     return sha256(f"{previous}\n{text}".encode()).hexdigest()

@@ -63,7 +63,7 @@ class Database:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Turn the faults of the storage into refusals."""
+        """Turn storage errors into refusals."""
         try:
             yield
         except (OSError, sqlite3.Error) as fault:
@@ -98,7 +98,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[Transaction]:
-        """One transaction. Whoever is writing holds `locked`."""
+        """Open a transaction. A writer must hold `locked`."""
         connection = self.connection
         connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
         try:
@@ -110,7 +110,7 @@ class Database:
             connection.rollback()
 
     def scrub(self) -> bool:
-        """Rewrite the files so that no deleted text lingers. False if a reader prevented it."""
+        """Rewrite the files to remove all deleted text. Return False if a reader prevents it."""
         self.connection.execute("VACUUM")
         busy, _, _ = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         return not busy
@@ -136,7 +136,7 @@ class Database:
         return connection
 
     def create(self) -> None:
-        """Build the record under another name, so that nobody opens half of one."""
+        """Create the record under a temporary name and rename it, so nobody opens half of one."""
         from agora.record.drives import network_drive
 
         if _is_unused(self.folder):  # a folder with other things in it is not ours
@@ -167,7 +167,7 @@ def connect(path: str) -> sqlite3.Connection:
 
 
 def files(path: str) -> list[str]:
-    """A database and the files that SQLite keeps beside it."""
+    """List a database's path and those of the files that SQLite keeps beside it."""
     return [path + suffix for suffix in ("", "-wal", "-shm", "-journal")]
 
 
@@ -185,7 +185,7 @@ def _inode(path: str) -> int | None:
 
 
 def _is_unused(folder: str) -> bool:
-    """Whether the folder holds nothing but Agora's lock and an empty ignore file.
+    """Return whether the folder holds nothing but Agora's lock and an empty ignore file.
 
     A kill or a full disk may have left the ignore file empty.
     """
@@ -194,7 +194,7 @@ def _is_unused(folder: str) -> bool:
 
 
 def _build(path: str, journal: str) -> bool:
-    """Make an empty record. False if the drive cannot take that kind of journal."""
+    """Create an empty record. Return False if the drive does not support that journal mode."""
     from agora.record.errors import is_full
 
     remove(path)

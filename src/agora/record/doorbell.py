@@ -42,7 +42,7 @@ class Doorbell:
 
 
 def ring(square: str) -> None:
-    """Wake every waiter, and sweep away the bells of those that died."""
+    """Wake every waiter, and delete the FIFOs of waiters that have died."""
     folder = os.path.join(square, FOLDER)
     with suppress(OSError):
         for name in os.listdir(folder):

@@ -6,7 +6,7 @@ _NETWORK = ("nfs", "cifs", "smb", "9p", "drvfs", "afpfs", "webdav", "vboxsf", "f
 
 
 def network_drive(folder: str) -> str | None:
-    """The type of the file system that holds the folder, if it is a network's."""
+    """Return the type of the folder's file system if it is a network drive, or else None."""
     try:
         import psutil
     except ImportError:  # in the one-file build

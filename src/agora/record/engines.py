@@ -1,4 +1,4 @@
-"""Which database holds a square: SQLite, unless a file in its folder names a PostgreSQL schema."""
+"""Choosing the database: SQLite, unless a file in the square's folder names a PostgreSQL schema."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -40,7 +40,10 @@ def engine_for(folder: str) -> "Record":
 
 
 class Record:
-    """The engine that the folder names at each moment, so that an open client follows a move."""
+    """A square's record, in whichever engine its folder names at the moment.
+
+    An open client therefore keeps working after a move.
+    """
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -122,7 +125,8 @@ class Record:
 class _FollowingBell(Doorbell):
     """A doorbell that keeps working when the square moves to another engine.
 
-    A move rings the folder's doorbells. While the square is in PostgreSQL, so does its news.
+    A move rings the folder's doorbells. While the square is in PostgreSQL, so do the server's
+    notifications.
     """
 
     def __init__(self, folder: str) -> None:

@@ -1,4 +1,4 @@
-"""What to tell the user when the disk or the database fails."""
+"""Turning disk and database errors into refusals that a user can act on."""
 
 import errno
 import sqlite3
@@ -13,7 +13,7 @@ _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 
 
 def explain(fault: OSError | sqlite3.Error, folder: str) -> Exception:
-    """The refusal for a fault of the storage. A bug in a query comes back as it is."""
+    """Turn a storage error into a refusal. An error from a bug in a query is returned unchanged."""
     name, cause = _identify(fault)
     if name.startswith(_FULL):
         return disk_full(folder)
@@ -48,7 +48,7 @@ def disk_full(folder: str) -> Refusal:
 
 
 def damage(connection: sqlite3.Connection) -> str:
-    """What is wrong inside a record, if anything. It reads all of it."""
+    """Read the whole record and describe any damage. Return "" if there is none."""
     try:
         found = [row[0] for row in connection.execute("PRAGMA integrity_check(3)")]
         for _ in connection.execute("SELECT * FROM messages"):  # SQLite's check skips the text
@@ -69,7 +69,7 @@ def is_full(fault: sqlite3.Error) -> bool:
 
 
 def _identify(fault: OSError | sqlite3.Error) -> tuple[str, str]:
-    """The fault's symbolic name, and its cause in words."""
+    """Return an error's symbolic name, and its cause in words."""
     if isinstance(fault, OSError):
         return errno.errorcode.get(fault.errno or 0, ""), str(fault.strerror)
     # Python's own complaint has no name, and it quotes text that may be private.

@@ -1,4 +1,4 @@
-"""Files that say "nothing for this session", so that a shell can answer a hook without Python.
+"""Flag files that mark a session as having no news, so a shell can answer a hook without Python.
 
 A flag is created only under the writers' lock, and cleared before the commit that makes it false.
 So a crash can lose one, which costs a start of Python, but cannot leave a wrong one.

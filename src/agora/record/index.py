@@ -36,7 +36,7 @@ def remove(db: Transaction, position: int, text: str) -> None:
 
 
 def matching(db: Transaction, words: list[str]) -> tuple[str, list[str]]:
-    """A condition on `messages m` that holds if the body has all the words, and its values."""
+    """Build an SQL condition, with its values, for the `messages m` that contain all the words."""
     conditions, values, phrases = [], [], []
     for word in words:
         if any(character.isalnum() for character in word):

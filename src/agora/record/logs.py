@@ -1,4 +1,4 @@
-"""Small logs that never grow: a full one is set aside, in place of the one before it."""
+"""Small rotating logs: a full log replaces the previous one, so their size is bounded."""
 
 import os
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def append(path: str, lines: Sequence[str]) -> None:
 
 
 def read(path: str) -> list[str]:
-    """The lines that are still kept, the oldest first."""
+    """Return the lines that are still kept, the oldest first."""
     lines: list[str] = []
     for file in (f"{path}.1", path):
         with suppress(OSError), open(file, "rb") as log:

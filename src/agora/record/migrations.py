@@ -28,7 +28,7 @@ APPLICATION_ID = int.from_bytes(b"Agra")
 
 
 def version(connection: sqlite3.Connection, path: str) -> int:
-    """The format that the record is in. One from a newer Agora is refused."""
+    """Return the record's format version, or refuse a record from a newer Agora."""
     return readable(connection.execute("PRAGMA user_version").fetchone()[0], path)
 
 
@@ -43,7 +43,7 @@ def readable(found: int, place: str) -> int:
 
 
 def migrate(connection: sqlite3.Connection, path: str) -> None:
-    """Bring the record up to date, a transaction a script. The caller holds the writers' lock."""
+    """Run each pending script in a transaction of its own. The caller holds the writers' lock."""
     for number in range(version(connection, path), VERSION):
         connection.executescript(
             f"BEGIN IMMEDIATE; {script(number)}; PRAGMA application_id = {APPLICATION_ID};"
@@ -52,7 +52,7 @@ def migrate(connection: sqlite3.Connection, path: str) -> None:
 
 
 def script(number: int) -> str:
-    """The script that takes a record from this format to the next."""
+    """Return the script that takes a record from this format to the next."""
     from pkgutil import get_data
 
     found = get_data("agora.record", f"schema/{SCRIPTS[number]}")

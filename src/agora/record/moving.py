@@ -1,4 +1,4 @@
-"""Moving a square between SQLite and PostgreSQL. It travels as a backup."""
+"""Moving a square between SQLite and PostgreSQL, by backing it up and restoring it."""
 
 import os
 from contextlib import ExitStack, closing
@@ -45,7 +45,7 @@ def move(record: Record, to: str, search_text: SearchText) -> Moved:
 
 
 def attach(record: Record, url: str, search_text: SearchText) -> None:
-    """Have a folder without messages of its own use the square at `url`, which may be new."""
+    """Point a folder that has no messages of its own at the square at `url`, which may be new."""
     with ExitStack() as stack:
         target = stack.enter_context(closing(_postgres(record, url)))
         stack.enter_context(target.explained())

@@ -1,4 +1,4 @@
-"""What a record asks of a database. All else is SQL that every engine accepts."""
+"""The interface that a database engine implements. All else is SQL that every engine accepts."""
 
 from contextlib import AbstractContextManager
 from typing import Protocol
@@ -7,9 +7,9 @@ from agora.record.transaction import Transaction
 
 
 class Bell(Protocol):
-    """Something to sleep on until the record changes.
+    """A doorbell that a waiter sleeps on until the record changes.
 
-    Make it before looking at the record, so that nothing lands between look and sleep.
+    Create it before reading the record, so that no change is missed between the read and the sleep.
     """
 
     def wait(self, seconds: float) -> None:
@@ -31,22 +31,22 @@ class Engine(Protocol):
 
     @property
     def embedded(self) -> bool:
-        """Whether every writer runs on this machine."""
+        """Return whether every writer runs on this machine."""
 
     def explained(self) -> AbstractContextManager[None]:
-        """Turn the faults of the storage into refusals."""
+        """Turn storage errors into refusals."""
 
     def is_fault(self, error: Exception) -> bool:
-        """Whether it is the storage that failed, so that the transaction cannot go on."""
+        """Return whether the storage itself failed, so that the transaction cannot go on."""
 
     def locked(self) -> AbstractContextManager[None]:
         """Hold the writers' lock. Its holder may take it again."""
 
     def transaction(self, *, writing: bool) -> AbstractContextManager[Transaction]:
-        """One transaction, on one snapshot. Whoever is writing holds `locked`."""
+        """Open a transaction on one snapshot. A writer must hold `locked`."""
 
     def scrub(self) -> bool:
-        """Make sure that no deleted text lingers. False if a reader prevented it."""
+        """Make sure that no deleted text remains. Return False if a reader prevents it."""
 
     def ring(self) -> None:
         """Wake every waiter. It never fails."""

@@ -1,4 +1,4 @@
-"""One transaction, as the rules see it. Queries are in the SQL that every engine accepts."""
+"""The transaction that operations query through, in SQL that every engine accepts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ Row = tuple[Any, ...]
 
 
 class MustWrite(Exception):
-    """A transaction that began as a read has something to store, and must start again."""
+    """Raised when a read transaction has something to store, and must start again as a write."""
 
 
 class Transaction:
@@ -31,7 +31,7 @@ class Transaction:
         self.changes = 0  # rows
 
     def each(self, sql: str, *values: object) -> Iterable[Row]:
-        """The rows one by one, for a caller that may stop early."""
+        """Return the rows one by one, for a caller that may stop early."""
         return self._execute(sql, values)
 
     def rows(self, sql: str, *values: object) -> list[Row]:
@@ -45,7 +45,7 @@ class Transaction:
         return [row[0] for row in self.each(sql, *values)]
 
     def value(self, sql: str, *values: object) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of the first row, or None."""
         return row[0] if (row := self.row(sql, *values)) else None
 
     def write(self, sql: str, *values: object) -> int:
@@ -89,5 +89,5 @@ class Transaction:
 
 
 def slots(values: Sequence[object] | dict[str, object]) -> str:
-    """As many placeholders as there are values."""
+    """Return one `?` placeholder for each value, joined by commas."""
     return ", ".join("?" * len(values))

@@ -1,4 +1,4 @@
-"""Checking a ledger from nothing but itself. `scripts/verify_ledger.py` stands alone likewise."""
+"""Verifying a ledger without the record. `scripts/verify_ledger.py` does the same without Agora."""
 
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ def broken(seq: int, reason: str) -> Verdict:
 
 
 def verify(thread: str, turns: list[Entry], count: int, head: str) -> Verdict:
-    """Recompute the chain, and hold it against the count and the head that are claimed for it."""
+    """Recompute a thread's hash chain, and compare it with the stated count and head."""
     ours = any(turn.get("id") == f"{thread}#{turn.get('seq')}" for turn in turns)
     seals = {seal for turn in turns if (seal := _seal(turn))}
     previous, unchecked = "", []
@@ -47,7 +47,10 @@ def verify(thread: str, turns: list[Entry], count: int, head: str) -> Verdict:
 
 
 def _seal(turn: Entry) -> tuple[Any, ...] | None:
-    """What a retraction vouches for: the turn's id, its first hash, and its hash as a tombstone."""
+    """Return what a retraction vouches for, or None if the turn is not one.
+
+    That is the retracted turn's id, its original hash, and its hash as a tombstone.
+    """
     data = turn.get("data")
     if turn.get("kind") != "system" or turn.get("retracted") or not isinstance(data, dict):
         return None

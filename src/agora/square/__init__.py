@@ -1,1 +1,1 @@
-"""The rules. Each is written once, here, as a function of a `Call`."""
+"""The square's rules. Each is written once, here, as a function that takes a `Call`."""

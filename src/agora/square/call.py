@@ -1,4 +1,4 @@
-"""What an operation is given, and the marks that tell the dispatcher how to run it."""
+"""The `Call` that an operation is given, and the decorators that say how to run it."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -11,7 +11,7 @@ Operation = TypeVar("Operation", bound=Callable[..., object])
 
 
 class Caller(NamedTuple):
-    """What is known of a caller before the record is asked which seat that makes it."""
+    """The facts about a caller from which its seat is looked up."""
 
     square: str = ""
     square_scope: str = ""
@@ -38,7 +38,7 @@ PLACE = ("session", "harness", "repo", "branch", "worktree", "case_blind", "mach
 
 
 class Call:
-    """The caller, the clock and one transaction."""
+    """The context of one operation: the caller, the clock and one transaction."""
 
     def __init__(self, caller: Caller, now: float, db: Transaction) -> None:
         self.caller = caller
@@ -67,7 +67,7 @@ class Call:
         self.warnings.append(warning)
 
     def refuse_after_commit(self, refusal: Refusal) -> None:
-        """Keep what the operation stores, and give the caller this in place of its result."""
+        """Commit what the operation stores, but return this refusal in place of its result."""
         self.refusal = refusal
 
 

@@ -18,7 +18,7 @@ KINDS = {
 
 
 def expect(call: Call, kind: str, due_at: float) -> None:
-    """Have this kind settled by `due_at`. Being called too early does it no harm."""
+    """Schedule this kind of deadline to be settled by `due_at`. Settling too early is harmless."""
     if call.paused:
         return  # `restart` looks at every kind
     call.db.write(
@@ -49,7 +49,7 @@ def stop(call: Call) -> None:
 
 
 def restart(call: Call) -> None:
-    """Put every deadline off by the length of the pause, and settle what is due all the same."""
+    """Postpone every deadline by the length of the pause, and settle any that are still due."""
     square = Call(call.caller, call.now, call.db)  # what lands is no seat's doing
     square.copies, square.stirred, square.delivered = call.copies, call.stirred, call.delivered
     for kind, module in KINDS.items():

@@ -1,4 +1,4 @@
-"""The one way into the rules: argument checks, identity, permission, the rate limit, the commit."""
+"""Running every operation: argument checks, identity, permission, the rate limit and the commit."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -102,7 +102,7 @@ class Dispatcher:
         return responses
 
     def look(self, work: Callable[[Call], Seen]) -> Seen:
-        """Read as the square itself, which no caller can."""
+        """Run `work` in a read transaction as the square itself, which no caller can do."""
         with self.database.explained(), self.database.transaction(writing=False) as db:
             self._is_due(db, now := self.clock())
             return work(Call(Caller(), now, db))
@@ -121,7 +121,7 @@ class Dispatcher:
     def _signal(self, call: Call) -> None:
         """Update the flags and notify files, by which a shell learns of mail.
 
-        Keep the files by which a shell learns of mail. Only this machine's writers can.
+        Only writers on this machine can keep them up to date.
         """
         folder = self.database.folder
         # A local caller's request is alone in its batch, so nothing can have come after it.

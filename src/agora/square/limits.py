@@ -93,7 +93,7 @@ def check_page(limit: int) -> None:
 
 
 def check_text(value: object, depth: int = 0) -> None:
-    """Refuse what a database or JSON could not give back exactly, wherever in an argument it is."""
+    """Refuse text, anywhere in an argument, that a database or JSON could not store exactly."""
     if isinstance(value, list | tuple):
         if depth >= NESTING + 2:  # the dispatcher's own lists are two levels
             raise too_deep()

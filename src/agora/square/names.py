@@ -10,7 +10,7 @@ JOINERS = "-_."
 
 
 def folded(text: str) -> str:
-    """Lower case and NFC, so that a name has one spelling."""
+    """Convert text to lower case and NFC, so that a name has one spelling."""
     if text.isascii():
         return text.lower()
     from unicodedata import normalize
@@ -19,7 +19,10 @@ def folded(text: str) -> str:
 
 
 def is_letter(character: str) -> bool:
-    """Letters, digits, and the combining marks that scripts such as Devanagari are written with."""
+    """Return whether a character is a letter, a digit or a combining mark.
+
+    Scripts such as Devanagari are written with combining marks.
+    """
     if character.isascii() or character.isalnum():
         return character.isalnum()
     from unicodedata import category
@@ -28,13 +31,16 @@ def is_letter(character: str) -> bool:
 
 
 def slug(text: str) -> str:
-    """The nearest thing to the text that is a name. It may be empty."""
+    """Turn any text into the nearest valid name. The result may be empty."""
     plain = "".join(c if is_letter(c) or c in JOINERS else " " for c in folded(text[:200]))
     return "-".join(plain.split())[:48].strip(JOINERS)
 
 
 def name(text: str, what: str) -> str:
-    """A handle or a thread's name. `@bo` and `#design` are taken as `bo` and `design`."""
+    """Check and normalise a handle or a thread name.
+
+    `@bo` and `#design` are taken as `bo` and `design`.
+    """
     found = folded(text.strip()).removeprefix("@" if what == "handle" else "#")
     limits.at_most(limits.NAME, len(found), f"characters a {what}", "Choose a shorter one.")
     # It names a folder too, and 64 characters can be more bytes than a file system allows.
@@ -55,7 +61,7 @@ def handle(text: str) -> str:
 
 
 def handles(given: str | Iterable[str]) -> list[str]:
-    """The handles in `["a", "b"]` or `"a, b"`, once each."""
+    """Parse `["a", "b"]` or `"a, b"` into handles, without duplicates."""
     words = (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()
     once = list(dict.fromkeys(words))
     limits.at_most(limits.RECIPIENTS, len(once), "recipients")
@@ -63,7 +69,7 @@ def handles(given: str | Iterable[str]) -> list[str]:
 
 
 def run_handle(thread: str, role: str) -> str:
-    """The handle of a seat made for a run. Nobody can type it: it is not a name."""
+    """Return the handle of a run's seat. It is not a valid name, so nobody can type it."""
     return f"{thread}:{role}"
 
 
@@ -76,7 +82,7 @@ def is_id(text: str) -> bool:
 
 
 def split_id(id: str, thread: str = "") -> tuple[str, int]:
-    """The thread and the number in `design#3`. Where a thread is known, `3` will do."""
+    """Split an id such as `design#3` into thread and number. Given `thread`, `3` is enough."""
     named, _, seq = str(id).strip().rpartition("#")
     if not ((named or thread) and seq.isascii() and seq.isdigit() and len(seq) < 16):
         raise Refusal(

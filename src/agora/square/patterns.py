@@ -16,7 +16,7 @@ _AS_LITERALS = str.maketrans("*?", "\0\ud800")
 
 
 def checked(given: str | Iterable[str]) -> list[str]:
-    """The patterns of one request, once each, in their stored spelling."""
+    """Check a request's patterns, and return them in their stored form, without duplicates."""
     found = [given] if isinstance(given, str) else list(given)
     limits.check_paths(len(found))
     for pattern in found:
@@ -31,14 +31,14 @@ def checked(given: str | Iterable[str]) -> list[str]:
 
 
 def literal(path: str) -> str:
-    """The pattern for exactly this file, even if its name holds `*` or `?`."""
+    """Return the pattern for exactly this file, even if its name holds `*` or `?`."""
     return _composed(path).translate(_AS_LITERALS)
 
 
 def overlapping(
     ours: Sequence[str], theirs: Sequence[str], *, case_blind: bool = False
 ) -> Iterator[tuple[int, int]]:
-    """The index pairs of patterns that overlap."""
+    """Yield the index pairs of patterns that overlap."""
     if case_blind:
         ours, theirs = [p.lower() for p in ours], [p.lower() for p in theirs]
     stems = [_stem(pattern) for pattern in theirs]
@@ -50,7 +50,7 @@ def overlapping(
 
 
 def overlap(one: str, other: str) -> bool:
-    """Whether some file, existing or not, matches both."""
+    """Return whether some file, existing or not, matches both patterns."""
     # A plain name that turns out to be a folder holds what is inside it.
     for name, inner in ((one, other), (other, one)):
         if inner.startswith(f"{name}/") and _stem(name) == name:
@@ -59,7 +59,7 @@ def overlap(one: str, other: str) -> bool:
 
 
 def contains(outer: str, inner: str) -> bool:
-    """Whether `inner` is `outer`, lies in the folder `outer`, or is a file that it matches."""
+    """Return whether `inner` is `outer`, lies in that folder, or is a file that it matches."""
     folder = outer.removesuffix("/")
     if outer == "**" or f"{inner}/".startswith(f"{folder}/"):
         return True
@@ -80,7 +80,7 @@ def _composed(path: str) -> str:
 
 
 def _stem(pattern: str) -> str:
-    """What stands before the first wildcard."""
+    """Return the part of a pattern before its first wildcard."""
     return pattern.partition("*")[0].partition("?")[0]
 
 
@@ -96,9 +96,10 @@ def _names_meet(one: str, other: str) -> bool:
 def _meet(
     one: Sequence[str], other: Sequence[str], star: str, fit: Callable[[str, str], bool]
 ) -> bool:
-    """Whether one sequence matches both, where `star` stands for any run and `fit` compares items.
+    """Return whether some sequence matches both patterns.
 
-    It serves for the characters of a name, and for the names of a path.
+    `star` stands for any run of items, and `fit` compares two items. It is used for the characters
+    of a name, and for the names of a path.
     """
     if star not in one:
         one, other = other, one

@@ -14,7 +14,7 @@ KEPT = 3600  # seconds
 def once(
     call: Call, operation: Callable[..., object], key: str, work: Callable[[], object]
 ) -> object:
-    """The result of `work`, or what it came to the first time."""
+    """Run `work` once for a retry key. A repeat returns the stored result of the first run."""
     digest = sha256(f"{call.caller.key}\n{key}\n{operation.__name__}".encode()).hexdigest()
     if row := call.db.row("SELECT outcome FROM retries WHERE digest = ?", digest):
         return _replay(call, operation, row[0])

@@ -1,4 +1,4 @@
-"""Arguments, results and refusals as JSON, and back. The annotations say how."""
+"""Converting arguments, results and refusals to JSON and back, guided by type annotations."""
 
 from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
@@ -10,7 +10,7 @@ PROTOCOL = 1  # raised when a client and a hub of different numbers cannot work 
 
 
 def plain(value: object) -> Any:
-    """Named tuples as objects, and bytes in base64."""
+    """Convert a value for JSON: named tuples become objects, and bytes become base64."""
     if value is None or isinstance(value, (str, int, float)):
         return value
     if hasattr(value, "_asdict"):
@@ -27,7 +27,10 @@ def plain(value: object) -> Any:
 
 
 def typed(hint: Any, value: Any) -> Any:
-    """What `plain` made of a value of this type. Fields that a newer version adds are dropped."""
+    """Rebuild a value of type `hint` from what `plain` made of it.
+
+    Fields that a newer version adds are dropped.
+    """
     origin, args = get_origin(hint), get_args(hint)
     if value is None:
         return None
@@ -59,7 +62,7 @@ def result_of(operation: Callable[..., object], value: Any) -> Any:
 def by_name(
     operation: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]
 ) -> dict[str, object]:
-    """A call's arguments, all under their names."""
+    """Merge a call's positional and keyword arguments into one dict, by name."""
     code = operation.__code__
     names = code.co_varnames[1 : code.co_argcount]
     if len(args) > len(names):

@@ -1,4 +1,4 @@
-"""A hub's square as this machine knows it: its address, and the keys that seats here hold.
+"""Storing a hub's address, and the keys that this machine's seats hold for it.
 
 Each has a folder under `.hubs`, which is found and remembered like any other square's.
 """
@@ -16,7 +16,10 @@ GET_ONE = "Ask the hub's admin for an invite, and paste the line that it prints.
 
 
 class Keyring:
-    """Which key a caller shows is chosen as a handle is: by name, by session, by worktree."""
+    """The address and the keys that this machine keeps for one hub.
+
+    A caller's key is chosen as a handle is: by name, then by session, then by worktree.
+    """
 
     def __init__(self, workspace: Workspace, folder: str) -> None:
         self.workspace = workspace
@@ -66,7 +69,7 @@ class Keyring:
         return handle
 
     def held(self) -> dict[str, dict[str, object]]:
-        """The latest first."""
+        """Return the stored keys by handle, the latest first."""
         folder = os.path.join(self.folder, "keys")
         names = [n for n in os.listdir(folder) if n[0] != "."] if os.path.isdir(folder) else []
         names.sort(key=lambda name: -os.stat(os.path.join(folder, name)).st_mtime_ns)

@@ -1,4 +1,4 @@
-"""From a path as it was typed to the one spelling that holds in every worktree."""
+"""Converting a typed path to the repository-relative form that is the same in every worktree."""
 
 import os
 
@@ -9,7 +9,7 @@ from agora.workspace.workspace import Workspace
 
 
 def in_repository(workspace: Workspace, typed: str | os.PathLike[str]) -> str:
-    """The path from the repository's top, through symlinks. A folder ends in `/`."""
+    """Return a path relative to the repository's top, following symlinks. A folder ends in `/`."""
     top, typed = workspace.require_repository().worktree, os.fspath(typed)
     names = typed.split("/")
     wild = next((i for i, name in enumerate(names) if "*" in name or "?" in name), len(names))
@@ -32,7 +32,7 @@ def in_repository(workspace: Workspace, typed: str | os.PathLike[str]) -> str:
 
 
 def _from_top(workspace: Workspace, path: str) -> str | None:
-    """The path within whichever of this repository's worktrees holds it."""
+    """Return the path relative to whichever of this repository's worktrees holds it, or None."""
     holder = find_repository(path if os.path.isdir(path) else os.path.dirname(path))
     while holder and workspace.repository:
         if holder.common == workspace.repository.common:

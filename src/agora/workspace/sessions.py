@@ -11,7 +11,7 @@ _INHERITED = {name for h in HARNESSES.values() for name in (*h.ids, *h.marks, *h
 
 
 def harness(env: Mapping[str, str]) -> str:
-    """The harness that the caller runs in. Empty for a person or a plain script."""
+    """Return the name of the caller's harness, or "" for a person or a plain script."""
     for name, known in HARNESSES.items():
         if any(env.get(variable) for variable in known.ids + known.marks):
             return name
@@ -19,7 +19,7 @@ def harness(env: Mapping[str, str]) -> str:
 
 
 def session_id(env: Mapping[str, str]) -> str:
-    """Empty if no harness gives one.
+    """Return the caller's session id, or "" if no harness gives one.
 
     A harness that another one started inherits that one's id beside its own. Joining them
     keeps the two sessions apart. AGORA_SESSION is inherited too, and may be such a join itself.
@@ -30,13 +30,16 @@ def session_id(env: Mapping[str, str]) -> str:
 
 
 def inside(harness: str, id: str, env: Mapping[str, str]) -> dict[str, str]:
-    """The environment as the shell of that session has it, which a hook's own may not."""
+    """Return `env` with the session's id set as in that session's shell.
+
+    A hook's own environment may lack it.
+    """
     ids = HARNESSES[harness].ids
     return {**env, (ids[0] if ids else "AGORA_SESSION"): id}
 
 
 def outsider(env: Mapping[str, str], folder: str) -> dict[str, str]:
-    """The environment of an agent that belongs to no session of ours and can find no square."""
+    """Build the environment for an agent that must belong to no session and find no square."""
     kept = {k: v for k, v in env.items() if k not in _INHERITED and not k.startswith("AGORA_")}
     return kept | {
         "AGORA_SESSION": "speaker",
@@ -47,7 +50,10 @@ def outsider(env: Mapping[str, str], folder: str) -> dict[str, str]:
 
 
 def at_terminal() -> bool:
-    """A person may pipe text in or out, so any one stream on a terminal is enough."""
+    """Return whether any standard stream is a terminal.
+
+    One is enough, since a person may pipe text in or out.
+    """
     return any(map(os.isatty, (0, 1, 2)))
 
 

@@ -1,4 +1,4 @@
-"""Where the caller stands, and which square that leads to."""
+"""Finding the caller's worktree and session, and the square that they lead to."""
 
 import os
 from collections.abc import Mapping
@@ -25,19 +25,22 @@ class Workspace:
 
     @property
     def session(self) -> str:
-        """What a handle sticks to: the session, else this harness in this worktree."""
+        """Return the key that a handle is bound to: the session id, else worktree and harness."""
         return self.session_id or f"{self.worktree}\n{self.harness}".rstrip("\n")
 
     @property
     def repo(self) -> str:
-        """The repository's name in the square."""
+        """Return the repository's name in the square."""
         if not self.repository:
             return ""
         return self.recall("repo", self.repository.common) or self.repository.name
 
     @property
     def prefix(self) -> str:
-        """What `setup` chose to call this harness's sessions, here or else in the repository."""
+        """Return the handle prefix that `setup` chose for this harness.
+
+        The worktree's own comes first, and then the repository's.
+        """
         places = (self.worktree, self.repository.common) if self.repository else ()
         found = (self.recall("prefix", f"{place}\n{self.harness}") for place in places)
         return next(filter(None, found), "") if self.harness else ""
@@ -50,14 +53,14 @@ class Workspace:
         return self.repository
 
     def path(self, path: str | os.PathLike[str]) -> str:
-        """A path that the caller typed, made absolute."""
+        """Make a path that the caller typed absolute."""
         path = os.fspath(path)
         if path.partition("/")[0] == "~":
             path = (self.env.get("HOME") or os.path.expanduser("~")) + path[1:]
         return true_case(os.path.normpath(os.path.join(self.cwd, path)))
 
     def square(self, given: str | None) -> tuple[str, str]:
-        """The square's folder, and what chose it."""
+        """Return the square's folder, and what chose it."""
         if given and given != OWN_SQUARE:
             return self._named(given), "--square"
         if not given:
@@ -87,16 +90,19 @@ class Workspace:
         )
 
     def hub_in_env(self) -> str:
-        """The folder that stands for the hub in AGORA_URL, if that is set."""
+        """Return the folder that stands for the hub in AGORA_URL, or "" if that is not set."""
         url = self.env.get("AGORA_URL", "").rstrip("/")
         return url and os.path.join(self.home, HUBS, labelled(url.partition("://")[2], url))
 
     def remember_hub(self, folder: str) -> None:
-        """For all of the repository's worktrees."""
+        """Remember a hub's folder as the square for all of the repository's worktrees."""
         self.remember("square", self.repository.common if self.repository else self.cwd, folder)
 
     def link(self, id: str) -> str:
-        """Where a shell looks for a session's flag. An id that is no file name finds none."""
+        """Return the path of the link by which a shell finds a session's flag.
+
+        For an id that is not a valid file name, the shell finds none.
+        """
         plain = id.isascii() and id.replace("-", "").replace("_", "").isalnum() and len(id) < 200
         return os.path.join(self.home, sessions.LINKS, id if plain else labelled("", ascii(id)))
 
@@ -112,12 +118,19 @@ class Workspace:
             self.remember("repo", self.repository.common, name)
 
     def remember_prefix(self, harness: str, handle: str) -> None:
-        """For this worktree, and for those of the repository that have none of their own."""
+        """Remember a harness's handle prefix for this worktree.
+
+        It also applies to the repository's other worktrees that have none of their own.
+        """
         for place in (self.worktree, self.require_repository().common):
             self.remember("prefix", f"{place}\n{harness}", handle)
 
     def _own_square(self, repository: Repository) -> str:
-        """Release 0.1.0 named it after the path as typed. That one serves while it is alone."""
+        """Return the folder of the repository's own square.
+
+        Release 0.1.0 named it after the path as typed. That folder is used if it is the only one
+        that exists.
+        """
         true, typed = (
             os.path.join(self.home, labelled(repository.folder_name, path))
             for path in (repository.common, repository.common_as_typed)
@@ -158,6 +171,6 @@ class Workspace:
 
 
 def labelled(name: str, path: str) -> str:
-    """A readable name that differs for each path, and is safe as a folder and as a git ref."""
+    """Make a readable name that differs for each path, and is safe as a folder and as a git ref."""
     plain = "".join(c if c.isalnum() else "-" for c in name.lower()[:40]).strip("-")
     return f"{plain or 'square'}-{crc32(os.fsencode(path)):08x}"

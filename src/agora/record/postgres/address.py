@@ -1,4 +1,7 @@
-"""Where in PostgreSQL a square is. A URL may hold a password, so no message ever repeats one."""
+"""Parsing and storing a square's PostgreSQL address.
+
+A URL may hold a password, so no message ever repeats one.
+"""
 
 import json
 import os

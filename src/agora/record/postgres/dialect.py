@@ -55,13 +55,13 @@ class PostgresTransaction(Transaction):
 
 
 def adapt(connection: Connection) -> None:
-    """Have numbers go in and come out as they do with SQLite."""
+    """Make the connection send and return numbers as SQLite does."""
     connection.adapters.register_dumper(int, Int8BinaryDumper)
     connection.adapters.register_loader("numeric", _Number)
 
 
 def script(sql: str) -> str:
-    """One of the numbered scripts, in PostgreSQL's types and with its kind of search index."""
+    """Translate a migration script to PostgreSQL's column types and search index."""
     typed = re.sub(
         rf"{_INERT}|\b({'|'.join(TYPES)})\b", lambda found: TYPES.get(found[1], found[0]), sql
     )

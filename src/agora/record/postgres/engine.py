@@ -114,7 +114,7 @@ class Postgres:
 
     @contextmanager
     def blank(self) -> Iterator[Transaction]:
-        """One transaction on an empty record, which takes the place of whatever was there."""
+        """Open a transaction on an empty record, which replaces whatever the schema held."""
         with self.locked(), self.connection.transaction():
             if self.is_vacant():
                 schema.create(self.connection, self.address.schema)
@@ -123,7 +123,7 @@ class Postgres:
             yield dialect.PostgresTransaction(self.connection, writing=True)
 
     def is_vacant(self) -> bool:
-        """Whether the schema is missing or has no tables. Another program's is refused."""
+        """Return whether the schema is missing or empty. Refuse another program's schema."""
         self._first("SELECT")
         if (tables := schema.tables(self.connection)) and schema.FORMAT not in tables:
             raise Refusal(
@@ -134,7 +134,11 @@ class Postgres:
         return not tables
 
     def scrub(self) -> bool:
-        """Rewrite the tables. A rewrite keeps whatever an older snapshot can still see."""
+        """Rewrite the tables so that no deleted text remains. Return False if a reader prevents it.
+
+        A rewrite keeps whatever an older snapshot can still see, so it waits for older readers
+        first.
+        """
         connection, end = self.connection, time.monotonic() + SCRUB_TIMEOUT
         ((now,),) = connection.execute("SELECT pg_snapshot_xmax(pg_current_snapshot())")
         while connection.execute(_OLDER_READERS, [now]).rowcount:
@@ -169,7 +173,10 @@ class Postgres:
         return connection
 
     def _first(self, sql: str) -> psycopg.Cursor[Row]:
-        """Run a statement that is safe to repeat. An idle connection's death shows only now."""
+        """Run a statement that is safe to repeat, reconnecting once if the connection has died.
+
+        The death of an idle connection shows only when it is next used.
+        """
         connection = self.connection
         try:
             return connection.execute(sql)

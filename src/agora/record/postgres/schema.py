@@ -43,7 +43,7 @@ def empty(connection: Connection) -> None:
 
 
 def set_aside(connection: Connection, name: str) -> str:
-    """Rename it, so that a hub on another machine cannot go on writing to it."""
+    """Rename the schema, so that a hub on another machine cannot go on writing to it."""
     aside = f"{name.encode()[:48].decode(errors='ignore')}-moved-{os.urandom(3).hex()}"
     rename = SQL("ALTER SCHEMA {} RENAME TO {}").format(Identifier(name), Identifier(aside))
     connection.execute(rename)

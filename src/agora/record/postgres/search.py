@@ -25,7 +25,10 @@ def entry(position: int, text: str) -> Row:
 
 
 def matching(phrases: list[tuple[str, bool]]) -> tuple[str, list[str]]:
-    """The positions that hold every phrase. Its flag says that its last word may go on."""
+    """Build a query, with its values, for the positions of messages that contain every phrase.
+
+    Each phrase has a flag, which says that its last word is matched as a prefix.
+    """
     terms, runs = [], []
     for phrase, stem in phrases:
         if words := _split(phrase):

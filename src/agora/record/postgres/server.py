@@ -60,7 +60,10 @@ class Server:
             raise bad_url() from None
 
     def explain(self, fault: psycopg.Error) -> Exception:
-        """The refusal for a fault of the server. A bug in a query comes back as it is."""
+        """Turn a server error into a refusal.
+
+        An error from a bug in a query is returned unchanged.
+        """
         # Only the first line: the details may quote a private message.
         cause = one_line(fault.diag.message_primary or str(fault).partition("\n")[0], 300)
         state = fault.sqlstate or ""
@@ -119,7 +122,7 @@ class Listener:
 
 
 def is_fault(error: Exception) -> bool:
-    """Whether the server failed, so that the transaction cannot go on.
+    """Return whether the server failed, so that the transaction cannot go on.
 
     Any other error spoils one request, which its savepoint undoes.
     """

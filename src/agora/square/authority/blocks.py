@@ -1,4 +1,4 @@
-"""The kicks and bans in force: who can see what of them, and how they run out."""
+"""The kicks and bans in force: listing them, announcing them and expiring them."""
 
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Block(NamedTuple):
 @for_guests
 @while_blocked
 def blocks(call: Call) -> list[Block]:
-    """Who is kicked or banned, from where, until when and why."""
+    """List who is kicked or banned, from where, until when and why."""
     return select(call, "1 = 1")
 
 
@@ -78,7 +78,8 @@ def announce(
 ) -> Message:
     """Record a change to a block, and tell the seat.
 
-    Put it on the chain of the place that it is about. `said` has `{}` for that place.
+    The event goes in the thread that the block covers, or in the square's log. `said` has `{}`
+    where the name of that place goes.
     """
     log, author = threads.for_writing(call, LOG), call.seat or SQUARE
 

@@ -57,7 +57,7 @@ class Charter(NamedTuple):
 @reads
 @for_guests
 def read_charter(call: Call, *, full: bool = False, thread: str | None = None) -> Charter:
-    """The parts of the charter that bear on you, or with `full` all. It records your receipt.
+    """Read the parts of the charter that apply to you, or with `full` all, and record that you did.
 
     With `thread`, that thread's own charter comes with it.
     """
@@ -79,7 +79,7 @@ def read_charter(call: Call, *, full: bool = False, thread: str | None = None) -
 @reads
 @for_guests
 def get_charter(call: Call, *, version: int | None = None, thread: str | None = None) -> Edition:
-    """One version of the square's charter, or of a thread's, as it was published. No receipt."""
+    """Get one version of the square's or a thread's charter as published, without a receipt."""
     where = "" if thread is None else threads.for_reading(call, thread)
     if version is not None:
         return numbered(call, "charter", version, where)
@@ -105,7 +105,7 @@ def set_charter(call: Call, text: str) -> Edition:
 
 @writes
 def set_thread_charter(call: Call, thread: str, text: str) -> Edition:
-    """As a thread's owner or an operator, publish what holds there on top of the square's texts."""
+    """Publish a thread's own charter, which adds to the square's. For its owner or an operator."""
     limits.check_size(text)
     thread = threads.for_writing(call, threads.for_reading(call, thread))
     threads.require_owner(call, thread, "set its charter")
@@ -115,7 +115,7 @@ def set_thread_charter(call: Call, thread: str, text: str) -> Edition:
 @reads
 @for_guests
 def read_rules(call: Call, *, version: int | None = None) -> Edition:
-    """The rules in force, or an earlier version. Version 0 is the default."""
+    """Read the rules in force, or an earlier version. Version 0 is the default."""
     if version is None:
         return in_force(call, "rules")
     return numbered(call, "rules", version)
@@ -133,7 +133,7 @@ def set_rules(call: Call, text: str) -> Edition:
 
 
 def published(call: Call, name: str, thread: str = "") -> Edition | None:
-    """The latest version that was not retracted."""
+    """Return the latest version that was not retracted, or None."""
     sql = "SELECT version, seq FROM editions WHERE name = ? AND thread = ? ORDER BY version DESC"
     found = (_edition(call, thread, *row) for row in call.db.rows(sql, name, thread))
     return next(filter(None, found), None)
@@ -159,7 +159,7 @@ def numbered(call: Call, name: str, version: int, thread: str = "") -> Edition:
 
 
 def publish(call: Call, name: str, text: str, thread: str = "") -> Edition:
-    """Put a text in force, unless it is so already."""
+    """Publish a text as the next version, unless the same text is already in force."""
     if not (text := text.removeprefix("\ufeff")).strip():
         raise Refusal("empty_text", f"The text of the {name} is empty.", "Write it in Markdown.")
     if (former := published(call, name, thread)) and former.text == text:
@@ -182,7 +182,7 @@ def publish(call: Call, name: str, text: str, thread: str = "") -> Edition:
 
 
 def why_unfilterable(text: str) -> str | None:
-    """Why the charter cannot be filtered, if it cannot."""
+    """Explain why a charter cannot be filtered, or return None if it can."""
     headed = {
         kind for _, level, title in _lines(text) if level == 2 for kind in _named_in(title, KINDS)
     }
@@ -217,7 +217,7 @@ def filtered(text: str, kinds: Collection[str], powers: Collection[str]) -> tupl
 
 
 def receipt(call: Call) -> int | None:
-    """The version of the charter that the caller read last."""
+    """Return the version of the charter that the caller read last."""
     sql = "SELECT version FROM charter_receipts WHERE seat = ?"
     version: int | None = call.db.value(sql, call.seat)
     return version
@@ -236,7 +236,7 @@ def _default(name: str) -> Edition:
 
 
 def _lines(text: str) -> Iterator[tuple[str, int, str]]:
-    """Each line with its heading's level and title. The level is 0 for prose and -1 for code."""
+    """Yield each line with its heading level and title. Prose has level 0, and code -1."""
     opened = ""
     for line in re.split(r"\r\n|\r|\n", text):
         fence = _FENCE.match(line)

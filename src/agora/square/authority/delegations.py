@@ -62,7 +62,7 @@ def undelegate(call: Call, handle: str) -> Message:
 @reads
 @for_guests
 def delegations(call: Call) -> list[Delegation]:
-    """Who holds which powers, the first to expire first."""
+    """List who holds which powers, the first to expire first."""
     rows = call.db.rows("SELECT seat, powers, until FROM delegations ORDER BY until, seat")
     return [Delegation(seat, powers.split(), until + call.lag) for seat, powers, until in rows]
 

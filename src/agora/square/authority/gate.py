@@ -1,4 +1,7 @@
-"""What every call passes: the blocks and the pause. One query, unless either is in force."""
+"""Checking every call against the blocks and the pause.
+
+It costs one query, unless either is in force.
+"""
 
 from collections.abc import Callable
 
@@ -27,10 +30,10 @@ def admit(call: Call, operation: Callable[..., object]) -> None:
 
 
 def review(call: Call, operation: Callable[..., object]) -> None:
-    """Judge what the operation said, before the commit.
+    """Check, before the commit, that the caller may post what the operation posted.
 
-    Whatever changes the square is said on a chain, so this is where a pause tells writing from
-    reading, marking and joining.
+    Every change to the square posts a message, so this is where a pause tells writing from reading,
+    marking and joining.
     """
     if call.said and not (marked(operation, "while_paused") or marked(operation, "for_admin")):
         require_voice(call)
@@ -41,7 +44,7 @@ def review(call: Call, operation: Callable[..., object]) -> None:
 
 
 def require_voice(call: Call) -> None:
-    """Refuse a member that would say something while the square is paused."""
+    """Refuse a member that tries to post while the square is paused."""
     if call.paused and not in_charge(call):
         from agora.square.authority import pausing
 
@@ -49,5 +52,5 @@ def require_voice(call: Call) -> None:
 
 
 def in_charge(call: Call) -> bool:
-    """Whether the caller is an operator, or the admin speaking for no seat."""
+    """Return whether the caller is an operator, or the admin speaking for no seat."""
     return call.operator or (call.admin and not call.seat)

@@ -40,7 +40,7 @@ class Key(NamedTuple):
 
 
 class KeyHolder(NamedTuple):
-    """Who has a key or an invite.
+    """The holder of a key or an invite.
 
     An invite has `expires_at`, and the admin's keys have no handle.
     """
@@ -81,7 +81,7 @@ def register(call: Call, handle: str, *, operator: bool = False) -> Key:
 @unmetered
 @gives_key
 def create_invite(call: Call, handle: str, *, ttl: float = INVITE_LASTS) -> Key:
-    """Make a token that gives one caller a member's seat. It replaces an earlier one for it."""
+    """Make an invite that gives one caller a member's seat, replacing the seat's earlier invite."""
     _not_operator(call, handle := _free(call, handle))
     call.db.write("DELETE FROM keys WHERE kind = 'invite' AND handle = ?", handle)
     return _issue(call, "invite", handle, call.now + durations.seconds(ttl))
@@ -133,7 +133,7 @@ def rotate_key(call: Call, handle: str | None = None) -> Key:
 @unmetered
 @while_paused
 def revoke_key(call: Call, handle: str | None = None) -> None:
-    """End your key, or as the admin any seat's key or invite. Its connections end too."""
+    """Revoke your key, or as the admin any seat's key or invite. Its connections end too."""
     handle = _own_or_any(call, handle)
     if not call.db.write("DELETE FROM keys WHERE kind <> 'admin' AND handle = ?", handle):
         raise _no_key(handle)
@@ -146,7 +146,10 @@ def revoke_key(call: Call, handle: str | None = None) -> None:
 @unmetered
 @gives_key
 def rotate_admin_key(call: Call, *, keep_others: bool = False) -> Key:
-    """Make a key for the admin. It ends the others, unless it is for a further hub's machine."""
+    """Make a new admin key, and revoke the others.
+
+    `keep_others` keeps them, for when the key is for another hub's machine.
+    """
     if not keep_others and call.db.write("DELETE FROM keys WHERE kind = 'admin'"):
         _log(call, "key_rotated", "The admin's key was replaced.")
     return _issue(call, "admin", "")
@@ -156,7 +159,7 @@ def rotate_admin_key(call: Call, *, keep_others: bool = False) -> Key:
 @for_admin
 @for_guests
 def keys(call: Call) -> list[KeyHolder]:
-    """Who has a key, and which invites are open."""
+    """List who has a key, and which invites are open."""
     rows = call.db.rows(
         "SELECT handle, kind, expires_at FROM keys"
         " WHERE became IS NULL AND (expires_at IS NULL OR expires_at > ?) ORDER BY kind, handle",
@@ -168,7 +171,10 @@ def keys(call: Call) -> list[KeyHolder]:
 @reads
 @for_guests
 def square_id(call: Call) -> str:
-    """A name for this square that outlives its address. Empty until it has had a key."""
+    """Get the square's id, which stays the same if its address changes.
+
+    It is empty until the first key is made.
+    """
     return str(call.db.value("SELECT id FROM square") or "")
 
 

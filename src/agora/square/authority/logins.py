@@ -63,7 +63,10 @@ def exchange_login(call: Call, token: str) -> Login:
 @internal
 @for_guests
 def logged_in(call: Call, cookie: str) -> Caller:
-    """Who calls with this cookie. It has no worktree, so its calls do not move the seat."""
+    """Return the caller that a cookie belongs to.
+
+    That caller has no worktree, so its calls do not move the seat.
+    """
     if not (caller := _find(call, "cookie", cookie)):
         raise Refusal("no_login", "You are not logged in.", FRESH)
     return caller

@@ -1,4 +1,4 @@
-"""Stopping the square, and its clock.
+"""Pausing and resuming the square, and its deadlines with it.
 
 While it is paused, each stored deadline stays as it was when the pause began. `call.lag` is how
 long ago that was: readers add it, an operator's new deadline is stored less it, and `resume` adds
@@ -48,7 +48,7 @@ def pause(call: Call, reason: str = "") -> Pause:
 @for_guests
 @unmetered
 def resume(call: Call) -> Message:
-    """End the pause. Each deadline has the time left that it had, and what is due lands."""
+    """End the pause. Each deadline keeps the time it had left, and what is due takes effect."""
     if not (ended := current(call)):
         raise Refusal("not_paused", "The square is not paused.", Step("whoami"))
     call.db.write("DELETE FROM pause")

@@ -16,7 +16,7 @@ OPERATOR_WINDOW = 15  # seconds
 
 
 def charge(call: Call) -> None:
-    """Count one call that said something against the seat's allowance."""
+    """Count a call that posted something against the seat's rate limit."""
     if not (rate := setting(call, "rate_per_minute")):
         return
     cost = 60 / rate
@@ -52,7 +52,10 @@ def stop_flood(call: Call, author: str) -> None:
 
 
 def urgency(call: Call, *, critical: bool, interrupt: bool) -> dict[str, object]:
-    """The data that marks a message as critical or as an interrupt, which has an hourly budget."""
+    """Return the data that marks a message as critical or as an interrupt.
+
+    Interrupts have an hourly budget.
+    """
     if not (critical or interrupt):
         return {}
     if critical:

@@ -19,7 +19,7 @@ HIGHEST = 1_000_000
 
 
 def setting(call: Call, name: str) -> float:
-    """The value in force; a duration in seconds."""
+    """Return a setting's current value. A duration is in seconds."""
     value = call.db.value("SELECT value FROM settings WHERE name = ?", name)
     return durations.seconds(DEFAULTS[name]) if value is None else float(value)
 
@@ -27,14 +27,14 @@ def setting(call: Call, name: str) -> float:
 @reads
 @for_guests
 def settings(call: Call) -> dict[str, int | str]:
-    """Every setting, with the value in force."""
+    """List every setting with its current value."""
     return {name: get_setting(call, name) for name in DEFAULTS}
 
 
 @reads
 @for_guests
 def get_setting(call: Call, name: str) -> int | str:
-    """The value in force: a number, or a duration such as `2h`."""
+    """Get a setting's current value: a number, or a duration such as `2h`."""
     value = setting(call, name := _known(name))
     return durations.typed(value) if isinstance(DEFAULTS[name], str) else int(value)
 

@@ -1,4 +1,4 @@
-"""Asking, and what happens by itself to an ask that nobody answers."""
+"""Sending an ask, and escalating it or applying its default if nobody answers."""
 
 from collections.abc import Sequence
 
@@ -63,7 +63,7 @@ def ask(
 
 
 def sla(call: Call, thread: str) -> float:
-    """How long an answer may take in this thread."""
+    """Return how long an answer may take in this thread."""
     own = call.db.value("SELECT sla FROM threads WHERE name = ?", thread)
     return float(own or setting(call, "sla"))
 

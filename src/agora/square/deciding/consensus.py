@@ -1,4 +1,4 @@
-"""How far a committee agrees. It is measured over all seats, so a silent one counts against."""
+"""Measuring how far a committee agrees. All seats count, so a silent one lowers the agreement."""
 
 from collections.abc import Collection, Sequence
 from fractions import Fraction
@@ -40,6 +40,6 @@ def consensus(options: Sequence[str], rankings: Collection[Ranking], seats: int)
 
 
 def contenders(found: Consensus) -> list[str]:
-    """What a tie-break may choose from: the two options with most first choices, and any level."""
+    """List the options for a tie-break: the two with most first choices, and any tied with them."""
     runner_up = max(1, sorted(found.first.values())[-2])
     return [option for option, count in found.first.items() if count >= runner_up]

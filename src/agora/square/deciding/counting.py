@@ -1,4 +1,4 @@
-"""A vote's arithmetic and words: valid options, reading a choice, the count and its summary.
+"""Counting a vote: checking its options, parsing ballots, tallying, and wording the result.
 
 Nothing here uses the record, and no order of options or ballots changes an outcome.
 """
@@ -69,7 +69,7 @@ def checked_options(options: Sequence[str]) -> list[str]:
 
 
 def parse_choice(choice: str, options: Sequence[str]) -> Ranking:
-    """The indexes of the options chosen, best first; none for an abstention.
+    """Parse a ballot into option indexes, best first. An abstention gives an empty tuple.
 
     Exact text wins over a number or a prefix, and over reading a `>` in it as a ranking.
     """
@@ -94,12 +94,12 @@ def parse_choice(choice: str, options: Sequence[str]) -> Ranking:
 
 
 def option_number(index: int, options: Sequence[str]) -> str | None:
-    """The option's number, unless that could mean another option."""
+    """Return the option's number, or None if that number could mean another option."""
     return str(index + 1) if _means(str(index + 1), index, options) else None
 
 
 def spellings(options: Sequence[str]) -> str:
-    """How each option may be written, a line each."""
+    """List the ways to write each option, one option a line."""
     lines, texts = [], [_normalized(option) for option in options]
     for index, option in enumerate(options):
         short = option_number(index, options)
@@ -117,7 +117,7 @@ def majority(voters: int) -> int:
 
 
 def tally(options: Sequence[str], rankings: Collection[Ranking], quorum: int = 1) -> Tally:
-    """The option with the most ballots; if any ballot ranks, the winner of an instant run-off."""
+    """Count the ballots. The most votes win, or an instant run-off decides if any ballot ranks."""
     ballots = [[options[index] for index in ranking] for ranking in rankings if ranking]
     counts = _counts(options, ballots)
     rounds: list[Round] = []
@@ -131,7 +131,7 @@ def tally(options: Sequence[str], rankings: Collection[Ranking], quorum: int = 1
 
 
 def verdict(id: str, chair: str, facts: Facts) -> list[str]:
-    """Word the outcome, with the notes that must be shown wherever it is."""
+    """Describe the outcome, with the notes that must always be shown beside it."""
     outcome = facts["outcome"]
     said = outcome if outcome in (TIE, NO_QUORUM) else f"{quoted(outcome, OPTION)} wins"
     lines = [f"Result of vote {id}: {said}."]
@@ -167,7 +167,10 @@ def _means(word: str, index: int, options: Sequence[str]) -> bool:
 
 
 def _readings(words: list[str], texts: list[str], *, exact: bool) -> list[list[Ranking]]:
-    """For each count of words, up to two ways to read that many. An option may span several."""
+    """Find up to two ways to read the first N words as a ranking, for each N.
+
+    An option may span several words.
+    """
     widest = 1 + max(text.count(">") for text in texts)
     found: list[list[Ranking]] = [[()]]
     for end in range(1, len(words) + 1):

@@ -16,7 +16,7 @@ ANYONE = ""  # the debtor of an ask that is addressed to nobody
 
 
 def owed_by(call: Call, seat: str) -> list[tuple[str, int, str]]:
-    """The thread, number and asker of each ask that the seat has yet to answer, oldest first."""
+    """List the thread, number and asker of each ask that the seat still owes, oldest first."""
     sql = "SELECT thread, seq, asker FROM obligations WHERE debtor = ? AND state = 'open'"
     return list(dict.fromkeys(call.db.rows(f"{sql} ORDER BY asked_at, thread, seq", seat)))
 
@@ -60,7 +60,7 @@ def remind(draft: "Draft") -> None:
 
 
 def close(call: Call, ask: Message, state: str) -> list[str]:
-    """End all that is open on an ask, and return the debtors: `ANYONE` among them."""
+    """Close every open obligation on an ask, and return the debtors, which may include `ANYONE`."""
     where = "WHERE thread = ? AND seq = ? AND state = 'open'"
     debtors = call.db.column(f"SELECT debtor FROM obligations {where}", ask.thread, ask.seq)
     call.db.write(f"UPDATE obligations SET state = ? {where}", state, ask.thread, ask.seq)
@@ -69,7 +69,10 @@ def close(call: Call, ask: Message, state: str) -> list[str]:
 
 
 def excuse(call: Call, ask: Message, debtor: str) -> None:
-    """End one seat's debt. A part that was its alone falls to anyone, and keeps its default."""
+    """Release one seat from answering an ask.
+
+    A part that only it owed becomes open to anyone, and keeps its default.
+    """
     where = "WHERE thread = ? AND seq = ? AND state = 'open'"
     sql = "SELECT debtor, part, state FROM obligations WHERE thread = ? AND seq = ?"
     rows = call.db.rows(sql, ask.thread, ask.seq)

@@ -134,7 +134,7 @@ def object_to(call: Call, id: str, body: str) -> Message:
 @reads
 @for_guests
 def decisions(call: Call, thread: str | None = None, *, all: bool = False) -> list[Decision]:
-    """The decisions in force, the earliest first. With `all`, also those pending or ended."""
+    """List the decisions in force, earliest first. With `all`, also those pending or ended."""
     found = select(call, "1 = 1" if all else "state = 'in force'")
     only = thread and threads.for_reading(call, thread)
     return [decision for decision in found if not only or decision.thread == only]
@@ -144,7 +144,7 @@ def decisions(call: Call, thread: str | None = None, *, all: bool = False) -> li
 def reserve_close(
     call: Call, thread: str, handle: str | None = None, *, lift: bool = False
 ) -> Message:
-    """As a thread's owner or an operator, keep its close for yourself, or hand it to a seat."""
+    """As a thread's owner or an operator, reserve its decisions for yourself or another seat."""
     thread = threads.for_writing(call, threads.for_reading(call, thread))
     threads.require_owner(call, thread, "reserve its close")
     by = call.db.value("SELECT reserved_by FROM threads WHERE name = ?", thread)
@@ -210,7 +210,7 @@ def set_state(call: Call, id: str, state: str, superseded_by: str | None = None)
 
 
 def may_decide(call: Call, thread: str, seat: str) -> bool:
-    """Whether the seat may decide in the thread, whose close may be reserved for another."""
+    """Return whether the seat may decide in the thread, whose close may be reserved for another."""
     return _closer(call, thread) in (None, seat) or has_power(call, "ruling", seat)
 
 

@@ -15,7 +15,7 @@ from agora.square.seats.powers import has_power, holders
 
 
 class Obligation(NamedTuple):
-    """What one seat has yet to answer of one ask. Without a `debtor`, anyone may.
+    """The parts of one ask that one seat has yet to answer. Without a `debtor`, anyone may answer.
 
     `seen` says whether the debtor has seen the ask, and `seen_at` when it was last here.
     """
@@ -40,7 +40,7 @@ class Owed(NamedTuple):
 
 @reads
 def owed(call: Call) -> Owed:
-    """The answers that you owe and those that you wait for, the oldest first."""
+    """List the answers that you owe and those that you wait for, the oldest first."""
     return Owed(
         open_obligations(call, "debtor = ?", call.seat),
         open_obligations(call, "asker = ?", call.seat),
@@ -69,7 +69,7 @@ def resolve(call: Call, id: str, reason: str = "") -> Message:
 
 
 def open_obligations(call: Call, where: str, *values: object) -> list[Obligation]:
-    """The open obligations that a condition holds for, in threads that the caller may read."""
+    """List the open obligations that meet a condition, in threads that the caller may read."""
     parts: dict[tuple[str, int, str], list[int]] = {}
     timing: dict[tuple[str, int, str], tuple[int, float | None]] = {}
     # Only the index of open rows is walked, so settled ones cost nothing. Hence no ORDER BY here,

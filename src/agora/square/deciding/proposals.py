@@ -1,4 +1,4 @@
-"""Bake-offs without a chair: labelled proposals, and the agreements that count."""
+"""Choosing between labelled proposals without a chair, by counting the agreements to each."""
 
 from collections.abc import Sequence
 from string import ascii_uppercase
@@ -32,7 +32,7 @@ class Proposal(NamedTuple):
 def propose(
     call: Call, thread: str, body: str, *, revise: str | None = None, to: Sequence[str] = ()
 ) -> Message:
-    """Put a proposal under the next label, or `revise` one, which voids the agreements to it."""
+    """Post a proposal under the next label, or `revise` one, which voids the agreements to it."""
     limits.check_body(body)
     former = current(call, thread, revise) if revise else None
     draft = Draft(call, thread, body, to=to, reply_to=former.id if former else None)
@@ -88,7 +88,7 @@ def agree(call: Call, thread: str, label: str, *, condition: str | None = None) 
 @reads
 @for_guests
 def proposals(call: Call, thread: str) -> list[Proposal]:
-    """A thread's proposals, each with who counts for it, and who does not and why."""
+    """List a thread's proposals, with whose agreement counts, and whose does not and why."""
     thread = threads.for_reading(call, thread)
     return [_describe(call, thread, label) for label in _labels(call, thread)]
 

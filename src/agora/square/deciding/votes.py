@@ -177,14 +177,14 @@ def open_vote(
 @reads
 @for_guests
 def show_vote(call: Call, id: str) -> Vote:
-    """A vote's terms and who has yet to vote; once it has closed, its result."""
+    """Show a vote's terms and who has yet to vote, or its result once it has closed."""
     return _describe(call, find_box(call, id))
 
 
 @reads
 @for_guests
 def votes(call: Call, thread: str | None = None) -> list[Vote]:
-    """The open votes that you may read, the first to close first."""
+    """List the open votes that you may read, the first to close first."""
     if thread is None:
         where, values = f"thread NOT IN {threads.HIDDEN}", [*threads.reader(call)]
     else:
@@ -233,7 +233,7 @@ def cast_vote(call: Call, id: str, choice: str) -> Receipt:
 
 
 def withdraw(call: Call, retracted: messages.Message) -> None:
-    """If that message opened a vote that is still open, close it with nothing counted."""
+    """Close the open vote that a retracted message started, if any, with nothing counted."""
     where = "result_seq IS NULL AND thread = ? AND seq = ?"
     for box in select_boxes(call, where, retracted.thread, retracted.seq):
         publish_result(call, box)
@@ -254,7 +254,7 @@ def shift(call: Call, seconds: float) -> None:
 
 
 def from_direct_message(call: Call, thread: str, body: str, key: str | None) -> Message | None:
-    """If this post is a ballot, cast it and give its commitment. None for any other post."""
+    """Cast a post as a ballot if it is one, and return its commitment. Otherwise return None."""
     pair = threads.stored_name(call, thread).removeprefix("dm:").split("+")
     if len(pair) < 2 or call.seat not in pair:
         if re.match(_BALLOT, body):
@@ -279,7 +279,7 @@ def from_direct_message(call: Call, thread: str, body: str, key: str | None) -> 
 
 
 def find_box(call: Call, id: str) -> Box:
-    """The vote with this id, if the caller may read it."""
+    """Return the vote with this id, or refuse if the caller may not read it."""
     opening = messages.find(call, id)
     if found := select_boxes(call, "thread = ? AND seq = ?", opening.thread, opening.seq):
         return found[0]
@@ -326,19 +326,22 @@ def cast_ballots(call: Call, box: Box) -> list[Ballot]:
 
 
 def counted_ballots(cast: list[Ballot]) -> dict[str, Ballot]:
-    """Each voter's last readable ballot."""
+    """Return each voter's last readable ballot."""
     return {ballot.voter: ballot for ballot in cast if ballot.ranking is not None}
 
 
 def yet_to_vote(call: Call, box: Box) -> list[str]:
-    """Those who have yet to vote. A banned seat is not waited for, but a kicked one is."""
+    """List those who have yet to vote. A banned seat is not waited for, but a kicked one is."""
     sql = "SELECT seat FROM blocks WHERE until IS NULL AND thread IN ('', ?)"
     done = {*counted_ballots(cast_ballots(call, box)), *call.db.column(sql, box.thread)}
     return [voter for voter in box.voters if voter not in done]
 
 
 def is_complete(call: Call, box: Box) -> bool:
-    """Whether it can close ahead of its time. In a pause, that waits for the end."""
+    """Return whether everyone has voted, so that the vote can close early.
+
+    No vote closes until a pause has ended.
+    """
     return bool(box.options) and not call.paused and not yet_to_vote(call, box)
 
 
@@ -347,7 +350,7 @@ def commitment_hash(vote: str, voter: str, text: str, salt: str) -> str:
 
 
 def publish_result(call: Call, box: Box, *, forced_by: str | None = None) -> str:
-    """Close the vote, and give the result's id. An archived thread gets its result too."""
+    """Close the vote, and return the result's id. An archived thread gets its result too."""
     facts = _count(box, cast_ballots(call, box))
     facts |= {"closed_early": forced_by is not None, "closed_by": forced_by}
     facts["by_delegate"] = bool(forced_by and forced_by != box.chair and delegated(call, forced_by))
@@ -535,7 +538,7 @@ def _store_ballot(call: Call, box: Box, ballot: Ballot) -> None:
 
 
 def _summary(box: Box, facts: Facts) -> str:
-    """The result in a few lines, however many voted."""
+    """Summarise the result in a few lines, however many voted."""
     lines = verdict(box.id, box.chair, facts)
     lines += [first_choices(facts)] if facts["counts"] else []
     if len(rounds := facts["rounds"]) > 1:

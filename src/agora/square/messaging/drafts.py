@@ -1,4 +1,4 @@
-"""A message on its way: where it goes, who it is for, and what it settles."""
+"""Preparing a message: its thread, its recipients, and the asks that it settles."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -88,7 +88,7 @@ def mentioned(call: Call, text: str) -> list[str]:
 
 
 def sent_before(call: Call, key: str | None, thread: str, body: str) -> Message | None:
-    """The message that the caller has already stored under this key."""
+    """Return the message that the caller has already stored under this key, or None."""
     if not key:
         return None
     limits.at_most(limits.KEY, len(key), "characters a key", "Use a shorter key.")

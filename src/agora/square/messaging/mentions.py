@@ -16,7 +16,7 @@ _NOT_PROSE = re.compile(
 
 
 def mentions(text: str, handles: Collection[str]) -> tuple[list[str], list[str]]:
-    """The handles that the text mentions, and the `@words` that are nobody's."""
+    """Return the handles that the text mentions, and the `@words` that match no handle."""
     prose = folded(_NOT_PROSE.sub(" ", text))
     known: dict[str, None] = {}
     unknown: dict[str, None] = {}
@@ -33,7 +33,7 @@ def mentions(text: str, handles: Collection[str]) -> tuple[list[str], list[str]]
 
 
 def _continues(character: str) -> bool:
-    """Whether a neighbouring letter would be part of the same word."""
+    """Return whether a neighbouring letter would be part of the same word."""
     return is_letter(character) and not unspaced(character)
 
 

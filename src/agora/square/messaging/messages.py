@@ -1,4 +1,4 @@
-"""A message: how it is put on its thread's chain, delivered, and found again."""
+"""Storing a message on its thread's chain, delivering it, and finding it again."""
 
 import json
 from collections.abc import Sequence
@@ -72,12 +72,12 @@ def select(call: Call, rest: str, *values: object) -> list[Message]:
 
 
 def at(call: Call, thread: str, seq: int) -> Message:
-    """The message that another table points to."""
+    """Return the message that another table points to, without an access check."""
     return select(call, "WHERE thread = ? AND seq = ?", thread, seq)[0]
 
 
 def find(call: Call, id: str, thread: str = "") -> Message:
-    """The message with this id, if the caller may read it."""
+    """Return the message with this id, or refuse if the caller may not read it."""
     thread, seq = names.split_id(id, thread)
     thread = threads.for_reading(call, thread)
     if found := select(call, "WHERE thread = ? AND seq = ?", thread, seq):
@@ -91,7 +91,7 @@ def find(call: Call, id: str, thread: str = "") -> Message:
 
 
 def position(call: Call, message: Message) -> int:
-    """The message's place in the order of the whole square."""
+    """Return the message's place in the order of the whole square."""
     sql = "SELECT position FROM messages WHERE thread = ? AND seq = ?"
     return int(call.db.value(sql, message.thread, message.seq))
 
@@ -108,7 +108,7 @@ def append(
     key: str | None = None,
     author: str = "",
 ) -> Message:
-    """Chain, index and deliver a message. Whoever calls this has checked that it may be said."""
+    """Chain, index and deliver a message. The caller must have checked that it may be posted."""
     from agora.record import index
 
     author = author or call.seat or SQUARE
@@ -177,7 +177,7 @@ def notice(
     author: str = "",
     **facts: object,
 ) -> Message:
-    """An event that answers a message, for those others in `to` who can still read it."""
+    """Post an event in reply to a message, for the other seats in `to` that can still read it."""
     others = [seat for seat in dict.fromkeys(to) if seat and seat not in (call.seat, SQUARE)]
     readers = [seat for seat in others if threads.may_read(call, about.thread, seat)]
     data = {"event": happened, **facts}
@@ -187,12 +187,12 @@ def notice(
 
 
 def text(message: Message) -> str:
-    """All the words of its author: the body, then those that stand in `data`."""
+    """Return all that a message's author wrote: the body, then the text in `data`."""
     return _text(message.body, message.data)
 
 
 def stored_text(body: str, data: str) -> str:
-    """What `text` gives, from a message's stored body and data."""
+    """Return the same as `text`, from a message's stored body and data."""
     try:
         return _text(body, json.loads(data))
     except (ValueError, AttributeError):  # an edited row is copied too, and its chain shows it
@@ -200,7 +200,7 @@ def stored_text(body: str, data: str) -> str:
 
 
 def ledger_entry(message: Message) -> chain.Entry:
-    """The message in the ledger's terms. Stored hashes depend on this, so it never changes."""
+    """Convert a message to a ledger entry. Stored hashes depend on this, so never change it."""
     data = message.data
     return {
         "id": message.id,
@@ -255,7 +255,7 @@ def _deliver(call: Call, message: Message, position: int, to: Sequence[str]) -> 
 
 
 def _wakes(message: Message) -> bool:
-    """Whether a message should wake its recipients.
+    """Return whether a message should wake its recipients.
 
     A reply that settles nothing does not, or two polite agents would thank each other for ever. Nor
     does the end of a claim that its idle holder has no more use for.

@@ -1,4 +1,4 @@
-"""What each seat has seen: runs of a thread's messages, and its own deliveries."""
+"""Tracking what each seat has seen: ranges of a thread's messages, and its own deliveries."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ def mark(call: Call, thread: str, first: int, last: int) -> None:
 
 
 def mark_new(call: Call, thread: str, seq: int) -> None:
-    """`mark`, for a message that has just been made and is not addressed to the caller."""
+    """Mark a message as seen that has just been made and is not addressed to the caller."""
     before = call.db.row(_LATEST, call.seat, thread, seq)
     call.db.write(
         "INSERT INTO seen (seat, thread, first_seq, last_seq) VALUES (?, ?, ?, ?)"
@@ -63,7 +63,7 @@ def has_seen(call: Call, seat: str, thread: str, seq: int) -> bool:
 
 
 def gaps(call: Call, thread: str) -> Iterator[range]:
-    """The runs that the caller has not seen, the oldest first."""
+    """Yield the ranges of a thread's messages that the caller has not seen, the oldest first."""
     start = 1
     for first, last in call.db.each(
         "SELECT first_seq, last_seq FROM seen WHERE seat = ? AND thread = ? ORDER BY first_seq",
@@ -91,7 +91,7 @@ def unread_mail(call: Call) -> int:
 
 
 def unblocked(call: Call) -> str:
-    """A further condition on `deliveries d`: mail in a thread waits while its block lasts."""
+    """Build an SQL condition on `deliveries d` that hides a thread's mail while a block lasts."""
     if not call.blocked:
         return ""
     session = " OR b.session = (SELECT session FROM seats WHERE handle = d.recipient)"

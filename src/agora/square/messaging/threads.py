@@ -25,7 +25,10 @@ def reader(call: Call) -> tuple[str, str | None]:
 
 
 def stored_name(call: Call, thread: str) -> str:
-    """The stored name for what was typed. `@bo` is the caller's direct thread with bo."""
+    """Convert a typed thread name to the stored one.
+
+    `@bo` is the caller's direct thread with bo.
+    """
     thread = thread.strip()
     if thread.startswith("@"):
         return direct_name(call.seat, existing(call, names.handle(thread)))

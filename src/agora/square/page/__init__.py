@@ -1,1 +1,1 @@
-"""What the page asks of the square: a bounded read for each screen."""
+"""The queries behind the web page: a read of bounded size for each screen."""

@@ -49,7 +49,7 @@ def blocked(call: Call) -> list[Card]:
 @reads
 @internal
 def task_sheet(call: Call, number: int) -> TaskDetails:
-    """A task, with its worker runs and its proofs."""
+    """Get a task, with its worker runs and its proofs."""
     task = board.show_task(call, number)
     runs = worker_runs.select(call, "j.kind IN ('work', 'review') AND j.subject = ?", str(number))
     rest = "WHERE thread = ? AND type = 'proof' ORDER BY seq DESC LIMIT ?"
@@ -60,7 +60,7 @@ def task_sheet(call: Call, number: int) -> TaskDetails:
 @reads
 @internal
 def open_board(call: Call) -> list[Task]:
-    """The tasks of no project: those that are unclosed, and the latest that are closed."""
+    """List the tasks that are in no project: the unclosed ones, and the latest closed ones."""
     where = f"project = '' AND thread NOT IN {threads.HIDDEN} AND (state NOT IN ('done',"
     where += " 'cancelled') OR number > (SELECT MAX(number) FROM tasks) - ?)"
     return tasks.select(call, where, *threads.reader(call), LATEST, limit=10 * limits.SHOWN)
@@ -69,7 +69,7 @@ def open_board(call: Call) -> list[Task]:
 @reads
 @internal
 def helm(call: Call, name: str) -> ProjectControls:
-    """Whether you may trigger and stop a project, and its motions."""
+    """Return whether you may trigger and stop a project, and its motions."""
     project = projects.find(call, name)
     steerable = _passes(lambda: projects.require_say(call, project, "steer"))
     return ProjectControls(steerable, motions.motions(call, project.name, all=True)[::-1][:LATEST])
@@ -78,7 +78,7 @@ def helm(call: Call, name: str) -> ProjectControls:
 @reads
 @internal
 def may_hire(call: Call) -> bool:
-    """Whether you may change workers and teams."""
+    """Return whether you may change workers and teams."""
     return _passes(lambda: roles.refuse_workers(call, "hire"))
 
 

@@ -1,4 +1,7 @@
-"""Threads, a window at a time. The cost does not grow with the history, and nothing is marked."""
+"""Reading threads a window at a time.
+
+The cost does not grow with the history, and nothing is marked as seen.
+"""
 
 from typing import NamedTuple
 
@@ -17,7 +20,7 @@ WIDEST = 300  # messages a window
 
 
 class Window(NamedTuple):
-    """Some messages, with what still hangs on each, by its id."""
+    """A range of a thread's messages, with the open asks, decisions and votes among them."""
 
     thread: Thread
     messages: list[Message]
@@ -37,7 +40,7 @@ class ThreadPreview(NamedTuple):
 @reads
 @internal
 def glimpses(call: Call, limit: int, *, archived: bool = False) -> list[ThreadPreview]:
-    """`latest_threads`, with how each begins and ends."""
+    """List the same threads as `latest_threads`, each with its first and its latest message."""
     ends = "WHERE thread = ? AND seq IN (1, ?) ORDER BY seq"
     return [
         ThreadPreview(thread, messages.select(call, ends, thread.name, thread.messages))
@@ -48,7 +51,7 @@ def glimpses(call: Call, limit: int, *, archived: bool = False) -> list[ThreadPr
 @reads
 @internal
 def latest_threads(call: Call, limit: int, *, archived: bool = False) -> list[Thread]:
-    """The open threads, or else the archived ones, that were last spoken in."""
+    """List the most recently active threads: the open ones, or else the `archived` ones."""
     limits.check_page(limit)
     found = call.db.column(
         f"SELECT name FROM threads WHERE archived = ? AND name NOT IN {threads.HIDDEN}"
@@ -63,7 +66,7 @@ def latest_threads(call: Call, limit: int, *, archived: bool = False) -> list[Th
 @reads
 @internal
 def window(call: Call, thread: str, first: int | None = None, last: int | None = None) -> Window:
-    """The messages `first` to `last`. By default it ends with the thread, and is one page long."""
+    """Get a thread's messages from `first` to `last`. The default is its last page."""
     found = thread_management.describe(call, name := threads.for_reading(call, thread))
     last = found.messages if last is None else max(1, min(last, found.messages))
     first = last - limits.SHOWN + 1 if first is None else min(first, last)
@@ -82,7 +85,10 @@ def window(call: Call, thread: str, first: int | None = None, last: int | None =
 @reads
 @internal
 def posted_turns(call: Call, thread: str) -> list[Message]:
-    """A run's first message and its turns, without those that are sealed. Else nothing."""
+    """List a run's first message and its posted turns, leaving out the sealed ones.
+
+    The list is empty if the thread is not a run's.
+    """
     name = threads.for_reading(call, thread)
     if not call.db.row("SELECT 1 FROM runs WHERE thread = ?", name):
         return []

@@ -1,4 +1,4 @@
-"""What the radars have told the square: the collisions that stand, and who has changed what."""
+"""Reading what the radars have reported: the current collisions, and who has changed what."""
 
 import json
 from typing import NamedTuple
@@ -35,9 +35,9 @@ class Changed(NamedTuple):
 
 
 def standing(call: Call) -> list[KnownCollision]:
-    """List the collisions that stand.
+    """List the current collisions, the most serious first.
 
-    The gravest first. Every seat can read of these in the radar's thread.
+    Every seat can read about these in the radar's thread.
     """
     rows = call.db.rows(
         "SELECT repo, clone, kind, seats, paths FROM collisions"
@@ -54,7 +54,10 @@ def standing(call: Call) -> list[KnownCollision]:
 @reads
 @internal
 def reported_changes(call: Call) -> list[Changed]:
-    """What each machine's radar last reported. A member learns only of its overlaps, so nothing."""
+    """List the changes that each machine's radar last reported.
+
+    A member gets an empty list, since it may learn only of its own overlaps.
+    """
     if not gate.in_charge(call):
         return []
     sitting = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? ORDER BY handle"

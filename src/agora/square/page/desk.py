@@ -1,4 +1,4 @@
-"""What waits on a seat, and what is stuck."""
+"""The desk screen's data: what waits on a seat, and what is stuck."""
 
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Desk(NamedTuple):
 @reads
 @internal
 def desk(call: Call) -> Desk:
-    """The oldest of each kind of thing that waits, in threads that you may read."""
+    """Collect the oldest waiting items of each kind, from the threads that you may read."""
     seats = attendance.who(call)
     away = {seat.handle for seat in seats if seat.stranded}
     debts: list[list[Obligation]] = [[], [], []]

@@ -18,7 +18,8 @@ DEBTS = 5  # a seat
 class SeatDetails(NamedTuple):
     """A seat with its powers, claims, debts and blocks.
 
-    `debts` are the oldest that the caller may read, and `blockable` is by the caller.
+    `debts` are the oldest that the caller may read, and `blockable` says whether the caller may
+    block the seat.
     """
 
     presence: Presence
@@ -32,7 +33,7 @@ class SeatDetails(NamedTuple):
 @reads
 @internal
 def seating(call: Call) -> list[SeatDetails]:
-    """Every seat of the roster."""
+    """List every seat with its powers, claims, debts and blocks."""
     held = Counter(call.db.column("SELECT owner FROM claims"))
     debts, blocked = open_obligations(call, "debtor <> ''"), blocks.blocks(call)
     return [

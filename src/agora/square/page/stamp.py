@@ -1,4 +1,4 @@
-"""Telling cheaply whether a screen may have changed, even by a write that rings no bell."""
+"""Detecting cheaply that a screen may have changed, even by a write that rings no doorbell."""
 
 from agora.square.call import Call
 from agora.square.talk import relay

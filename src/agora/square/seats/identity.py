@@ -1,4 +1,4 @@
-"""Which seat is calling."""
+"""Working out which seat is calling, and giving a new caller one."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,10 @@ PRESENCE = 30  # seconds; reading more often than this does not cost a write eac
 
 
 def identify(call: Call, operation: Callable[..., object]) -> None:
-    """Seat the caller, joining it if the operation and the caller's claim to a name allow."""
+    """Set the call's seat.
+
+    A new caller joins, if the operation and the caller's claim to a name allow it.
+    """
     caller = call.caller
     handle, scope = (key_holder(call, operation), "key") if caller.key else own_handle(call)
     if marked(operation, "for_admin"):
@@ -78,7 +81,7 @@ def keys_seat_only(call: Call) -> Refusal:
 
 
 def own_handle(call: Call) -> tuple[str, str]:
-    """The caller's handle, if it has one, and the scope that decided it."""
+    """Return the caller's handle, if it has one, and the scope that decided it."""
     caller = call.caller
     if caller.handle:
         return names.handle(caller.handle), "AGORA_HANDLE"
@@ -91,13 +94,13 @@ def own_handle(call: Call) -> tuple[str, str]:
 
 
 def login(call: Call) -> str:
-    """The handle of the person's own seat."""
+    """Return the handle of the person's own seat."""
     handle = names.slug(call.caller.login)
     return "person" if handle in ("", SQUARE) else handle
 
 
 def persons_handle(call: Call) -> str:
-    """The seat that a person speaks from, whatever handle sticks to the worktree."""
+    """Return the handle that a person speaks under, ignoring any that is bound to the worktree."""
     return call.seat if call.scope in ("AGORA_HANDLE", "--as") else login(call)
 
 
@@ -146,7 +149,10 @@ def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> No
 
 
 def assign_seat(call: Call) -> None:
-    """Seat a caller under its prefix or branch: where an ended session sat, or else anew."""
+    """Give the caller a seat named after its prefix or branch.
+
+    It reuses the seat of a session that has ended, or else makes a new one.
+    """
     caller = call.caller
     stem = (
         names.slug(caller.prefix or caller.branch or caller.worktree.rpartition("/")[2]) or "seat"
@@ -158,7 +164,7 @@ def assign_seat(call: Call) -> None:
 
 
 def vacant(call: Call) -> set[str]:
-    """The agents' seats whose sessions have ended or left. Only an agent inherits one."""
+    """Return the agents' seats whose sessions have ended or left. Only an agent can inherit one."""
     found = call.db.column(
         "SELECT handle FROM seats s WHERE kind = 'member' AND harness <> ''"
         " AND handle NOT IN (SELECT handle FROM workers)"

@@ -7,13 +7,13 @@ POWERS = ("ruling", "operational", "reporting", "moderation")
 
 
 def has_power(call: Call, power: str, seat: str | None = None) -> bool:
-    """Whether the seat, by default the caller's, has it."""
+    """Return whether a seat, by default the caller's, has the power."""
     seat = call.seat if seat is None else seat
     return is_operator(call, seat) or power in delegated(call, seat)
 
 
 def holders(power: str) -> str:
-    """Word who has a power, as the end of a list in a refusal."""
+    """Describe who has a power, in words that end a list in a refusal."""
     return f", a delegate with {power} or an operator" if power else " or an operator"
 
 
@@ -27,7 +27,10 @@ def all_with(call: Call, power: str) -> list[str]:
 
 
 def may_moderate(call: Call, seat: str) -> bool:
-    """Whether the caller may act against this seat as a delegate: only against a plain member."""
+    """Return whether the caller, as a delegate, may moderate this seat.
+
+    A delegate may moderate only plain members.
+    """
     return is_plain_member(call, seat) and "moderation" in delegated(call, call.seat)
 
 

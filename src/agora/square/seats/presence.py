@@ -10,7 +10,7 @@ BELIEVED = 3600  # seconds for which a hook's report holds: a killed session rep
 
 
 def report(call: Call, **columns: object) -> None:
-    """Set these columns for the caller's session."""
+    """Set these columns of the `presence` row for the caller's session."""
     limits.check_found(*map(str, columns.values()))
     session = call.caller.session
     call.db.write(
@@ -29,7 +29,7 @@ def reported(call: Call, column: str) -> int:
 
 
 def shares_checkout(call: Call) -> bool:
-    """Whether another agent that is still there works in the caller's worktree."""
+    """Return whether another agent that is not offline works in the caller's worktree."""
     others = call.db.rows(
         "SELECT handle, session, seen_at FROM seats"
         " WHERE machine = ? AND worktree = ? AND handle <> ? AND kind = 'member' AND run IS NULL",

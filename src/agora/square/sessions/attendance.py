@@ -31,7 +31,7 @@ class Presence(NamedTuple):
 
 
 class Status(NamedTuple):
-    """The square at a glance.
+    """A summary of the square.
 
     `claims` and `questions` count those that are open in the whole square.
     """
@@ -46,7 +46,7 @@ class Status(NamedTuple):
 @reads
 @for_guests
 def who(call: Call) -> list[Presence]:
-    """Every seat, the last seen first: whether it is here, can be woken, and owes answers."""
+    """List every seat, the last seen first: whether it is here, can be woken, and owes answers."""
     found = []
     # A worker need not call the square while its job runs.
     at_work = call.db.column("SELECT worker FROM jobs WHERE ended_at IS NULL")
@@ -67,7 +67,7 @@ def who(call: Call) -> list[Presence]:
 @reads
 @for_guests
 def status(call: Call) -> Status:
-    """The square at a glance: who is here, and how much is held and unanswered."""
+    """Summarise the square: who is here, and how many claims and questions are open."""
     asks = call.db.rows("SELECT thread, seq FROM obligations WHERE state = 'open'")
     held = len(claims(call))
     return Status(call.seat or None, call.caller.square, held, len(set(asks)), who(call))

@@ -75,7 +75,7 @@ class Standing(TypedDict):
 @for_guests
 @while_blocked
 def whoami(call: Call) -> Identity:
-    """Your handle and square, what decided each, and who else is here."""
+    """Show your handle and square, what decided each, and who else is here."""
     kind = "operator" if call.operator else "member"
     return Identity(
         handle=call.seat or None,
@@ -94,7 +94,7 @@ def whoami(call: Call) -> Identity:
 @reads
 @for_guests
 def roster(call: Call) -> list[Seat]:
-    """Every seat, the last seen first."""
+    """List every seat, the last seen first."""
     columns = ", ".join(Seat._fields)
     sql = f"SELECT {columns} FROM seats WHERE run IS NULL ORDER BY seen_at DESC, handle"
     rows = call.db.rows(sql)

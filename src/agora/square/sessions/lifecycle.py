@@ -32,7 +32,10 @@ class News(NamedTuple):
 def start_session(
     call: Call, *, process: str = "", cleared: bool = False, mid_turn: bool = False
 ) -> str:
-    """Seat a session, and return its handle. One that was `cleared` keeps its process's seat."""
+    """Give a session a seat, and return its handle.
+
+    A session that was `cleared` keeps its process's seat.
+    """
     process = _own(call, process)
     if cleared and process:
         sql = "SELECT seat FROM presence WHERE process = ? AND state <> 'ended' ORDER BY session"
@@ -51,7 +54,7 @@ def start_session(
 @writes
 @for_guests
 def begin_turn(call: Call, *, process: str = "") -> bool:
-    """Begin a turn, joining if need be. True if the session has yet to get its recap."""
+    """Begin a turn, joining if need be. Return True if the session has yet to get its recap."""
     if not call.seat:
         start_session(call, process=process)
     presence.report(call, state="working", process=_own(call, process))
@@ -61,7 +64,10 @@ def begin_turn(call: Call, *, process: str = "") -> bool:
 @reads
 @for_guests
 def session_news(call: Call) -> News | None:
-    """What a hook has to tell you: critical messages first, then those you owe. Marks nothing."""
+    """Get what a hook has to tell you, without marking it as seen.
+
+    Critical messages come first, then those that you owe an answer to.
+    """
     if not call.seat:
         return None
     found = messages.select(
@@ -86,7 +92,7 @@ def note_told(
     briefed: Sequence[str] = (),
     recapped: bool = False,
 ) -> None:
-    """Note what a hook has written out. If nothing is left, the session's flag is raised."""
+    """Record what a hook has shown. If nothing is left, flag the session as having no news."""
     limits.at_most(limits.PAGE, len(previewed) + len(briefed), "messages and files to mark")
     if whole:
         reading.ack(call, whole)
@@ -113,7 +119,7 @@ def note_told(
 @for_guests
 @unmetered
 def end_turn(call: Call, *, may_go_on: bool = True) -> bool:
-    """End a turn, unless mail or a debt is reason to go on: then True."""
+    """End a turn, or return True if mail or an unanswered ask means that it should go on."""
     from agora.square.sessions import waking
 
     if not call.seat:

@@ -1,4 +1,4 @@
-"""What a session must know when it starts, or has lost its memory."""
+"""The recap that a session gets when it starts, or has lost its context."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Recap(NamedTuple):
 
 @reads
 def recap(call: Call) -> Recap:
-    """Your seat, your debts and tasks, what you wait for, who holds what, and who else is here."""
+    """Show your seat, debts and tasks, what you wait for, who holds what, and who else is here."""
     seats = who(call)
     me = next(seat for seat in seats if seat.handle == call.seat)
     others = [seat for seat in seats if seat is not me and seat.state != "offline"]

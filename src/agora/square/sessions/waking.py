@@ -18,7 +18,7 @@ UNFETCHED = 120
 
 
 class Wake(NamedTuple):
-    """Why a seat is woken.
+    """The messages that a seat is woken for.
 
     `messages` are ids, the oldest first, and `flags` say what kinds are among them.
     """
@@ -30,7 +30,7 @@ class Wake(NamedTuple):
 
 
 class Heard(NamedTuple):
-    """What a listener finds when it looks.
+    """The result of a listener's check for a wake.
 
     `dismissed` says that another listener has taken over, or that the session has ended.
     """
@@ -41,7 +41,7 @@ class Heard(NamedTuple):
 
 @reads
 def arm_listener(call: Call, token: str) -> None:
-    """Make this the session's listener, in place of any other."""
+    """Register `token` as the session's listener, in place of any other."""
     presence.report(call, listener=token, listened_at=call.now)
     call.rings = True
 
@@ -56,7 +56,7 @@ def disarm_listener(call: Call, token: str) -> None:
 @reads
 @for_guests
 def hear_wake(call: Call, token: str, *, when_idle: bool = False) -> Heard:
-    """What should wake you now. With `when_idle`, mail is left to the hooks during a turn."""
+    """Check what should wake you now. With `when_idle`, mail is left to the hooks during a turn."""
     row = call.db.row(
         "SELECT state, listened_at FROM presence WHERE session = ? AND listener = ?",
         call.caller.session,
@@ -95,7 +95,7 @@ def note_woken(call: Call, ids: Sequence[str]) -> None:
 
 
 def waiting(call: Call) -> list[Message]:
-    """The unread messages that may wake the caller now, the oldest first."""
+    """List the unread messages that may wake the caller now, the oldest first."""
     sql = "SELECT peer FROM wakes WHERE seat = ? AND woke_at > ?"
     spent = [
         peer

@@ -14,7 +14,7 @@ PINNED = re.compile(r"(.+)@([0-9]{1,15})")  # plan.md@2
 
 
 class File(NamedTuple):
-    """One version. `event` is the id of the message that vouches for it.
+    """One version of a file. `event` is the id of the message that vouches for it.
 
     A retracted one has no size or hash. Only `get_file` fills `content`.
     """
@@ -61,7 +61,7 @@ def put_file(
 @reads
 @for_guests
 def get_file(call: Call, thread: str, name: str, *, version: int | None = None) -> File:
-    """A version of a file with its content, by default the latest."""
+    """Get a version of a file with its content, by default the latest."""
     file = _find(call, threads.for_reading(call, thread), name, version)
     seq, content = call.db.rows(
         "SELECT seq, content FROM files WHERE thread = ? AND name = ? AND version = ?",
@@ -76,7 +76,7 @@ def get_file(call: Call, thread: str, name: str, *, version: int | None = None) 
 @reads
 @for_guests
 def files(call: Call, thread: str) -> list[File]:
-    """The latest version of each of a thread's files, by name."""
+    """List the latest version of each of a thread's files, by name."""
     thread = threads.for_reading(call, thread)
     sql = "SELECT name, MAX(version) FROM files WHERE thread = ? GROUP BY name ORDER BY name"
     return [_describe(call, thread, *row) for row in call.db.rows(sql, thread)]
@@ -109,13 +109,14 @@ def attach(
 def file_name(text: str) -> str:
     """Check a file's name.
 
-    A name like any other, so it holds no `/`, and is one file on a disk that ignores case.
+    The rules are those of any other name, so it holds no `/`, and names one file even on a disk
+    that ignores case.
     """
     return names.name(text, "file name")
 
 
 def name_for(path: str) -> str:
-    """The name that a local file gets unless one is given: its own, or the nearest to it."""
+    """Return the default name for a local file: its own, or the nearest valid one."""
     own = path.rpartition("/")[2]
     try:
         return file_name(own)

@@ -1,4 +1,4 @@
-"""Which values can be stored: JSON that any reader gets back as it was given."""
+"""Checking that a value can be stored: it must be JSON that any reader gets back unchanged."""
 
 import json
 import math
@@ -15,7 +15,7 @@ _AS_STRING = """To store text, put it in double quotes inside the shell's: '"som
 
 
 def parsed(text: str) -> object:
-    """The value that someone typed. Size and depth are checked before the parser sees it."""
+    """Parse a value that someone typed. Size and depth are checked before the parser sees it."""
     limits.check_value(size(text))
     brackets = re.findall(r"[][{}]", _STRINGS.sub("", text))
     if max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0) > limits.NESTING:
@@ -33,7 +33,7 @@ def parsed(text: str) -> object:
 
 
 def compact(value: object) -> str:
-    """The text that is stored and hashed."""
+    """Check a value, and serialise it to the text that is stored and hashed."""
     _check(value)
     try:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))

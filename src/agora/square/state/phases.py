@@ -30,7 +30,7 @@ class Phase(NamedTuple):
 @reads
 @for_guests
 def phase(call: Call, thread: str) -> Phase | None:
-    """The phase in force, or None if the thread never had one."""
+    """Get a thread's current phase, or None if it never had one."""
     thread = threads.for_reading(call, thread)
     sql = "SELECT name, steward, note, version, seq FROM phases WHERE thread = ?"
     if not (row := call.db.row(sql, thread)):
@@ -48,7 +48,7 @@ def phase(call: Call, thread: str) -> Phase | None:
 def set_phase(
     call: Call, thread: str, name: str, *, steward: str | None = None, note: str = ""
 ) -> Phase:
-    """Put a phase in force, and tell its steward: by default the one before, or else you.
+    """Set a thread's phase, and tell its steward: by default the previous one, or else you.
 
     Anyone may set the first. After that, the steward, the thread's owner, a delegate with
     operational or an operator may.

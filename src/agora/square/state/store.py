@@ -56,7 +56,7 @@ def set_value(
 @reads
 @for_guests
 def get_value(call: Call, thread: str, key: str) -> Value:
-    """The value in force under a key, with its version."""
+    """Get the current value of a key, with its version."""
     thread, key = threads.for_reading(call, thread), names.name(key, "key")
     if not (found := _select(call, thread, "AND key = ?", key)):
         keys = call.db.column("SELECT key FROM stored_values WHERE thread = ?", thread)
@@ -77,7 +77,7 @@ def get_value(call: Call, thread: str, key: str) -> Value:
 @reads
 @for_guests
 def values(call: Call, thread: str) -> list[Value]:
-    """All of a thread's values, by key."""
+    """List all of a thread's values, by key."""
     return _select(call, threads.for_reading(call, thread), "ORDER BY key")
 
 

@@ -1,4 +1,4 @@
-"""What values, files and phases have in common: each version is vouched for by an event."""
+"""Versioning for values, files and phases: an event records the hash of each version."""
 
 from collections.abc import Sequence
 from hashlib import sha256

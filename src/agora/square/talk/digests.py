@@ -1,4 +1,4 @@
-"""Where things stand in a thread or for a file, folded from the record with no model."""
+"""Summarising where a thread or a file stands, from the record alone and with no model."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -31,7 +31,7 @@ class Why(NamedTuple):
 @reads
 @for_guests
 def digest(call: Call, thread: str | None = None) -> Digest:
-    """The open questions and votes, standing decisions and live claims of a thread, or of all."""
+    """List the open questions and votes, standing decisions and live claims of a thread, or all."""
     only = thread and threads.for_reading(call, thread)
 
     def inside(id: str) -> bool:
@@ -48,12 +48,12 @@ def digest(call: Call, thread: str | None = None) -> Digest:
 @reads
 @for_guests
 def why(call: Call, path: str) -> Why:
-    """The decisions, claims and proofs that bear on a file, folder or glob."""
+    """List the decisions, claims and proofs that concern a file, folder or glob."""
     return Why(covering(call, path), claims.claims(call, path), proofs.touching(call, path))
 
 
 def covering(call: Call, path: str) -> list[Decision]:
-    """The standing decisions whose paths overlap this one."""
+    """List the standing decisions whose paths overlap this one."""
     repo, wanted, blind = claims.repository(call), patterns.checked(path), call.caller.case_blind
     return [
         decision
@@ -66,6 +66,6 @@ def covering(call: Call, path: str) -> list[Decision]:
 @reads
 @for_guests
 def decisions_on(call: Call, files: Sequence[str]) -> list[Decision]:
-    """The standing decisions that cover any of these files."""
+    """List the standing decisions that cover any of these files."""
     found = (covering(call, patterns.literal(file)) for file in files)
     return list({decision.id: decision for some in found for decision in some}.values())

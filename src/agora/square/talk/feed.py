@@ -1,4 +1,4 @@
-"""Following the square in order, for callers that keep their own place."""
+"""Reading the square's messages in order, for callers that keep their own cursor."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Feed(NamedTuple):
 def feed(
     call: Call, thread: str | None = None, *, cursor: int | None = None, limit: int = 500
 ) -> Feed:
-    """The messages after `cursor`, and the cursor to pass next. It marks nothing.
+    """Get the messages after `cursor`, and the cursor to pass next. It marks nothing.
 
     0 is the start of the square, and None is now. The thread need not exist yet.
     """

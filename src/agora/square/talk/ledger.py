@@ -23,7 +23,7 @@ class Ledger(NamedTuple):
 
 
 class Head(NamedTuple):
-    """Where a thread's chain ends.
+    """The length and the last hash of a thread's chain.
 
     `label` is the thread's name if it is public, and else its disguise.
     """
@@ -36,7 +36,10 @@ class Head(NamedTuple):
 @reads
 @for_guests
 def ledger(call: Call, thread: str) -> Ledger:
-    """A thread's whole chain in the format agora/0.4, checked. A warning says why it is broken."""
+    """Get and verify a thread's whole chain, in the format agora/0.4.
+
+    If the chain is broken, a warning says why.
+    """
     thread = threads.for_reading(call, thread)
     turns = _entries(call, thread)
     count, head = call.db.rows("SELECT count, head FROM threads WHERE name = ?", thread)[0]
@@ -49,7 +52,7 @@ def ledger(call: Call, thread: str) -> Ledger:
 @reads
 @for_guests
 def ledger_heads(call: Call, lengths: dict[str, int] | None = None) -> dict[str, Head]:
-    """Where each chain ends, or where it ended at the length given for its name or its label."""
+    """Get each chain's head, now or at the length that `lengths` gives for its name or label."""
     found, lengths = {}, lengths or {}
     for name, kind, count, _ in _chains(call):
         label = name if kind == "public" else disguised(name)
@@ -65,7 +68,7 @@ def ledger_heads(call: Call, lengths: dict[str, int] | None = None) -> dict[str,
 @reads
 @for_guests
 def broken_chains(call: Call) -> list[str]:
-    """The threads that do not verify, private ones under their disguise."""
+    """List the threads that do not verify, private ones under their disguise."""
     return [
         name if threads.may_read(call, name, call.seat) else disguised(name)
         for name, _, count, head in _chains(call)
@@ -74,14 +77,15 @@ def broken_chains(call: Call) -> list[str]:
 
 
 def disguised(thread: str) -> str:
-    """What stands for the name of a thread that not everyone may list."""
+    """Return the hashed label that replaces the name of a thread that not everyone may list."""
     return DISGUISE + sha256(thread.encode()).hexdigest()[:16]
 
 
 def _chains(call: Call) -> list[Row]:
     """List the chains that the caller may know of.
 
-    A guessed name can be held against its disguise, so a key gets only what it may read.
+    A guessed name can be checked against its disguise, so a caller with a key gets only those that
+    it may read.
     """
     rows = call.db.rows("SELECT name, kind, count, head FROM threads ORDER BY name")
     return [r for r in rows if not call.caller.key or threads.may_read(call, r[0], call.seat)]

@@ -55,7 +55,7 @@ def unban(call: Call, handle: str, *, thread: str | None = None) -> Message:
 
 
 def may_block(call: Call, seat: str) -> bool:
-    """Whether the caller may shut this seat out of the square."""
+    """Return whether the caller may shut this seat out of the square."""
     try:
         return bool(_rank(call, seat, EVERYWHERE))
     except Refusal:
@@ -116,7 +116,7 @@ def _place(call: Call, thread: str | None) -> str:
 
 
 def _rank(call: Call, seat: str, thread: str) -> str:
-    """In what capacity the caller may act against this seat there."""
+    """Return the rank with which the caller may block this seat there, or refuse if it has none."""
     if seat == call.seat:
         raise Refusal("own_seat", f"You are {seat}: name another seat.", Step("roster"))
     if is_operator(call, seat):
@@ -142,7 +142,7 @@ def _require_rank(block: Block, rank: str) -> None:
 
 
 def _session(call: Call, seat: str) -> str | None:
-    """The seat's own session. A program outside any harness that names itself has none."""
+    """Return the seat's own session. A program outside any harness that names itself has none."""
     stuck = call.db.value("SELECT session FROM sessions WHERE handle = ? AND state <> 'lost'", seat)
     last = call.db.value("SELECT session FROM seats WHERE handle = ? AND harness <> ''", seat)
     return stuck or last or None

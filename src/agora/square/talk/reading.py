@@ -26,7 +26,7 @@ def read(
     peek: bool = False,
     mark: bool = True,
 ) -> Page:
-    """The latest messages of a thread, or of all threads; with `unread`, the oldest unseen ones.
+    """Read the latest messages of a thread, or of all; with `unread`, the oldest unseen ones.
 
     Given a message id for `thread`, that message. What is returned counts as seen, unless `peek`
     leaves that to `ack`. `mark=False` leaves no trace, for a caller that acknowledges by id.
@@ -51,9 +51,9 @@ def read(
 
 @reads
 def thread_news(call: Call, thread: str) -> Page:
-    """A thread's oldest unseen messages, if one of those unseen is worth waking for.
+    """Get a thread's oldest unseen messages, if any unseen message is worth waking for.
 
-    That another seat made the thread, left it or sealed a ballot is not.
+    It is not worth waking because another seat made the thread, left it or sealed a ballot.
     """
     thread = threads.for_reading(call, thread)
     for gap in seen.gaps(call, thread):
@@ -103,7 +103,7 @@ def inbox(
     peek: bool = False,
     mark: bool = True,
 ) -> Page:
-    """The messages addressed to you: unread critical ones, then those you owe, then the latest.
+    """Read the messages addressed to you: unread critical ones, those you owe, then the latest.
 
     With `unread`, only unseen ones, the oldest first. `peek` and `mark` are as for `read`.
     """
@@ -138,7 +138,7 @@ def latest(
     order: str = "m.position",
     total: int | None = None,
 ) -> Page:
-    """The last messages that a condition holds for. A known `total` saves counting them."""
+    """Return the last messages that meet a condition. A known `total` saves counting them."""
     if before:
         where += f" AND {order} < ?"
         values = [*values, messages.position(call, messages.find(call, before))]

@@ -19,7 +19,8 @@ SIZE = 128 * 1024  # characters, after which a batch ends early
 class Batch(NamedTuple):
     """The messages after the position `start`, up to `end`, each with its position.
 
-    `readable` has for each caller the threads of those that it may read, or why it may not listen.
+    `readable` maps each caller to the threads in the batch that it may read, or to the refusal that
+    says why it may not listen.
     """
 
     start: int
@@ -30,7 +31,7 @@ class Batch(NamedTuple):
 
     @property
     def erased(self) -> bool:
-        """Whether an earlier batch may hold a text that has now been retracted."""
+        """Return whether an earlier batch may hold a text that has now been retracted."""
         return any("retracts" in message.data for _, message in self.messages)
 
 
@@ -41,7 +42,7 @@ def end(call: Call) -> int:
 def begin(
     call: Call, caller: Caller, thread: str | None, cursor: int | None
 ) -> tuple[str | None, int]:
-    """Admit a listener: the stored name of the thread that it wants, and where it starts."""
+    """Admit a listener, and return the stored name of its thread and its starting position."""
     limits.check_text(thread)
     listener, last = _listener(call, caller), end(call)
     name = threads.stored_name(listener, thread) if thread else None
@@ -49,7 +50,7 @@ def begin(
 
 
 def next_batch(call: Call, cursor: int | None, callers: Iterable[Caller]) -> Batch:
-    """What follows `cursor`, which is now if None, and who may read it."""
+    """Return the messages after `cursor`, and who may read them. A cursor of None means now."""
     last, found, size = end(call), [], 0
     start = last if cursor is None else cursor
     sql = f"SELECT position, {messages.COLUMNS} FROM messages m WHERE position > ?"
@@ -67,7 +68,7 @@ def next_batch(call: Call, cursor: int | None, callers: Iterable[Caller]) -> Bat
 
 
 def retracted(call: Call, after: int) -> list[Message]:
-    """What is left of the messages that were retracted after this position."""
+    """List the tombstones of the messages that were retracted after this position."""
     notices = messages.select(
         call, "WHERE position > ? AND type = 'system' AND data LIKE ?", after, '%"retracts"%'
     )

@@ -89,5 +89,5 @@ def _may_retract(call: Call, author: str) -> bool:
 
 
 def _power_over(call: Call, author: str) -> str:
-    """The power with which a delegate erases this author's text. Empty if none does."""
+    """Return the power that a delegate needs to erase this author's text, or "" if none will do."""
     return "moderation" if author != SQUARE and is_plain_member(call, author) else ""

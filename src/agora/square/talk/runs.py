@@ -26,7 +26,7 @@ USAGE = 10**12
 
 
 class Run(NamedTuple):
-    """What a run has so far.
+    """The state of a run so far.
 
     `plan` is what it was started with. Of a sealed turn it tells the key and nothing else. `usage`
     has the sums over all turns, sealed or posted.
@@ -79,7 +79,7 @@ def start(call: Call, kind: str, roles: Sequence[str] = (), *, private: bool = F
 
 @writes
 def lead_run(call: Call, thread: str) -> Run:
-    """Take the lead of a run of yours, and get what it has so far. An earlier leader must stop."""
+    """Take the lead of a run of yours, and get its state so far. An earlier leader must stop."""
     thread = _own(call, thread)
     call.db.write("UPDATE runs SET term = term + 1 WHERE thread = ?", thread)
     ((owner, term),) = call.db.rows("SELECT owner, term FROM runs WHERE thread = ?", thread)
@@ -117,7 +117,7 @@ def save_turn(
     facts: dict[str, Any] | None = None,
     usage: dict[str, int] | None = None,
 ) -> bool:
-    """Seal a role's turn until its round closes. False if the `key` has a turn already."""
+    """Seal a role's turn until its round closes. Return False if `key` already has a turn."""
     thread = led(call, thread, term)
     seat = names.run_handle(thread, names.handle(role))
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", seat):
@@ -134,9 +134,9 @@ def seal(
     facts: dict[str, Any] | None,
     usage: dict[str, int] | None,
 ) -> bool:
-    """Store a turn until its round closes. False if the key has one already.
+    """Store a turn until its round closes. Return False if the key already has one.
 
-    Whoever calls this has checked that the caller may speak for the seat.
+    It does not check that the caller may speak for the seat, so check that first.
     """
     limits.at_most(limits.KEY, len(key), "characters a key", "Use a shorter key.")
     limits.check_body(body)
@@ -174,7 +174,7 @@ def close_round(
 
 @writes
 def refer_run(call: Call, thread: str, body: str) -> Message:
-    """Put what a run could not settle to the operators, once. With none, it is an open ask."""
+    """Ask the operators, once, what a run could not settle. With none, it is an open ask."""
     thread = _own(call, thread)
     limits.check_body(body)
     draft = Draft(call, thread, body)

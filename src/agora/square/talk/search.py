@@ -14,7 +14,7 @@ from agora.square.talk.reading import latest
 def search(
     call: Call, words: str, *, thread: str | None = None, limit: int = 20, before: str | None = None
 ) -> Page:
-    """The latest messages that hold all the words, of those you may read. It marks nothing."""
+    """Find the latest messages with all the words, of those you may read. It marks nothing."""
     limits.check_page(limit)
     limits.at_most(limits.SEARCH, len(words), "characters a search", "Search for less.")
     if not words.split():

@@ -34,7 +34,7 @@ class Thread(NamedTuple):
 @reads
 @for_guests
 def threads(call: Call, *, archived: bool = False) -> list[Thread]:
-    """The threads that you may read, the latest first. With `archived`, those too."""
+    """List the threads that you may read, the latest first. `archived` adds the archived ones."""
     found = [describe(call, name) for name in access.readable(call)]
     shown = [thread for thread in found if archived or not thread.archived]
     return sorted(shown, key=lambda thread: -thread.updated_at)
@@ -102,7 +102,7 @@ def leave_thread(call: Call, thread: str) -> Thread:
 
 @writes
 def set_sla(call: Call, thread: str, sla: float) -> Thread:
-    """Say how many seconds an answer may take in a thread of yours. 0 is the square's setting."""
+    """Set how many seconds an answer may take in a thread of yours. 0 is the square's setting."""
     thread = access.for_writing(call, access.for_reading(call, thread))
     access.require_owner(call, thread, "set its sla", "operational")
     sql = "UPDATE threads SET sla = ? WHERE name = ?"

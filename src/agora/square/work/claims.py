@@ -125,7 +125,7 @@ def release(call: Call, paths: Sequence[str] | None = None) -> list[Claim]:
 @reads
 @for_guests
 def claims(call: Call, path: str | None = None) -> list[Claim]:
-    """Who holds what; with `path`, only the claims that overlap it."""
+    """List who holds what; with `path`, only the claims that overlap it."""
     if path is None:
         return select(call, "1 = 1") + _quiet(call, "1 = 1")
     return [held for _, held in held_by_others(call, patterns.checked(path), besides=())]
@@ -156,7 +156,7 @@ def end(call: Call, held: list[Claim], why: str) -> None:
 def held_by_others(
     call: Call, wanted: Sequence[str], *, besides: Sequence[str] | None = None, quiet: bool = True
 ) -> list[tuple[int, Claim]]:
-    """Each claim in this repository that overlaps a pattern, with the index of that pattern.
+    """List each claim in this repository that overlaps a pattern, with that pattern's index.
 
     Those of the seats in `besides`, by default the caller, do not count. `quiet` adds the quiet
     claims in the caller's checkout.
@@ -232,7 +232,7 @@ def _quiet_here(call: Call) -> list[Claim]:
 
 
 def _announcement(call: Call, thread: str, seq: int) -> tuple[str, str]:
-    """A claim's reason and its message's id, unless the caller may not read that thread."""
+    """Return a claim's reason and its message's id, both empty if the caller may not read them."""
     if not threads.may_read(call, thread, call.seat):
         return "", ""
     message = messages.at(call, thread, seq)

@@ -48,12 +48,12 @@ class Collision(NamedTuple):
     merged: bool = True
 
     def sides(self) -> list[str]:
-        """A name for each side: its branch, or else its folder."""
+        """Return a name for each side: its branch, or else its folder."""
         folders = [*(path.rpartition("/")[2] for path in self.worktrees), ""]
         return [one_line(name or folders[n], 80) for n, name in enumerate(self.branches)]
 
     def summary(self) -> str:
-        """What collides, in a sentence that lacks its full stop."""
+        """Describe the collision in a sentence, without the full stop."""
         sides = self.sides()
         who = " and ".join(sides) if len(sides) == 2 else listed(sides, 8)
         if self.kind == "check":
@@ -79,7 +79,7 @@ class Report(NamedTuple):
 @reads
 @for_guests
 def claim_holders(call: Call, files: Sequence[str], besides: Sequence[str]) -> dict[str, list[str]]:
-    """Each seat, other than those in `besides`, that holds some of the files, and which."""
+    """Map each seat that holds some of the files, except those in `besides`, to those files."""
     held: dict[str, list[str]] = {}
     for path, claim in claimed_files(call, files, besides=besides, quiet=False):
         held.setdefault(claim.owner, []).append(path)
@@ -97,7 +97,7 @@ def report_collisions(
     checked: bool = False,
     unread: Sequence[str] = (),
 ) -> list[Message]:
-    """Take all that the radar found in a clone, and tell the seats what is news to them.
+    """Report all that the radar found in a clone, and tell the seats what is new to them.
 
     A collision that is no longer found is forgotten, unless the radar did not look for it: it ran
     no check, or the worktree is among the `unread`.
@@ -122,7 +122,7 @@ def forget_collisions(
     checked: bool = False,
     unread: Sequence[str] = (),
 ) -> None:
-    """Forget those that were told, and that the radar has looked for and not found again."""
+    """Forget the reported collisions that the radar has looked for and not found again."""
     where, place = "WHERE repo = ? AND clone = ?", (call.caller.repo, clone)
     standing = set(map(_key, found))
     for kind, pair in call.db.rows(f"SELECT kind, pair FROM collisions {where}", *place):

@@ -118,7 +118,7 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
 def held_and_blocked() -> Refusal:
     """Make the refusal for a blocked seat that touches another's claim.
 
-    The guards fail open, so refusing a blocked seat their answer would free it of them.
+    The guards fail open, so a plain `blocked` refusal would let a blocked seat past them.
     """
     return Refusal(
         "already_claimed",
@@ -130,7 +130,7 @@ def held_and_blocked() -> Refusal:
 def claimed_files(
     call: Call, files: Sequence[str], *, besides: Sequence[str] | None = None, quiet: bool = True
 ) -> list[ClaimedFile]:
-    """Those of the files that a seat holds, other than the caller or those in `besides`."""
+    """List the files that are held by a seat other than the caller, or than those in `besides`."""
     limits.check_found(*files)
     wanted = [patterns.literal(file) for file in files]
     held = held_by_others(call, wanted, besides=besides, quiet=quiet)

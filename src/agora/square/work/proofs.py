@@ -52,7 +52,10 @@ class ProofCheck(NamedTuple):
 
 @writes
 def prepare_proof(call: Call, thread: str, command: str, *, reply_to: str | None = None) -> None:
-    """Refuse now whatever would be refused after the run. The rate limit is paid here."""
+    """Check, before the command runs, that its proof could be posted.
+
+    The rate limit is charged here.
+    """
     limits.check_size(command)
     gate.require_voice(call)
     if reply_to:
@@ -69,7 +72,7 @@ def prepare_proof(call: Call, thread: str, command: str, *, reply_to: str | None
 def record_proof(
     call: Call, thread: str, proof: Proof, output: str, *, reply_to: str | None = None
 ) -> Message:
-    """Post what a run came to. Mentions in its output address nobody."""
+    """Post the result of a command as a proof. Mentions in its output address nobody."""
     for name in filter(None, (proof.commit, proof.tree or "-")):
         if len(name) not in (40, 64) or name.strip("0123456789abcdef"):
             raise Refusal("bad_hash", f"{quoted(name)} is not a git hash.", "Use `agora prove`.")
@@ -96,7 +99,7 @@ def record_proof(
 @reads
 @for_guests
 def judge_proof(call: Call, id: str, tree: str) -> ProofCheck:
-    """Whether a proof passed, and is for exactly this tree."""
+    """Check whether a proof passed, and is for exactly this tree."""
     message = messages.find(call, id)
     if message.type != "proof":
         raise Refusal(
@@ -114,7 +117,10 @@ def judge_proof(call: Call, id: str, tree: str) -> ProofCheck:
 
 
 def touching(call: Call, path: str) -> list[Message]:
-    """The latest proofs, of this repository's last few hundred, whose tree had changed the path."""
+    """List the latest proofs whose tree had changed the path.
+
+    Only this repository's last few hundred proofs are searched.
+    """
     wanted, blind = patterns.checked(path), call.caller.case_blind
     latest = messages.select(
         call,
@@ -131,7 +137,7 @@ def touching(call: Call, path: str) -> list[Message]:
 
 
 def faults(proof: Proof) -> list[str]:
-    """List the reasons for which a proof holds for no tree at all."""
+    """List the reasons why a proof is not valid for any tree."""
     return [
         *([f"the command exited with {proof.exit_code:d}"] if proof.exit_code else []),
         *(["the tree changed during the run"] if proof.changed_during_run else []),
