@@ -77,10 +77,10 @@ def test_restoring_over_messages_takes_force_and_keeps_what_was_there(machine, r
 
 
 def test_a_post_that_races_a_restore_is_not_lost(machine, record, file, monkeypatch):
-    keep_former, racers = backups._keep_former, []
+    back_up_current, racers = backups._back_up_current, []
 
     def with_a_post_after_it(*args, **kwargs):
-        kept = keep_former(*args, **kwargs)
+        kept = back_up_current(*args, **kwargs)
         racer = machine.start("post", "design", "-m", "Just now.", AGORA_HANDLE="bo")
         racers.append(racer)
         eventually(lambda: racer.poll() is not None or f" {racer.pid} " in waiting_for_locks())
@@ -91,7 +91,7 @@ def test_a_post_that_races_a_restore_is_not_lost(machine, record, file, monkeypa
 
     if not (locks := Path("/proc/locks")).exists():
         pytest.skip("only Linux shows who waits for a lock")
-    monkeypatch.setattr(backups, "_keep_former", with_a_post_after_it)
+    monkeypatch.setattr(backups, "_back_up_current", with_a_post_after_it)
 
     machine.client().restore(file, force=True)
 

@@ -34,7 +34,7 @@ def open_link(shell: Shell, login: logins.Login, url: str, *, browser: bool, ser
     link = addresses.link(url, login)
     result = {"url": url, "link": link, "handle": login.handle, "expires_at": login.expires_at}
     said = f"Open {link}\nIt logs you in as {login.handle}, once, within"
-    said += f" {spoken(logins.LASTS['link'])}. `agora web` gives a fresh link."
+    said += f" {spoken(logins.TTL['link'])}. `agora web` gives a fresh link."
     shell.done(result | {"serving": serving}, said + "\nCtrl-C stops the server." * serving)
     if browser and serving:  # a browser may hold on to its caller until it is closed
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

@@ -11,7 +11,7 @@ from agora.client.remote import address
 from agora.refusal import Refusal, Step
 from agora.square import limits
 from agora.square.authority import keys
-from agora.square.authority.keys import INVITE_LASTS, Key
+from agora.square.authority.keys import INVITE_TTL, Key
 from agora.square.call import Caller
 from agora.square.dispatcher import Request
 from agora.square.sessions import joining as seats
@@ -29,7 +29,7 @@ class Invite(NamedTuple):
     expires_at: float
 
 
-def create_invite(client: Client, handle: str, url: str, *, ttl: float = INVITE_LASTS) -> Invite:
+def create_invite(client: Client, handle: str, url: str, *, ttl: float = INVITE_TTL) -> Invite:
     """Make a single-use token with which `accept_invite` takes a member's seat at this hub."""
     address(url := url.rstrip("/"))
     made = client.call(keys.create_invite, handle, ttl=ttl)

@@ -85,7 +85,7 @@ def load(
             raise Refusal("bad_backup", f"{file} is damaged.", "Restore another backup.")
     with record.locked():  # from the first look on, or a post in between would be lost
         database = record.current()
-        kept = _keep_former(database, file, search_text, force=force)
+        kept = _back_up_current(database, file, search_text, force=force)
         put(database, file, search_text)
         return messages(database), kept
 
@@ -128,11 +128,11 @@ def copy_tables(source: Transaction, target: Transaction, search_text: SearchTex
     said = source.stream("SELECT position, body, data FROM messages")
     index.build(target, ((position, search_text(body, data)) for position, body, data in said))
     if _summary(source, list(tables)) != _summary(target, list(tables)):
-        said_so = "The copy's chain heads or row counts differ from the record's, so it was undone."
-        raise Refusal("bad_copy", said_so, Step("doctor"))
+        fact = "The copy's chain heads or row counts differ from the record's, so it was undone."
+        raise Refusal("bad_copy", fact, Step("doctor"))
 
 
-def _keep_former(
+def _back_up_current(
     database: "Database | Postgres", file: str, search_text: SearchText, *, force: bool
 ) -> str | None:
     try:

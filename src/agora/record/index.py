@@ -45,13 +45,13 @@ def matching(db: Transaction, words: list[str]) -> tuple[str, list[str]]:
             conditions.append(f"{'instr' if db.engine == 'sqlite' else 'strpos'}(m.body, ?) > 0")
             values.append(word)
     if phrases:
-        positions, sought = _holding(db, phrases)
+        positions, sought = _phrase_query(db, phrases)
         conditions.append(f"m.position IN ({positions})")
         values += sought
     return " AND ".join(conditions), values
 
 
-def _holding(db: Transaction, phrases: list[tuple[str, bool]]) -> tuple[str, list[str]]:
+def _phrase_query(db: Transaction, phrases: list[tuple[str, bool]]) -> tuple[str, list[str]]:
     if db.engine != "sqlite":
         from agora.record.postgres import search
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-FULL = 64 * 1024  # bytes
+MAX_SIZE = 64 * 1024  # bytes
 
 
 def notify_file(square: str, seat: str) -> str:
@@ -15,7 +15,7 @@ def append(path: str, lines: Sequence[str]) -> None:
     """Add lines to a log. A failure is ignored, since nothing depends on a log."""
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        if os.path.exists(path) and os.path.getsize(path) >= FULL:
+        if os.path.exists(path) and os.path.getsize(path) >= MAX_SIZE:
             os.replace(path, f"{path}.1")
         with open(path, "ab") as log:
             log.write("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))

@@ -55,7 +55,7 @@ def overlap(one: str, other: str) -> bool:
     for name, inner in ((one, other), (other, one)):
         if inner.startswith(f"{name}/") and _stem(name) == name:
             return True
-    return _meet(_names(one), _names(other), "**", _names_meet)
+    return _intersect(_names(one), _names(other), "**", _names_intersect)
 
 
 def contains(outer: str, inner: str) -> bool:
@@ -89,11 +89,11 @@ def _names(pattern: str) -> list[str]:
     return [*folders, "**", "*"] if last in ("", "**") else [*folders, last]
 
 
-def _names_meet(one: str, other: str) -> bool:
-    return one == other or _meet(one, other, "*", lambda a, b: a == b or "?" in (a, b))
+def _names_intersect(one: str, other: str) -> bool:
+    return one == other or _intersect(one, other, "*", lambda a, b: a == b or "?" in (a, b))
 
 
-def _meet(
+def _intersect(
     one: Sequence[str], other: Sequence[str], star: str, fit: Callable[[str, str], bool]
 ) -> bool:
     """Return whether some sequence matches both patterns.

@@ -8,7 +8,7 @@ from agora.refusal import Refusal, Step
 from agora.square import wire
 from agora.square.call import Call, marked
 
-KEPT = 3600  # seconds
+RETENTION = 3600  # seconds
 
 
 def once(
@@ -35,7 +35,7 @@ def once(
             call.db.write(
                 "DELETE FROM retries WHERE made_at < ?"
                 " AND position < (SELECT MIN(position) + 1000 FROM retries)",
-                call.now - KEPT,
+                call.now - RETENTION,
             )
     return result
 

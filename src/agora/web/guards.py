@@ -42,7 +42,7 @@ def keep(request: Request, response: Response, cookie: str) -> None:
     response.set_cookie(
         _name(request),
         cookie,
-        max_age=logins.LASTS["cookie"] if cookie else 0,
+        max_age=logins.TTL["cookie"] if cookie else 0,
         # Behind a proxy that ends TLS. A false header only makes its sender's cookie stricter.
         secure="https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto")),
         httponly=True,

@@ -12,7 +12,7 @@ from agora.text import listed
 from agora.workspace.workspace import HUBS, Workspace, labelled
 
 ADDRESS = "hub.json"
-GET_ONE = "Ask the hub's admin for an invite, and paste the line that it prints."
+INVITE_ADVICE = "Ask the hub's admin for an invite, and paste the line that it prints."
 
 
 class Keyring:
@@ -34,7 +34,9 @@ class Keyring:
             self.url = str(address["url"])
         else:
             said = f"{folder}, which held a hub's address and keys, is gone."
-            raise Refusal("no_key", said, f"{GET_ONE} `agora join --square repo` leaves the hub.")
+            raise Refusal(
+                "no_key", said, f"{INVITE_ADVICE} `agora join --square repo` leaves the hub."
+            )
 
     @classmethod
     def add(cls, workspace: Workspace, url: str, square: str) -> "Keyring":
@@ -65,7 +67,7 @@ class Keyring:
         if handle not in (held := self.held()):
             has = f" It has keys for {listed(list(held))}." if held else ""
             said = f"This machine has no key for {handle or 'you'} at {self.url}.{has}"
-            raise Refusal("no_key", said, GET_ONE)
+            raise Refusal("no_key", said, INVITE_ADVICE)
         return handle
 
     def held(self) -> dict[str, dict[str, object]]:
@@ -87,7 +89,9 @@ class Keyring:
 
 def _sendable(key: str) -> str:
     if not ((key := key.strip()).isascii() and key.replace("_", "").isalnum()):
-        raise Refusal("no_key", "There is no key for this hub here, or it is garbled.", GET_ONE)
+        raise Refusal(
+            "no_key", "There is no key for this hub here, or it is garbled.", INVITE_ADVICE
+        )
     return key
 
 

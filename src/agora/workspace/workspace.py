@@ -146,7 +146,7 @@ class Workspace:
             square = normalize("NFC", square)
         return os.path.join(self.home, square.lower())
 
-    def _memory(self, subject: str, key: str) -> str:
+    def _remembered_path(self, subject: str, key: str) -> str:
         from agora.record.chain import sha256
 
         return os.path.join(self.home, ".remembered", subject, sha256(os.fsencode(key)).hexdigest())
@@ -155,7 +155,7 @@ class Workspace:
         if not os.path.isdir(os.path.join(self.home, ".remembered", subject)):
             return ""  # the usual case, without the cost of loading a hash
         try:
-            with open(self._memory(subject, key), "rb") as file:
+            with open(self._remembered_path(subject, key), "rb") as file:
                 return os.fsdecode(file.read())
         except FileNotFoundError:
             return ""
@@ -165,7 +165,7 @@ class Workspace:
 
         try:
             make_folder(os.path.join(self.home, ".remembered"))
-            save(self._memory(subject, key), os.fsencode(value), 0o600)
+            save(self._remembered_path(subject, key), os.fsencode(value), 0o600)
         except OSError as fault:
             raise explain(fault, self.home) from None
 

@@ -40,7 +40,7 @@ def ballots(text):
     if form := re.match(votes._BALLOT, choice):
         with suppress(Refusal):
             names.split_id("".join(form[1].split()))
-    re.match(votes._NEARLY, choice)
+    re.match(votes._NEAR_BALLOT, choice)
     with suppress(Refusal):
         options = counting.checked_options(options)
         counting.spellings(options)

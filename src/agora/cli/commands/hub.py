@@ -73,7 +73,7 @@ WHOSE = Arg("handle", nargs="?", help="by default your own; another's takes the 
 @command(
     Arg("handle"),
     URL,
-    duration("--ttl", "how long the token can be used (24h)", default=rules.INVITE_LASTS),
+    duration("--ttl", "how long the token can be used (24h)", default=rules.INVITE_TTL),
     example="agora invite kim --url https://hub.example.org:8765",
 )
 def create_invite(shell: Shell, args: Args) -> None:

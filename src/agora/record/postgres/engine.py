@@ -77,7 +77,7 @@ class Postgres:
     def ring(self) -> None:
         doorbell.ring(self.folder)  # which also sweeps away the bells of those that died
         with suppress(psycopg.Error, Refusal):
-            self._first(f"NOTIFY {self.server.channel}")
+            self._execute_with_retry(f"NOTIFY {self.server.channel}")
 
     def listen(self, ring: Callable[[], None]) -> Listener:
         return Listener(self.server, ring)
@@ -89,12 +89,12 @@ class Postgres:
             yield
             return
         try:
-            self._first(f"SELECT pg_advisory_lock({self.server.number})")
+            self._execute_with_retry(f"SELECT pg_advisory_lock({self.server.number})")
             self._locked = True
             yield
         finally:
             self._locked = False
-            self._tidy("SELECT pg_advisory_unlock_all()")
+            self._clean_up("SELECT pg_advisory_unlock_all()")
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[Transaction]:
@@ -110,7 +110,7 @@ class Postgres:
                 raise errors.InFailedSqlTransaction("a failed statement undid the transaction")
         finally:
             if self._connection and self._connection.info.transaction_status:
-                self._tidy("ROLLBACK")
+                self._clean_up("ROLLBACK")
 
     @contextmanager
     def blank(self) -> Iterator[Transaction]:
@@ -124,7 +124,7 @@ class Postgres:
 
     def is_vacant(self) -> bool:
         """Return whether the schema is missing or empty. Refuse another program's schema."""
-        self._first("SELECT")
+        self._execute_with_retry("SELECT")
         if (tables := schema.tables(self.connection)) and schema.FORMAT not in tables:
             raise Refusal(
                 "not_empty",
@@ -153,7 +153,7 @@ class Postgres:
         except errors.LockNotAvailable:
             return False
         finally:
-            self._tidy("RESET lock_timeout")
+            self._clean_up("RESET lock_timeout")
         return True
 
     def _open(self) -> Connection:
@@ -172,7 +172,7 @@ class Postgres:
             raise
         return connection
 
-    def _first(self, sql: str) -> psycopg.Cursor[Row]:
+    def _execute_with_retry(self, sql: str) -> psycopg.Cursor[Row]:
         """Run a statement that is safe to repeat, reconnecting once if the connection has died.
 
         The death of an idle connection shows only when it is next used.
@@ -188,7 +188,7 @@ class Postgres:
     def _begin(self) -> int:
         """Start a transaction, and return the record's format."""
         try:
-            cursor = self._first(
+            cursor = self._execute_with_retry(
                 f"BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK {schema.FORMAT} IN ACCESS SHARE MODE;"
                 f" SELECT version FROM {schema.FORMAT}"
             )
@@ -206,7 +206,7 @@ class Postgres:
             pass
         return migrations.readable(cursor.fetchall()[0][0], f"The {self.server.place}")
 
-    def _tidy(self, sql: str) -> None:
+    def _clean_up(self, sql: str) -> None:
         """Run a statement that cleans up. If it fails, closing the connection does the same."""
         if connection := self._connection:
             try:

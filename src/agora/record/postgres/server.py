@@ -26,11 +26,11 @@ DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 # libpq gives a failed login no code, only words.
-_TURNED_AWAY = re.compile(
+_LOGIN_FAILED = re.compile(
     r"authentication failed|no password supplied|does not exist|pg_hba\.conf|permission denied"
     r"|not permitted to log in|invalid \S+ value"
 )
-LONGEST_PAUSE = 2.0  # seconds
+MAX_BACKOFF = 2.0  # seconds
 
 
 class Server:
@@ -71,7 +71,7 @@ class Server:
             said = f"The disk of PostgreSQL at {self.name} is full. Nothing was stored."
             return Refusal("disk_full", said, "Free some space there, then try again.")
         if isinstance(fault, errors.InsufficientPrivilege) or (
-            not state and _TURNED_AWAY.search(cause)
+            not state and _LOGIN_FAILED.search(cause)
         ):
             return Refusal(
                 "database_refused",
@@ -108,14 +108,14 @@ class Listener:
     def _listen(self, server: Server, ring: Callable[[], None]) -> None:
         pause = 0.0
         while not self._closed.wait(pause):
-            pause = min(2 * pause + 0.1, LONGEST_PAUSE)
+            pause = min(2 * pause + 0.1, MAX_BACKOFF)
             with suppress(psycopg.Error, Refusal), server.connect() as connection:
                 connection.execute(f"LISTEN {server.channel}")
                 pause = 0.1
                 ring()
                 try:
                     while not self._closed.is_set():
-                        for _ in connection.notifies(timeout=LONGEST_PAUSE, stop_after=1):
+                        for _ in connection.notifies(timeout=MAX_BACKOFF, stop_after=1):
                             ring()
                 finally:
                     ring()

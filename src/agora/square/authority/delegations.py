@@ -14,7 +14,7 @@ from agora.square.seats.identity import existing, is_operator
 from agora.square.seats.powers import POWERS
 from agora.text import quoted
 
-LASTS = UNITS["d"]
+DEFAULT_TTL = UNITS["d"]
 
 
 class Delegation(NamedTuple):
@@ -27,12 +27,14 @@ class Delegation(NamedTuple):
 @for_admin
 @for_guests
 @unmetered
-def delegate(call: Call, handle: str, powers: Sequence[str], *, ttl: float = LASTS) -> Delegation:
+def delegate(
+    call: Call, handle: str, powers: Sequence[str], *, ttl: float = DEFAULT_TTL
+) -> Delegation:
     """Lend a seat powers for `ttl` seconds, in place of any that it was lent before.
 
     They are ruling, operational, reporting and moderation.
     """
-    seat, granted = existing(call, names.handle(handle)), _known(powers)
+    seat, granted = existing(call, names.handle(handle)), _parse_powers(powers)
     if is_operator(call, seat):
         raise Refusal("is_operator", f"{seat} is an operator, with every power.", Step("roster"))
     if not (length := durations.seconds(ttl)):
@@ -87,7 +89,7 @@ def _tell(call: Call, seat: str, happened: str, said: str, **facts: object) -> M
     )
 
 
-def _known(given: Sequence[str]) -> list[str]:
+def _parse_powers(given: Sequence[str]) -> list[str]:
     typed = (given if isinstance(given, str) else ",".join(given)).lower().replace(",", " ").split()
     unknown = [word for word in typed if word not in POWERS]
     if unknown or not typed:

@@ -36,14 +36,14 @@ def review(call: Call, operation: Callable[..., object]) -> None:
     marking and joining.
     """
     if call.said and not (marked(operation, "while_paused") or marked(operation, "for_admin")):
-        require_voice(call)
+        require_unpaused(call)
         if call.operator:
             from agora.square.authority import rate_limit
 
             rate_limit.detect_burst(call)
 
 
-def require_voice(call: Call) -> None:
+def require_unpaused(call: Call) -> None:
     """Refuse a member that tries to post while the square is paused."""
     if call.paused and not in_charge(call):
         from agora.square.authority import pausing

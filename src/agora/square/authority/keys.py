@@ -23,7 +23,7 @@ from agora.square.call import (
 from agora.square.messaging import messages, threads
 from agora.square.seats import identity
 
-INVITE_LASTS = durations.UNITS["d"]
+INVITE_TTL = durations.UNITS["d"]
 
 
 class Key(NamedTuple):
@@ -57,7 +57,7 @@ class KeyHolder(NamedTuple):
 @gives_key
 def register(call: Call, handle: str, *, operator: bool = False) -> Key:
     """Make a seat and its key. Only here can a remote seat become an operator."""
-    handle = _free(call, handle)
+    handle = _unused_handle(call, handle)
     if operator and _exists(call, handle) and not identity.is_operator(call, handle):
         raise Refusal(
             "seat_exists",
@@ -65,8 +65,8 @@ def register(call: Call, handle: str, *, operator: bool = False) -> Key:
             "Register another handle.",
         )
     if not operator:
-        _not_operator(call, handle)
-    _seat(call, handle, operator=operator)
+        _refuse_operator(call, handle)
+    _ensure_seat(call, handle, operator=operator)
     _log(
         call,
         "registered",
@@ -80,9 +80,9 @@ def register(call: Call, handle: str, *, operator: bool = False) -> Key:
 @for_guests
 @unmetered
 @gives_key
-def create_invite(call: Call, handle: str, *, ttl: float = INVITE_LASTS) -> Key:
+def create_invite(call: Call, handle: str, *, ttl: float = INVITE_TTL) -> Key:
     """Make an invite that gives one caller a member's seat, replacing the seat's earlier invite."""
-    _not_operator(call, handle := _free(call, handle))
+    _refuse_operator(call, handle := _unused_handle(call, handle))
     call.db.write("DELETE FROM keys WHERE kind = 'invite' AND handle = ?", handle)
     return _issue(call, "invite", handle, call.now + durations.seconds(ttl))
 
@@ -104,8 +104,8 @@ def accept_invite(call: Call, key_digest: str) -> str:
         return str(handle)
     if became is not None or call.db.row("SELECT 1 FROM keys WHERE digest = ?", key_digest):
         raise identity.bad_key()
-    _not_operator(call, _free(call, handle))
-    _seat(call, handle, operator=False)
+    _refuse_operator(call, _unused_handle(call, handle))
+    _ensure_seat(call, handle, operator=False)
     call.db.write("UPDATE keys SET became = ? WHERE digest = ?", key_digest, call.caller.key)
     call.db.insert("keys", digest=key_digest, kind="seat", handle=handle)
     _log(call, "registered", f"{handle} joined by an invite.")
@@ -119,7 +119,7 @@ def accept_invite(call: Call, key_digest: str) -> str:
 @while_paused
 def rotate_key(call: Call, handle: str | None = None) -> Key:
     """Replace your key, or as the admin any seat's. The old one's connections end."""
-    handle = _own_or_any(call, handle)
+    handle = _target_handle(call, handle)
     if not call.admin:
         rate_limit.stop_flood(call, call.seat)
     if not call.db.write("DELETE FROM keys WHERE kind = 'seat' AND handle = ?", handle):
@@ -134,7 +134,7 @@ def rotate_key(call: Call, handle: str | None = None) -> Key:
 @while_paused
 def revoke_key(call: Call, handle: str | None = None) -> None:
     """Revoke your key, or as the admin any seat's key or invite. Its connections end too."""
-    handle = _own_or_any(call, handle)
+    handle = _target_handle(call, handle)
     if not call.db.write("DELETE FROM keys WHERE kind <> 'admin' AND handle = ?", handle):
         raise _no_key(handle)
     _log(call, "key_revoked", f"The key or invite of {handle} was revoked.")
@@ -198,7 +198,7 @@ def _issue(call: Call, kind: str, handle: str, expires_at: float | None = None) 
     return Key(handle, key, square_id(call), identity.is_operator(call, handle), expires_at)
 
 
-def _free(call: Call, handle: str) -> str:
+def _unused_handle(call: Call, handle: str) -> str:
     if (handle := names.handle(handle)) == SQUARE:
         raise Refusal("reserved_handle", f"{handle} is the square's own handle.", "Choose another.")
     if call.db.row("SELECT 1 FROM keys WHERE kind = 'seat' AND handle = ?", handle):
@@ -208,7 +208,7 @@ def _free(call: Call, handle: str) -> str:
     return handle
 
 
-def _not_operator(call: Call, handle: str) -> None:
+def _refuse_operator(call: Call, handle: str) -> None:
     if identity.is_operator(call, handle) or (call.caller.login and handle == identity.login(call)):
         step = Step("register", handle=handle, operator=True)
         raise Refusal("reserved_handle", f"{handle} is a person's handle, not a member's.", step)
@@ -218,14 +218,14 @@ def _exists(call: Call, handle: str) -> bool:
     return handle in identity.all_handles(call)
 
 
-def _seat(call: Call, handle: str, *, operator: bool) -> None:
+def _ensure_seat(call: Call, handle: str, *, operator: bool) -> None:
     if not _exists(call, handle):
         nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
         kind = "operator" if operator else "member"
         call.db.insert("seats", handle=handle, kind=kind, seen_at=call.now, **nowhere)
 
 
-def _own_or_any(call: Call, handle: str | None) -> str:
+def _target_handle(call: Call, handle: str | None) -> str:
     wanted = call.seat if handle is None else names.handle(handle)
     if not (call.scope == "key" and wanted == call.seat):
         identity.require_admin(call.admin)

@@ -18,9 +18,9 @@ from agora.square.call import (
 from agora.square.messaging import threads
 from agora.square.seats import identity
 
-LASTS = {"link": 10 * UNITS["m"], "cookie": 7 * UNITS["d"]}
+TTL = {"link": 10 * UNITS["m"], "cookie": 7 * UNITS["d"]}
 KEPT = 20  # of each kind, a seat
-FRESH = "Run `agora web` for a fresh link."
+NEW_LINK_ADVICE = "Run `agora web` for a fresh link."
 
 
 class Login(NamedTuple):
@@ -52,7 +52,7 @@ def create_login(call: Call) -> Login:
 def exchange_login(call: Call, token: str) -> Login:
     """Trade a link's token for a cookie."""
     if not (caller := _find(call, "link", token)):
-        raise Refusal("no_login", "That link has been used, or has expired.", FRESH)
+        raise Refusal("no_login", "That link has been used, or has expired.", NEW_LINK_ADVICE)
     call.db.write("DELETE FROM page_logins WHERE digest = ?", keys.digest(token))
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", caller.handle):
         identity.act_as(Call(caller, call.now, call.db), caller.handle, "person", operator=True)
@@ -68,7 +68,7 @@ def logged_in(call: Call, cookie: str) -> Caller:
     That caller has no worktree, so its calls do not move the seat.
     """
     if not (caller := _find(call, "cookie", cookie)):
-        raise Refusal("no_login", "You are not logged in.", FRESH)
+        raise Refusal("no_login", "You are not logged in.", NEW_LINK_ADVICE)
     return caller
 
 
@@ -100,7 +100,7 @@ def _find(call: Call, kind: str, secret: str) -> Caller | None:
 
 
 def _issue(call: Call, kind: str, caller: Caller) -> Login:
-    login = Login(caller.handle, keys.new_key(), call.now + LASTS[kind])
+    login = Login(caller.handle, keys.new_key(), call.now + TTL[kind])
     call.db.write(
         "DELETE FROM page_logins WHERE expires_at <= ? OR (handle = ? AND kind = ? AND digest NOT"
         " IN (SELECT digest FROM page_logins WHERE handle = ? AND kind = ?"

@@ -10,7 +10,7 @@ from agora.square.seats.identity import operators
 
 BURST = 20
 SLACK = 1e-3  # seconds, for rounding
-LOOKED_AT = 5000  # of the latest messages, to find a flood
+FLOOD_SCAN_LIMIT = 5000  # of the latest messages, to find a flood
 OPERATOR_POSTS = 6
 OPERATOR_WINDOW = 15  # seconds
 
@@ -42,7 +42,7 @@ def stop_flood(call: Call, author: str) -> None:
     recent = call.db.value(
         "SELECT COUNT(*) FROM messages WHERE position > (SELECT MAX(position) FROM messages) - ?"
         " AND author || '' = ? AND created_at > ?",  # the `||` keeps it off the author's index
-        LOOKED_AT,
+        FLOOD_SCAN_LIMIT,
         author,
         call.now - 60,
     )

@@ -58,7 +58,7 @@ def ask(
     if within is not None:
         draft.data |= {"default": default, "default_at": call.now + durations.seconds(within)}
     message = draft.send("ask", key)
-    _oblige(call, message, parts)
+    _create_obligations(call, message, parts)
     return message
 
 
@@ -85,7 +85,7 @@ def settle(call: Call) -> float | None:
             elif due_at < end:
                 _escalate(call, messages.at(call, thread, seq), step)
         if end <= call.now:
-            _go_ahead(call, messages.at(call, thread, seq))
+            _apply_default(call, messages.at(call, thread, seq))
         elif default_at:
             upcoming.append(default_at)
     return min(upcoming, default=None)
@@ -111,7 +111,7 @@ def ask_person(call: Call, thread: str, body: str, *, blocking: bool = False) ->
     return ask(draft, None, blocking=blocking, questions=(), default=None, within=None)
 
 
-def _oblige(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:
+def _create_obligations(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:
     default_at = ask.data.get("default_at")
     for part, debtors in parts.items():
         for debtor in debtors or [ANYONE]:
@@ -155,7 +155,7 @@ def _escalate(call: Call, ask: Message, step: int) -> None:
     messages.notice(call, ask, "escalated", said, to, author=SQUARE, step=step, debtors=debtors)
 
 
-def _go_ahead(call: Call, ask: Message) -> None:
+def _apply_default(call: Call, ask: Message) -> None:
     silent = [seat for seat in debts.close(call, ask, "defaulted") if seat != ANYONE]
     said = f"{ask.id}: no answer, going ahead with {ask.data['default']}"
     said += f"\nUnanswered by {listed(silent)}." if silent else ""

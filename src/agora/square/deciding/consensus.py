@@ -30,9 +30,9 @@ def consensus(options: Sequence[str], rankings: Collection[Ranking], seats: int)
     first = counted.counts
     second = tally(options, [ranking[1:2] for ranking in rankings]).counts
     support = {option: (first[option], second[option]) for option in options}
-    leader, *level_with_it = (o for o in options if support[o] == max(support.values()))
+    leader, *tied = (o for o in options if support[o] == max(support.values()))
     share = Fraction(first[leader], seats)
-    if counted.outcome == NO_QUORUM or level_with_it:
+    if counted.outcome == NO_QUORUM or tied:
         level = NO_QUORUM if counted.outcome == NO_QUORUM else NONE
         return Consensus(level, None, len(rankings), seats, first, second)
     level = STRONG if share == 1 else WORKING if share >= TWO_THIRDS else PARTIAL

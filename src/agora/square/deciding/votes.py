@@ -37,7 +37,7 @@ BALLOT_LENGTH = 500  # characters a ballot
 BALLOTS_A_VOTER = 10  # ballots a voter
 # Left to `re` to compile on first use, since most commands never meet a ballot.
 _BALLOT = r"(?is)\s*+vote\s++(\S{1,140}?\s*+#\s*+\d++|#?\d++)\s*+[:：](.*)"
-_NEARLY = (
+_NEAR_BALLOT = (
     r"(?i)\s*+vote(?:\s*+[:：]|\s++\S{1,140}?\s*+[:：])"
     # With a vote's id it may also stand in quotes or code marks, or be the command or a sentence.
     r"|\W*+(?:(?:agora|i|my)\s++)?vote(?:\s++(?:cast|for|in|on))?\s++\S{1,140}?\s*+#\s*+\d"
@@ -146,7 +146,7 @@ def open_vote(
     if not (length := durations.seconds(closes_in)):
         raise Refusal("bad_duration", "A vote needs some time.", "Write it like 90s, 30m or 2h.")
     thread = threads.for_writing(call, thread)
-    voters = _usual_voters(call, thread) if voters is None else names.handles(voters)
+    voters = _default_voters(call, thread) if voters is None else names.handles(voters)
     if not voters:
         raise Refusal(
             "no_voters",
@@ -262,7 +262,7 @@ def from_direct_message(call: Call, thread: str, body: str, key: str | None) -> 
         return None
     chair = pair[1] if pair[0] == call.seat else pair[0]
     if not (form := re.match(_BALLOT, body)):
-        if re.match(_NEARLY, body) and (meant := _open_to_caller(call, chair)):
+        if re.match(_NEAR_BALLOT, body) and (meant := _open_to_caller(call, chair)):
             raise _not_a_ballot(meant, "That looks like a ballot, but is not `vote ID: CHOICE`.")
         return None
     try:
@@ -382,7 +382,7 @@ def option_names(ranking: Ranking, options: list[str]) -> list[str]:
     return [options[index] for index in ranking] or [ABSTAIN]
 
 
-def _usual_voters(call: Call, thread: str) -> list[str]:
+def _default_voters(call: Call, thread: str) -> list[str]:
     # Workers and a program's seats read no mail, so they vote only where a job has them do it.
     here = call.db.column(
         "SELECT handle FROM seats WHERE seen_at >= ? AND run IS NULL"

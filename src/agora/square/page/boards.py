@@ -48,7 +48,7 @@ def blocked(call: Call) -> list[Card]:
 
 @reads
 @internal
-def task_sheet(call: Call, number: int) -> TaskDetails:
+def task_details(call: Call, number: int) -> TaskDetails:
     """Get a task, with its worker runs and its proofs."""
     task = board.show_task(call, number)
     runs = worker_runs.select(call, "j.kind IN ('work', 'review') AND j.subject = ?", str(number))
@@ -68,7 +68,7 @@ def open_board(call: Call) -> list[Task]:
 
 @reads
 @internal
-def helm(call: Call, name: str) -> ProjectControls:
+def project_controls(call: Call, name: str) -> ProjectControls:
     """Return whether you may trigger and stop a project, and its motions."""
     project = projects.find(call, name)
     steerable = _passes(lambda: projects.require_say(call, project, "steer"))

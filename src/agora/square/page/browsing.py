@@ -16,7 +16,7 @@ from agora.square.messaging.messages import Message
 from agora.square.talk import thread_management
 from agora.square.talk.thread_management import Thread
 
-WIDEST = 300  # messages a window
+MAX_WINDOW = 300  # messages a window
 
 
 class Window(NamedTuple):
@@ -39,7 +39,7 @@ class ThreadPreview(NamedTuple):
 
 @reads
 @internal
-def glimpses(call: Call, limit: int, *, archived: bool = False) -> list[ThreadPreview]:
+def thread_previews(call: Call, limit: int, *, archived: bool = False) -> list[ThreadPreview]:
     """List the same threads as `latest_threads`, each with its first and its latest message."""
     ends = "WHERE thread = ? AND seq IN (1, ?) ORDER BY seq"
     return [
@@ -70,7 +70,7 @@ def window(call: Call, thread: str, first: int | None = None, last: int | None =
     found = thread_management.describe(call, name := threads.for_reading(call, thread))
     last = found.messages if last is None else max(1, min(last, found.messages))
     first = last - limits.SHOWN + 1 if first is None else min(first, last)
-    span = ("thread = ? AND seq BETWEEN ? AND ?", name, max(first, last - WIDEST + 1), last)
+    span = ("thread = ? AND seq BETWEEN ? AND ?", name, max(first, last - MAX_WINDOW + 1), last)
     shown = messages.select(call, f"WHERE {span[0]} ORDER BY seq", *span[1:])
     return Window(
         found,

@@ -3,7 +3,7 @@
 from agora.square.call import Call
 from agora.square.talk import relay
 
-_QUIET = (
+_SILENT_WRITES = (
     "SELECT session, seat, state, listener FROM presence ORDER BY session",
     "SELECT handle, branch, session FROM seats WHERE run IS NULL ORDER BY handle",
     "SELECT worktree, path, owner FROM quiet_claims ORDER BY worktree, path",
@@ -14,4 +14,4 @@ _QUIET = (
 
 def stamp(call: Call) -> object:
     """Return a value that changes whenever something is said, or a seat or a radar reports."""
-    return relay.end(call), [call.db.rows(sql) for sql in _QUIET]
+    return relay.end(call), [call.db.rows(sql) for sql in _SILENT_WRITES]

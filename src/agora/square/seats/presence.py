@@ -6,7 +6,7 @@ from agora.square.seats.identity import ACTIVE
 
 HEARTBEAT = 30  # seconds between a listener's signs of life
 STALE = 3 * HEARTBEAT
-BELIEVED = 3600  # seconds for which a hook's report holds: a killed session reports no end
+REPORT_TTL = 3600  # seconds for which a hook's report holds: a killed session reports no end
 
 
 def report(call: Call, **columns: object) -> None:
@@ -48,7 +48,7 @@ def reachability(call: Call, handle: str, last_session: str, seen_at: float) -> 
     beats = [beat for *_, token, beat in rows if token]
     listener = "none" if not beats else "armed" if call.now - max(beats) < STALE else "stale"
     for state in ("working", "idle"):
-        if state in states.values() and call.now - seen_at < BELIEVED:
+        if state in states.values() and call.now - seen_at < REPORT_TTL:
             return state, listener
     gone = not last_session or (states.get(last_session) == "ended" and listener != "armed")
     return "offline" if gone or call.now - seen_at > ACTIVE else "active", listener

@@ -13,7 +13,7 @@ from agora.square.talk import reading
 
 REMINDERS = 2  # of one debt
 BACK_OFF = 60  # seconds between them
-IN_A_ROW = 5  # Claude Code gives up at 8, and loses the turn's result
+MAX_REPROMPTS = 5  # Claude Code gives up at 8, and loses the turn's result
 
 
 class News(NamedTuple):
@@ -36,7 +36,7 @@ def start_session(
 
     A session that was `cleared` keeps its process's seat.
     """
-    process = _own(call, process)
+    process = _scoped_process(call, process)
     if cleared and process:
         sql = "SELECT seat FROM presence WHERE process = ? AND state <> 'ended' ORDER BY session"
         if not call.seat and (former := call.db.value(sql, process)):
@@ -57,7 +57,7 @@ def begin_turn(call: Call, *, process: str = "") -> bool:
     """Begin a turn, joining if need be. Return True if the session has yet to get its recap."""
     if not call.seat:
         start_session(call, process=process)
-    presence.report(call, state="working", process=_own(call, process))
+    presence.report(call, state="working", process=_scoped_process(call, process))
     return not presence.reported(call, "recapped")
 
 
@@ -72,13 +72,13 @@ def session_news(call: Call) -> News | None:
         return None
     found = messages.select(
         call,
-        f"{_fresh(call)} ORDER BY d.critical DESC, EXISTS (SELECT 1 FROM obligations o"
+        f"{_unshown_mail(call)} ORDER BY d.critical DESC, EXISTS (SELECT 1 FROM obligations o"
         " WHERE o.thread = m.thread AND o.seq = m.seq AND o.debtor = d.recipient"
         " AND o.state = 'open') DESC, d.position LIMIT ?",
         call.seat,
         limits.SHOWN,
     )
-    total = call.db.value(f"SELECT COUNT(*) FROM messages m {_fresh(call)}", call.seat)
+    total = call.db.value(f"SELECT COUNT(*) FROM messages m {_unshown_mail(call)}", call.seat)
     owed = tuple(f"{thread}#{seq}" for thread, seq, _ in owed_by(call, call.seat))
     return News(call.seat, Page(found, total - len(found), 0, owed), _unbriefed(call))
 
@@ -107,9 +107,9 @@ def note_told(
         call.db.write("UPDATE edits SET briefed = 1 WHERE seat = ? AND path = ?", call.seat, path)
     if recapped:
         presence.report(call, recapped=1)
-    if call.db.row(f"SELECT 1 FROM messages m {_fresh(call)} LIMIT 1", call.seat) or _unbriefed(
-        call
-    ):
+    if call.db.row(
+        f"SELECT 1 FROM messages m {_unshown_mail(call)} LIMIT 1", call.seat
+    ) or _unbriefed(call):
         call.stirred.add(call.seat)
     else:
         call.caught_up = not call.blocked  # a block lifts without a delivery
@@ -125,7 +125,7 @@ def end_turn(call: Call, *, may_go_on: bool = True) -> bool:
     if not call.seat:
         return False
     reprompts = presence.reported(call, "reprompts")
-    if may_go_on and not call.paused and reprompts < IN_A_ROW:
+    if may_go_on and not call.paused and reprompts < MAX_REPROMPTS:
         due = call.db.write(
             "UPDATE obligations SET reminders = reminders + 1, reminded_at = ?"
             " WHERE debtor = ? AND state = 'open' AND reminders < ? AND reminded_at <= ?",
@@ -180,7 +180,7 @@ def _step_away(call: Call, how: str) -> None:
             messages.notice(call, ask, "left_owing", said, [asker])
 
 
-def _own(call: Call, process: str) -> str:
+def _scoped_process(call: Call, process: str) -> str:
     """Prefix a process's id with the caller's key.
 
     No process that a key reports can pass for a local one, or for another key's.
@@ -188,7 +188,7 @@ def _own(call: Call, process: str) -> str:
     return process and f"{call.caller.key[:16]}{process}"
 
 
-def _fresh(call: Call) -> str:
+def _unshown_mail(call: Call) -> str:
     return (
         "JOIN deliveries d ON d.position = m.position"
         f" WHERE d.recipient = ? AND d.seen_at IS NULL AND d.previewed = 0{seen.unblocked(call)}"

@@ -11,10 +11,10 @@ from agora.square.messaging import messages, seen
 from agora.square.messaging.messages import Message
 from agora.square.seats import identity, presence
 
-MOST, WINDOW = 8, 600  # wakes by one peer, in so many seconds
+MAX_WAKES, WINDOW = 8, 600  # wakes by one peer, in so many seconds
 # A turn that the person interrupts reports no end. Mail that no hook has fetched in this many
 # seconds wakes a seat that still counts as working.
-UNFETCHED = 120
+FETCH_TIMEOUT = 120
 
 
 class Wake(NamedTuple):
@@ -68,7 +68,7 @@ def hear_wake(call: Call, token: str, *, when_idle: bool = False) -> Heard:
         presence.report(call, listened_at=call.now)
     found = waiting(call)
     if not found or (
-        when_idle and row[0] == "working" and call.now - found[0].created_at < UNFETCHED
+        when_idle and row[0] == "working" and call.now - found[0].created_at < FETCH_TIMEOUT
     ):
         return Heard(None, False)
     flags = sorted({flag for message in found for flag in _flags(message)})
@@ -100,7 +100,7 @@ def waiting(call: Call) -> list[Message]:
     spent = [
         peer
         for peer, count in Counter(call.db.column(sql, call.seat, call.now - WINDOW)).items()
-        if count >= MOST and peer != SQUARE and not identity.is_operator(call, peer)
+        if count >= MAX_WAKES and peer != SQUARE and not identity.is_operator(call, peer)
     ]
     return messages.select(
         call,

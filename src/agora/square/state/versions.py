@@ -45,8 +45,8 @@ def require_version(name: str, found: int, expected: int | None, reread: Step) -
             "Versions count from 1, and 0 means that it must not exist yet.",
         )
     fact = f"{name} is at version {found}" if found else f"{name} does not exist (version 0)"
-    hope = f"version {expected}" if expected else "it not to exist"
-    raise Refusal("version_conflict", f"{fact}, and you expected {hope}.", reread)
+    wanted = f"version {expected}" if expected else "it not to exist"
+    raise Refusal("version_conflict", f"{fact}, and you expected {wanted}.", reread)
 
 
 def require_intact(event: Message, content: bytes) -> None:

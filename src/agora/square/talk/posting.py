@@ -52,11 +52,13 @@ def post(
         return taken
     asking = bool(blocking or questions or default is not None)
     type = _known_type(type or ("ask" if asking else "reply" if reply_to else "note"))
-    _needs(type == "ask" or not asking, "Blocking, questions and a default belong to an ask.")
-    _needs(within is None or type in ("ask", "decide"), "Only an ask or a decision has a deadline.")
-    _needs(type != "decide" or not attach, "A decision takes no attachment.")
+    _require(type == "ask" or not asking, "Blocking, questions and a default belong to an ask.")
+    _require(
+        within is None or type in ("ask", "decide"), "Only an ask or a decision has a deadline."
+    )
+    _require(type != "decide" or not attach, "A decision takes no attachment.")
     if answers or decline:
-        _needs(bool(reply_to) and type != "decide", "Only a reply answers parts, or declines.")
+        _require(bool(reply_to) and type != "decide", "Only a reply answers parts, or declines.")
     if type == "decide":
         from agora.square.deciding.decisions import decide
 
@@ -108,7 +110,7 @@ def dm(
     return post(call, f"@{names.handle(handle)}", body, type=type, reply_to=reply_to, key=key)
 
 
-def _needs(condition: bool, rule: str) -> None:
+def _require(condition: bool, rule: str) -> None:
     if not condition:
         raise Refusal("bad_argument", rule, "Drop that option, or change the type or the parent.")
 

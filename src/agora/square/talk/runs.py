@@ -80,7 +80,7 @@ def start(call: Call, kind: str, roles: Sequence[str] = (), *, private: bool = F
 @writes
 def lead_run(call: Call, thread: str) -> Run:
     """Take the lead of a run of yours, and get its state so far. An earlier leader must stop."""
-    thread = _own(call, thread)
+    thread = _require_own_run(call, thread)
     call.db.write("UPDATE runs SET term = term + 1 WHERE thread = ?", thread)
     ((owner, term),) = call.db.rows("SELECT owner, term FROM runs WHERE thread = ?", thread)
     sql = "SELECT key, seq, usage FROM run_turns WHERE thread = ? ORDER BY seq, key"
@@ -165,7 +165,7 @@ def close_round(
     Each has its key, its usage and its facts in `data["turn"]`.
     """
     thread = threads.for_writing(call, led(call, thread, term))
-    gate.require_voice(call)
+    gate.require_unpaused(call)
     keys = [keys] if isinstance(keys, str) else keys
     limits.at_most(ROLES, len(keys), "turns a round")
     to = [owner for owner in [_owner(call, thread)] if threads.may_read(call, thread, owner)]
@@ -175,7 +175,7 @@ def close_round(
 @writes
 def refer_run(call: Call, thread: str, body: str) -> Message:
     """Ask the operators, once, what a run could not settle. With none, it is an open ask."""
-    thread = _own(call, thread)
+    thread = _require_own_run(call, thread)
     limits.check_body(body)
     draft = Draft(call, thread, body)
     draft.data = {}
@@ -219,7 +219,7 @@ def _owner(call: Call, thread: str) -> str:
     return str(call.db.value("SELECT owner FROM runs WHERE thread = ?", thread) or "")
 
 
-def _own(call: Call, thread: str) -> str:
+def _require_own_run(call: Call, thread: str) -> str:
     if not (owner := _owner(call, thread := threads.for_reading(call, thread))):
         raise Refusal("not_a_run", f"{thread} is an ordinary thread, not a run's.", Step("threads"))
     if owner != call.seat and not call.operator:
@@ -233,7 +233,7 @@ def _own(call: Call, thread: str) -> str:
 
 def led(call: Call, thread: str, term: int) -> str:
     """Return the run's thread, or refuse a caller that no longer leads it."""
-    thread = _own(call, thread)
+    thread = _require_own_run(call, thread)
     if term != call.db.value("SELECT term FROM runs WHERE thread = ?", thread):
         said = f"Another process has taken the lead of {thread}, and goes on with it."
         raise Refusal("taken_over", said, Step("tail", thread=thread))

@@ -57,7 +57,7 @@ def create_thread(call: Call, name: str, *, private: bool = False, purpose: str 
 @writes
 def invite_to_thread(call: Call, thread: str, handles: Sequence[str]) -> Thread:
     """Bring seats into a thread, and tell them. In a private one, only its owner can."""
-    thread = access.for_writing(call, _shared(call, thread))
+    thread = access.for_writing(call, _require_not_direct(call, thread))
     if access.kind(call, thread) == "private":
         access.require_owner(call, thread, "invite")
     seats = [existing(call, handle) for handle in names.handles(handles)]
@@ -69,7 +69,7 @@ def invite_to_thread(call: Call, thread: str, handles: Sequence[str]) -> Thread:
 @writes
 def leave_thread(call: Call, thread: str) -> Thread:
     """Leave a thread. If you own it, it passes to the member who has been in it longest."""
-    thread = _shared(call, thread)
+    thread = _require_not_direct(call, thread)
     if call.seat not in (members := access.members(call, thread)):
         return describe(call, thread)
     private = access.kind(call, thread) == "private"
@@ -131,7 +131,7 @@ def reopen_thread(call: Call, thread: str) -> Thread:
 
 
 def _set_archived(call: Call, thread: str, archived: bool) -> Thread:
-    thread = _shared(call, thread)
+    thread = _require_not_direct(call, thread)
     if access.owner(call, thread) == SQUARE:
         raise Refusal("own_thread", f"The square writes to {thread} itself.", Step("threads"))
     access.require_owner(call, thread, "archive or reopen it", "operational")
@@ -142,7 +142,7 @@ def _set_archived(call: Call, thread: str, archived: bool) -> Thread:
     return describe(call, thread)
 
 
-def _shared(call: Call, thread: str) -> str:
+def _require_not_direct(call: Call, thread: str) -> str:
     if access.kind(call, thread := access.for_reading(call, thread)) == "direct":
         raise Refusal(
             "direct_thread",

@@ -24,8 +24,8 @@ KINDS = ("conflict", "check", "claim", "overlap")  # the gravest first
 FAILURES = ("conflict", "check")
 PATHS = 50  # in a message's data
 REPORT_TTL = UNITS["d"]  # a machine that has been silent for this long is left out
-RENEWED = UNITS["h"]
-COMPARED = 1000  # worktrees; each is compared with every other
+REPORT_REFRESH = UNITS["h"]
+MAX_COMPARED = 1000  # worktrees; each is compared with every other
 HUB = "hub"  # what the others call the record's own machine
 
 
@@ -107,7 +107,7 @@ def report_collisions(
     for collision in collisions:
         _check(collision, handles)
     clone = f"{call.caller.machine}:{clone}"
-    return tell_news(call, clone, collisions, checked=checked, unread=unread)
+    return notify_new_collisions(call, clone, collisions, checked=checked, unread=unread)
 
 
 @reads  # it takes the write lock only when one has gone
@@ -161,12 +161,12 @@ def report_changes(
         if one[:2] != other[:2] and (shared := changed[one] & changed[other])
     }
     if notify:
-        tell_news(call, "", list(found.values()))
+        notify_new_collisions(call, "", list(found.values()))
     here = (call.caller.machine, clone)
     return [overlap for pair, overlap in found.items() if here in (pair[0][:2], pair[1][:2])]
 
 
-def tell_news(
+def notify_new_collisions(
     call: Call,
     clone: str,
     collisions: Sequence[Collision],
@@ -259,14 +259,16 @@ def _store(call: Call, clone: str, reports: Sequence[Report]) -> None:
     new = {r.worktree: (r.branch, json.dumps(r.paths[: limits.REPORTED])) for r in reports}
     sql = f"SELECT worktree, branch, paths, reported_at FROM changes {where}"
     rows = call.db.rows(sql, *place)
-    if new != {row[0]: row[1:3] for row in rows} or any(call.now - r[3] > RENEWED for r in rows):
+    if new != {row[0]: row[1:3] for row in rows} or any(
+        call.now - r[3] > REPORT_REFRESH for r in rows
+    ):
         call.db.write(f"DELETE FROM changes {where}", *place)
         for worktree, (branch, paths) in new.items():
             values = (*place, worktree, branch, paths, call.now)
             call.db.write("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
         call.db.write("DELETE FROM changes WHERE reported_at <= ?", call.now - REPORT_TTL)
         held = call.db.value("SELECT COUNT(*) FROM changes WHERE repo = ?", call.caller.repo)
-        limits.at_most(COMPARED, held, "reported worktrees a repository")
+        limits.at_most(MAX_COMPARED, held, "reported worktrees a repository")
 
 
 def _overlap(call: Call, pair: Sequence[tuple[str, ...]], paths: set[str]) -> Collision:

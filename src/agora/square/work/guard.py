@@ -13,8 +13,8 @@ from agora.square.seats import presence
 from agora.square.work import claims
 from agora.square.work.claims import Claim, already_claimed, held_by_others, holding, named
 
-KEPT = 1800  # seconds that a claim has left, at the least, after an edit inside it
-QUIET = 900  # seconds that a quiet claim lasts if its turn reports no end
+MIN_TTL_AFTER_EDIT = 1800  # seconds that a claim has left, at the least, after an edit inside it
+QUIET_CLAIM_TTL = 900  # seconds that a quiet claim lasts if its turn reports no end
 
 
 class ClaimedFile(NamedTuple):
@@ -44,8 +44,8 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         return
     if EVERYWHERE in call.blocked:
         raise held_and_blocked()
-    held = list(dict.fromkeys(trespass.claim for trespass in found))
-    paths = list(dict.fromkeys(trespass.path for trespass in found))
+    held = list(dict.fromkeys(claimed.claim for claimed in found))
+    paths = list(dict.fromkeys(claimed.path for claimed in found))
     if anyway.strip():
         from agora.square.authority import rate_limit
 
@@ -91,7 +91,7 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
         return
     wanted, worktree = [patterns.literal(file) for file in files], call.caller.worktree
     mine = claims.held_by_others(call, wanted, besides=(), quiet=False)
-    until = call.now - call.lag + min(KEPT, setting(call, "claim_ttl"))
+    until = call.now - call.lag + min(MIN_TTL_AFTER_EDIT, setting(call, "claim_ttl"))
     for _, held in mine:
         sql = "UPDATE claims SET until = ? WHERE repo = ? AND path = ? AND until < ?"
         call.db.write(sql, until, held.repo, held.path, until)
@@ -106,7 +106,7 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
                 path,
                 call.caller.repo,
                 call.seat,
-                call.now + QUIET,
+                call.now + QUIET_CLAIM_TTL,
                 machine,
             )
     for file in files:

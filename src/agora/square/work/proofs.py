@@ -57,7 +57,7 @@ def prepare_proof(call: Call, thread: str, command: str, *, reply_to: str | None
     The rate limit is charged here.
     """
     limits.check_size(command)
-    gate.require_voice(call)
+    gate.require_unpaused(call)
     if reply_to:
         parent_of(call, thread, reply_to)
     name = threads.stored_name(call, thread)

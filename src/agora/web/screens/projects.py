@@ -34,7 +34,7 @@ def show(request: PageRequest) -> Screen:
         "harnesses": specs.HARNESSES,
         "settings": SETTINGS,
         "project": status.project,
-        "helm": request.call(boards.helm, status.project.name),
+        "project_controls": request.call(boards.project_controls, status.project.name),
         "approval": approval(request, status.project),
     }
     return Screen("project.html", values)

@@ -11,7 +11,7 @@ DIFF = 3000  # lines
 
 
 def show(request: PageRequest) -> Screen:
-    sheet = request.call(boards.task_sheet, _number(request))
+    sheet = request.call(boards.task_details, _number(request))
     task, diff = sheet.card.task, None
     if request.text("diff"):
         request.client.require_admin()

@@ -23,7 +23,7 @@ def index(request: PageRequest) -> Screen:
         )
         return Screen("search.html", {"words": words, "within": within, "found": found})
     archived, limit = bool(request.text("archived")), request.number("limit") or LISTED
-    threads = request.call(browsing.glimpses, limit, archived=archived)
+    threads = request.call(browsing.thread_previews, limit, archived=archived)
     longer = len(threads) == limit < limits.PAGE and min(limit * 4, limits.PAGE)
     return Screen("threads.html", {"threads": threads, "archived": archived, "longer": longer})
 
