@@ -106,7 +106,7 @@ def test_the_way_round_is_shown_and_recorded(machine, guarded, ada):
 
     assert commit(machine, guarded, "-a", AGORA_COMMIT_ANYWAY="The build is down.").returncode == 0
 
-    assert bodies(ada.inbox()) == ["bo went round the guard to commit a.py: The build is down."]
+    assert bodies(ada.inbox()) == ["bo bypassed the guard to commit a.py: The build is down."]
 
 
 @pytest.mark.parametrize("lost", ["the record", "agora"])

@@ -63,7 +63,7 @@ def status(machine, cwd=None):
 def assert_once_and_beside_their_own(machine, ada):
     (machine.home / "ran").unlink(missing_ok=True)
     assert change_readme(machine, AGORA_SESSION="bo", AGORA_COMMIT_ANYWAY="Now.").returncode == 0
-    assert bodies(ada.inbox()) == ["bo went round the guard to commit README.md: Now."]
+    assert bodies(ada.inbox()) == ["bo bypassed the guard to commit README.md: Now."]
     assert (machine.home / "ran").read_text() == "ran\n"
 
 

@@ -27,7 +27,7 @@ def open_postgres(folder: str, address: "Address") -> "Postgres":
     except ImportError:
         raise Refusal(
             "missing_library",
-            "A square in PostgreSQL takes the psycopg driver, which is not installed.",
+            "A square in PostgreSQL needs the psycopg driver, which is not installed.",
             "Install Agora again from its clone: pipx install --force '.[postgres]'",
         ) from None
     from agora.record.postgres.engine import Postgres

@@ -89,7 +89,7 @@ def check_found(*paths: str) -> None:
 
 def check_page(limit: int) -> None:
     if not 1 <= limit <= PAGE:
-        raise Refusal("bad_limit", f"A limit is from 1 to {PAGE:,}.", "Ask for another number.")
+        raise Refusal("bad_limit", f"A limit is from 1 to {PAGE:,}.", "Give a limit in that range.")
 
 
 def check_text(value: object, depth: int = 0) -> None:

@@ -51,7 +51,7 @@ def name(text: str, what: str) -> str:
             "bad_name",
             f"{quoted(text)} cannot be a {what}: use letters, digits, '-', '_' and '.', and begin"
             " with a letter or a digit.",
-            f"Try {slug(text)}." if slug(text) else "Choose another.",
+            f"Try {slug(text)}." if slug(text) else f"Choose another {what}.",
         )
     return found
 

@@ -47,7 +47,7 @@ def erase(call: Call) -> None:
 
 def _replay(call: Call, operation: Callable[..., object], stored: str | None) -> object:
     if stored is None:
-        said = "That was done at the first try, and its result was not kept."
+        said = "That request already succeeded, and its result was not kept."
         raise Refusal("already_done", said, Step("read"))
     outcome = json.loads(stored)
     call.warnings = outcome["warnings"]

@@ -428,5 +428,5 @@ def test_twenty_processes_just_after_the_deadline_publish_one_result(machine, ad
 def test_a_choice_posted_in_the_thread_warns_that_it_is_no_ballot(bo, vote):
     bo.post("design", f"vote {vote}: redis")
 
-    assert "no ballot" in bo.warned[-1]
+    assert "not counted as a ballot" in bo.warned[-1]
     assert not bo.show_vote(vote).voted

@@ -45,7 +45,7 @@ def parse(url: str, folder: str) -> Address:
         raise Refusal(
             "bad_url",
             f"A schema's name has 1 to {LONGEST_NAME} bytes, and starts with neither pg_ nor $.",
-            "Name one at the end of the URL: ?schema=shop.",
+            "Name a schema at the end of the URL: ?schema=shop.",
         )
     return Address(parts[1] + ("?" + "&".join(others) if others else ""), schema)
 

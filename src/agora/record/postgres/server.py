@@ -75,7 +75,7 @@ class Server:
         ):
             return Refusal(
                 "database_refused",
-                f"PostgreSQL at {self.name} turned Agora away ({cause}).",
+                f"PostgreSQL at {self.name} denied access ({cause}).",
                 "Check the user, the password and the database, and that the user may create a"
                 " schema there. `agora up --database URL` saves a new password.",
             )
@@ -84,7 +84,7 @@ class Server:
                 "database_unreachable",
                 f"Agora cannot reach PostgreSQL at {self.name} ({cause}).",
                 "Start the server or fix the network, then try again. A write that was under way"
-                " may have been stored, so look before you repeat it.",
+                " may have been stored, so check before you repeat it.",
             )
         if isinstance(fault, psycopg.InternalError):
             said = f"PostgreSQL at {self.name} failed ({cause})."

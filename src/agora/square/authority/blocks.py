@@ -69,7 +69,7 @@ def refusal(call: Call, seat: str, thread: str) -> Refusal:
     """Make the refusal for a seat that is blocked from a thread or from the square."""
     block = find(call, seat, thread)
     assert block
-    follows = "" if seat == call.seat else " It holds for this session under any handle."
+    follows = "" if seat == call.seat else " It applies to this session under any handle."
     return Refusal("blocked", term(block, call.now) + follows, Step("blocks"))
 
 

@@ -154,7 +154,8 @@ def numbered(call: Call, name: str, version: int, thread: str = "") -> Edition:
     raise Refusal(
         "no_such_version",
         f"Version {version} of the {name} of {thread or 'the square'} {fate}.",
-        f"The latest number is {max(known, default=0)}. Name none for the version in force.",
+        f"The latest version is {max(known, default=0)}. Leave the version out to get the"
+        " one in force.",
     )
 
 

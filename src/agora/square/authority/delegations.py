@@ -38,7 +38,11 @@ def delegate(
     if is_operator(call, seat):
         raise Refusal("is_operator", f"{seat} is an operator, with every power.", Step("roster"))
     if not (length := durations.seconds(ttl)):
-        raise Refusal("bad_duration", "A delegation needs some time.", "Write it like 2h or 1d.")
+        raise Refusal(
+            "bad_duration",
+            "A delegation must last longer than 0 seconds.",
+            "Write it like 2h or 1d.",
+        )
     grant = Delegation(seat, granted, call.now + length)
     call.db.write("DELETE FROM delegations WHERE seat = ?", seat)
     call.db.insert("delegations", seat=seat, powers=" ".join(granted), until=grant.until - call.lag)

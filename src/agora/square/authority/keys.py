@@ -61,7 +61,7 @@ def register(call: Call, handle: str, *, operator: bool = False) -> Key:
     if operator and _exists(call, handle) and not identity.is_operator(call, handle):
         raise Refusal(
             "seat_exists",
-            f"{handle} is a member, and an operator is made only with its seat.",
+            f"{handle} is already a member, and only a new seat can be made an operator.",
             "Register another handle.",
         )
     if not operator:
@@ -200,7 +200,9 @@ def _issue(call: Call, kind: str, handle: str, expires_at: float | None = None) 
 
 def _unused_handle(call: Call, handle: str) -> str:
     if (handle := names.handle(handle)) == SQUARE:
-        raise Refusal("reserved_handle", f"{handle} is the square's own handle.", "Choose another.")
+        raise Refusal(
+            "reserved_handle", f"{handle} is the square's own handle.", "Choose another handle."
+        )
     if call.db.row("SELECT 1 FROM keys WHERE kind = 'seat' AND handle = ?", handle):
         raise Refusal(
             "seat_exists", f"{handle} has a key already.", Step("rotate_key", handle=handle)

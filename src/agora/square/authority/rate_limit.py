@@ -47,7 +47,7 @@ def stop_flood(call: Call, author: str) -> None:
         call.now - 60,
     )
     if recent >= 2 * (rate + BURST):
-        said = f"{author} has said {recent:,} things in the last minute. Nothing was stored."
+        said = f"{author} has sent {recent:,} messages in the last minute. Nothing was stored."
         raise Refusal("rate_limited", said, "Wait a minute.", retry_after=60)
 
 
@@ -72,7 +72,7 @@ def urgency(call: Call, *, critical: bool, interrupt: bool) -> dict[str, object]
         call.db.insert("interrupts", seat=call.seat, sent_at=call.now)
         return {"urgency": "interrupt"}
     again = f" The next is free in {spoken(min(sent) + UNITS['h'] - call.now)}." if sent else ""
-    call.warn(f"Downgraded: it does not interrupt, as you have {budget:g} an hour.{again}")
+    call.warn(f"Downgraded: it does not interrupt, as your limit is {budget:g} an hour.{again}")
     return {"urgency": "next_turn", "downgraded": True}
 
 

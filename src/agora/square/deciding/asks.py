@@ -133,9 +133,9 @@ def _create_obligations(call: Call, ask: Message, parts: dict[int, list[str]]) -
         elif is_worker(call, seat):
             continue  # it is away until its supervisor runs it
         elif not last_seen(call, seat):
-            call.warn(f"{seat} has never been here. An answer may take long.")
+            call.warn(f"{seat} has never been here. An answer may be slow.")
         elif (absence := call.now - last_seen(call, seat)) > ACTIVE:
-            call.warn(f"{seat} is away, last here {spoken(absence)} ago. An answer may take long.")
+            call.warn(f"{seat} is away, last here {spoken(absence)} ago. An answer may be slow.")
 
 
 def _escalate(call: Call, ask: Message, step: int) -> None:

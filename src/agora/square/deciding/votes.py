@@ -144,13 +144,17 @@ def open_vote(
         raise Refusal("empty_text", "The question is empty.", "Say what the vote is about.")
     options = counting.checked_options(options)
     if not (length := durations.seconds(closes_in)):
-        raise Refusal("bad_duration", "A vote needs some time.", "Write it like 90s, 30m or 2h.")
+        raise Refusal(
+            "bad_duration",
+            "A vote must last longer than 0 seconds.",
+            "Write it like 90s, 30m or 2h.",
+        )
     thread = threads.for_writing(call, thread)
     voters = _default_voters(call, thread) if voters is None else names.handles(voters)
     if not voters:
         raise Refusal(
             "no_voters",
-            f"Nobody could vote. Name the voters, or bring other seats into {thread}.",
+            f"The vote has no voters. Name the voters, or bring other seats into {thread}.",
             Step("roster"),
         )
     draft = Draft(call, thread, "", to=[voter for voter in voters if voter != call.seat])
@@ -258,7 +262,10 @@ def from_direct_message(call: Call, thread: str, body: str, key: str | None) -> 
     pair = threads.stored_name(call, thread).removeprefix("dm:").split("+")
     if len(pair) < 2 or call.seat not in pair:
         if re.match(_BALLOT, body):
-            call.warn("That is no ballot, and this thread's readers see it. Cast a vote instead.")
+            call.warn(
+                "That was not counted as a ballot, and this thread's readers can see it."
+                " Cast a vote instead."
+            )
         return None
     chair = pair[1] if pair[0] == call.seat else pair[0]
     if not (form := re.match(_BALLOT, body)):
@@ -514,7 +521,7 @@ def _open_to_caller(call: Call, chair: str) -> list[Box]:
 def _not_a_ballot(meant: list[Box], fact: str) -> Refusal:
     return Refusal(
         "not_a_ballot",
-        f"{fact} Nothing was stored, so that no choice shows. If it is not meant as a ballot,"
+        f"{fact} Nothing was stored, to keep your choice secret. If it is not meant as a ballot,"
         " begin it with another word.",
         Step("cast_vote", id=meant[0].id, choice="CHOICE") if len(meant) == 1 else Step("votes"),
     )

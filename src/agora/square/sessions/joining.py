@@ -144,7 +144,7 @@ def _take_seat(call: Call, handle: str, take: bool, again: Step, *, operator: bo
     if call.caller.key:
         raise identity.keys_seat_only(call)
     if identity.is_worker(call, handle):
-        fact = f"{handle} is a worker, whose seat its project's supervisor hands out."
+        fact = f"{handle} is a worker, and only its project's supervisor can use its seat."
         raise Refusal("reserved_handle", fact, "Choose another handle for this seat.")
     if call.db.row("SELECT 1 FROM seats WHERE handle = ? AND run IS NOT NULL", handle):
         fact = f"{handle} is a project's own seat."

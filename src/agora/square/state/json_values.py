@@ -66,7 +66,9 @@ def _check(value: object, depth: int = 0) -> None:
                 """Write it as a string, in double quotes: '"NaN"'.""",
             )
     elif not (value is None or isinstance(value, int)):
-        raise _bad(f"holds a {type(value).__name__}, which JSON lacks", "Write it as a string.")
+        raise _bad(
+            f"holds a {type(value).__name__}, which is not a JSON type", "Write it as a string."
+        )
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

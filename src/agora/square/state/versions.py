@@ -53,7 +53,7 @@ def require_intact(event: Message, content: bytes) -> None:
     if digest(content) != event.data.get("sha256"):
         raise Refusal(
             "altered",
-            f"What the record holds is not what {event.id} vouches for: it was changed outside"
+            f"The stored content does not match the hash in {event.id}: it was changed outside"
             " Agora.",
             "Store it again, or restore a backup.",
         )

@@ -28,7 +28,11 @@ def kick(
 ) -> Block:
     """Shut a seat out of the square, or of one thread, for `ttl` seconds."""
     if not (length := durations.seconds(ttl)):
-        raise Refusal("bad_duration", "A kick needs some time.", "Write it like 90s, 15m or 2h.")
+        raise Refusal(
+            "bad_duration",
+            "A kick must last longer than 0 seconds.",
+            "Write it like 90s, 15m or 2h.",
+        )
     return _block(call, handle, reason, thread, length)
 
 
@@ -66,7 +70,9 @@ def _block(call: Call, handle: str, reason: str, thread: str | None, length: flo
     seat, where = existing(call, names.handle(handle)), _place(call, thread)
     rank = _rank(call, seat, where)
     if not reason.strip():
-        raise Refusal("no_reason", "Say why.", "Give the reason with -m WHY.")
+        raise Refusal(
+            "no_reason", "A kick or a ban needs a reason.", "Give the reason with -m WHY."
+        )
     limits.at_most(REASON, len(reason), "characters a reason")
     if former := blocks.find(call, seat, where):
         _require_rank(former, rank)
@@ -109,8 +115,8 @@ def _place(call: Call, thread: str | None) -> str:
     if threads.owner(call, thread := threads.for_reading(call, thread)) == SQUARE:
         raise Refusal(
             "own_thread",
-            f"{thread} belongs to the square, and takes no block of its own.",
-            "Name another thread, or none for the whole square.",
+            f"{thread} belongs to the square, so a seat cannot be blocked from it alone.",
+            "Name another thread, or leave the thread out to cover the whole square.",
         )
     return thread
 
@@ -120,7 +126,9 @@ def _rank(call: Call, seat: str, thread: str) -> str:
     if seat == call.seat:
         raise Refusal("own_seat", f"You are {seat}: name another seat.", Step("roster"))
     if is_operator(call, seat):
-        raise Refusal("is_operator", f"{seat} is an operator, whom nobody blocks.", Step("roster"))
+        raise Refusal(
+            "is_operator", f"{seat} is an operator, and cannot be blocked.", Step("roster")
+        )
     if gate.in_charge(call):
         return "operator"
     if powers.may_moderate(call, seat):
@@ -129,9 +137,9 @@ def _rank(call: Call, seat: str, thread: str) -> str:
     if owns and not powers.has_power(call, "moderation", seat):
         return "owner"
     if owns or powers.has_power(call, "moderation"):
-        fact = f"{seat} is a delegate, so that takes an operator."
+        fact = f"{seat} is a delegate, so only an operator can do that."
     else:
-        fact = f"That takes {LIFTERS['owner' if thread else 'delegate']}."
+        fact = f"Only {LIFTERS['owner' if thread else 'delegate']} can do that."
     raise Refusal("not_moderator", fact, "Ask the person.")
 
 

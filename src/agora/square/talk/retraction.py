@@ -24,7 +24,7 @@ def retract(call: Call, id: str) -> Message:
     if message.data.get("event") == "retracted":
         raise Refusal(
             "not_retractable",
-            f"{message.id} vouches for a retraction, and holds nobody's text.",
+            f"{message.id} is the notice of a retraction, and has no text to erase.",
             Step("read", thread=message.thread),
         )
     if message.author == SQUARE and message.data.get("event") == "published":

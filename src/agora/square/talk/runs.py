@@ -235,6 +235,6 @@ def led(call: Call, thread: str, term: int) -> str:
     """Return the run's thread, or refuse a caller that no longer leads it."""
     thread = _require_own_run(call, thread)
     if term != call.db.value("SELECT term FROM runs WHERE thread = ?", thread):
-        said = f"Another process has taken the lead of {thread}, and goes on with it."
+        said = f"Another process has taken the lead of {thread}, and is continuing it."
         raise Refusal("taken_over", said, Step("tail", thread=thread))
     return thread

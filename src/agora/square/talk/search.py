@@ -16,7 +16,7 @@ def search(
 ) -> Page:
     """Find the latest messages with all the words, of those you may read. It marks nothing."""
     limits.check_page(limit)
-    limits.at_most(limits.SEARCH, len(words), "characters a search", "Search for less.")
+    limits.at_most(limits.SEARCH, len(words), "characters a search", "Use fewer words.")
     if not words.split():
         raise Refusal("empty_text", "There is nothing to search for.", Step("search", words="..."))
     condition, terms = index.matching(call.db, list(dict.fromkeys(words.split())))

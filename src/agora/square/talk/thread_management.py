@@ -119,7 +119,7 @@ def archive_thread(call: Call, thread: str) -> Thread:
     found = digest(call, thread)
     pending = [decision.id for decision in found.decisions if decision.state == "pending"]
     if waiting := [*dict.fromkeys(question.id for question in found.questions), *pending]:
-        said = f"Nobody could then reply to {listed(waiting)}, which is still open."
+        said = f"{listed(waiting)} is still open, and nobody can reply in an archived thread."
         raise Refusal("unfinished", said, Step("digest", thread=thread))
     return _set_archived(call, thread, True)
 
@@ -146,7 +146,7 @@ def _require_not_direct(call: Call, thread: str) -> str:
     if access.kind(call, thread := access.for_reading(call, thread)) == "direct":
         raise Refusal(
             "direct_thread",
-            f"{thread} is between two seats, and stays so.",
+            f"{thread} is a direct thread, so it cannot be shared, left or archived.",
             Step("create_thread", name="NAME", private=True),
         )
     return thread

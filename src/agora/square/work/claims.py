@@ -58,7 +58,11 @@ def claim(
     length = setting(call, "claim_ttl") if ttl is None else durations.seconds(ttl)
     limits.check_size(reason)
     if not (wanted and length):
-        raise Refusal("empty_claim", "A claim needs a path and some time.", _example(wanted))
+        raise Refusal(
+            "empty_claim",
+            "A claim needs a path and a duration longer than 0 seconds.",
+            _example(wanted),
+        )
     if take and not reason.strip():
         raise Refusal("no_reason", "Say why you take it.", _example(wanted, take=True))
     in_the_way = list(dict.fromkeys(held for _, held in held_by_others(call, wanted)))

@@ -226,7 +226,9 @@ def _check(collision: Collision, handles: set[str]) -> None:
         and (collision.holder in handles if kind == "claim" else not collision.holder)
         and (kind == "check" or not collision.output)
     ):
-        raise Refusal("bad_collision", "The radar finds no such collision.", "Use `agora radar`.")
+        raise Refusal(
+            "bad_collision", "That is not a valid collision report.", "Use `agora radar`."
+        )
 
 
 def _tell(call: Call, collision: Collision, seats: list[str]) -> Message:

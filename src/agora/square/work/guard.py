@@ -52,7 +52,7 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         limits.check_size(anyway)
         rate_limit.stop_flood(call, call.seat or SQUARE)
         owners = list(dict.fromkeys(claim.owner for claim in held))
-        said = f"{call.seat or 'Someone'} went round the guard to commit {named(paths)}: {anyway}"
+        said = f"{call.seat or 'Someone'} bypassed the guard to commit {named(paths)}: {anyway}"
         messages.event(
             call,
             threads.for_writing(call, threads.CLAIMS),
@@ -62,7 +62,7 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
             paths=paths[: limits.PATHS],
             repo=call.caller.repo,
         )
-        call.warn(f"This commit goes round the claims of {named(owners)}, who will be told.")
+        call.warn(f"This commit bypasses the claims of {named(owners)}, who will be told.")
     # An editor's git has no terminal, so a caller with neither harness nor seat is the person too.
     elif call.operator or (call.admin and not call.seat):
         for claim in held[:5]:

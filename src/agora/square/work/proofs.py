@@ -80,7 +80,9 @@ def record_proof(
     limits.check_size(proof.command)
     limits.check_found(proof.folder, proof.repo, *proof.paths, *proof.changed_paths)
     if not (proof.seconds >= 0 and abs(proof.exit_code) < 2**32):
-        raise Refusal("bad_proof", "No run has that length or exit code.", "Use `agora prove`.")
+        raise Refusal(
+            "bad_proof", "The proof's duration or exit code is out of range.", "Use `agora prove`."
+        )
     rate_limit.stop_flood(call, call.seat)
     limits.check_size(body := _body(proof, output))
     draft = Draft(call, thread, "", reply_to=reply_to)
@@ -104,7 +106,7 @@ def judge_proof(call: Call, id: str, tree: str) -> ProofCheck:
     if message.type != "proof":
         raise Refusal(
             "not_a_proof",
-            f"{message.id} is not a proof, whatever it says: its type is {message.type}.",
+            f"{message.id} is not a proof: its type is {message.type}.",
             Step("read", thread=message.id),
         )
     if message.data.get("retracted"):
