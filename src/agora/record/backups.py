@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from agora.record.postgres.engine import Postgres
 
 _COUNT = "SELECT COALESCE(SUM(count), 0) FROM threads"
-# What a search finds a message by, given its body and its data as stored. That is a rule's to say.
+# Gives a message's searchable text, from its stored body and data. The square's rules define it.
 SearchText = Callable[[str, str], str]
 _HEADS = (
     "SELECT name, count, head, (SELECT hash FROM messages WHERE thread = name AND seq = count)"

@@ -206,7 +206,7 @@ def _build(path: str, journal: str) -> bool:
             # A log's shared memory is mapped on the first read, which is what some drives refuse.
             migrations.version(connection, path)
         except sqlite3.OperationalError as fault:
-            if is_full(fault):  # that will pass, and the slower journal would stay
+            if is_full(fault):  # a full disk is temporary, but the slower journal would stay
                 raise
             return False
     return bool(mode == journal)

@@ -125,7 +125,7 @@ def _switch(source: "Database | Postgres", target: "Database | Postgres") -> Non
         os.remove(os.path.join(target.folder, ADDRESS))
         sync(target.folder)
     else:
-        flags.clear_all(target.folder)  # a writer on another machine could not lower them
+        flags.clear_all(target.folder)  # a writer on another machine could not clear them
         target.address.write(target.folder)
         if isinstance(source, Database):
             source.close()

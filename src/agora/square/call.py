@@ -59,8 +59,8 @@ class Call:
         self.erased = False
         self.rings = False  # whether waiters should look again though nothing was said
         self.delivered: dict[str, list[str]] = {}  # the lines for each seat's notify file
-        self.stirred: set[str] = set()  # the seats whose hooks now have something to do
-        self.caught_up = False  # whether the caller's have nothing
+        self.flags_to_clear: set[str] = set()  # the seats whose hooks now have something to do
+        self.caught_up = False  # whether the caller's hooks have nothing left to do
         self.refusal: Refusal | None = None
 
     def warn(self, warning: str) -> None:
@@ -83,11 +83,11 @@ def _mark(name: str, doc: str) -> Callable[[Operation], Operation]:
 reads = _mark("reads", "Stores at most what the caller has seen, and takes the lock only then.")
 writes = _mark("writes", "Runs under the writers' lock.")
 for_guests = _mark("for_guests", "Needs no seat, and makes none.")
-for_admin = _mark("for_admin", "Refused to agents.")
+for_admin = _mark("for_admin", "Needs the admin, so agents are refused.")
 for_invites = _mark("for_invites", "Takes an invite in place of a key, and nothing else does.")
-internal = _mark("internal", "For Agora's own programs on the record's machine, and so no route.")
+internal = _mark("internal", "Has no hub route: only Agora's own local programs call it.")
 gives_key = _mark("gives_key", "Its result holds a key, and is never stored.")
-unmetered = _mark("unmetered", "Outside the rate limit, because putting it off would do harm.")
+unmetered = _mark("unmetered", "Skips the rate limit, because putting it off would do harm.")
 while_paused = _mark("while_paused", "Open to members while the square is paused.")
 while_blocked = _mark("while_blocked", "Open to a seat that is blocked from the square.")
 

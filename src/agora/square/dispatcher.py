@@ -90,7 +90,7 @@ class Dispatcher:
                     else:
                         done.append(call)
                 self._is_due(db, now)
-                for seat in {seat for call in done for seat in call.stirred}:
+                for seat in {seat for call in done for seat in call.flags_to_clear}:
                     flags.clear(self.database.folder, seat)
             # Still under the lock, so that no copy is written after its retraction.
             for call in done:

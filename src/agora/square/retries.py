@@ -31,7 +31,7 @@ def once(
             call.now,
             None if marked(operation, "gives_key") else json.dumps(outcome),
         )
-        if last % 100 == 0:  # more go than come, so the table keeps to the last hour
+        if last % 100 == 0:  # deletes faster than rows are added, so about an hour is kept
             call.db.write(
                 "DELETE FROM retries WHERE made_at < ?"
                 " AND position < (SELECT MIN(position) + 1000 FROM retries)",

@@ -34,7 +34,7 @@ CLOSES_IN = 1800  # seconds
 ACTIVE = 3600  # seconds for which a seat that was here is a voter by default
 QUESTION = 2000  # characters
 BALLOT_LENGTH = 500  # characters a ballot
-BALLOTS_A_VOTER = 10  # ballots a voter
+BALLOTS_A_VOTER = 10
 # Left to `re` to compile on first use, since most commands never meet a ballot.
 _BALLOT = r"(?is)\s*+vote\s++(\S{1,140}?\s*+#\s*+\d++|#?\d++)\s*+[:：](.*)"
 _NEAR_BALLOT = (

@@ -249,7 +249,7 @@ def _deliver(call: Call, message: Message, position: int, to: Sequence[str]) -> 
         call.db.insert(
             "deliveries", recipient=seat, position=position, critical=critical, wakes=wakes
         )
-        call.stirred.add(seat)
+        call.flags_to_clear.add(seat)
         line = f"{message.created_at:.0f} {message.id} {message.author} {message.type}"
         call.delivered.setdefault(seat, []).append(line)
 

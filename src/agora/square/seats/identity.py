@@ -185,14 +185,14 @@ def bind_session(call: Call, state: str) -> None:
     call.db.insert("sessions", session=session, handle=call.seat, state=state)
     call.db.write("DELETE FROM presence WHERE seat = ? AND session <> ?", call.seat, session)
     call.db.write("UPDATE presence SET seat = ? WHERE session = ?", call.seat, session)
-    call.stirred.add(call.seat)
+    call.flags_to_clear.add(call.seat)
     call.rings = True  # for the listener of a session that has lost the seat
 
 
 def unbind_session(call: Call) -> None:
     session = call.caller.session
     if left := call.db.value("SELECT handle FROM sessions WHERE session = ?", session):
-        call.stirred.add(left)
+        call.flags_to_clear.add(left)
         if left != call.seat:  # or it would seem to be here for another ten minutes
             sql = "UPDATE seats SET session = '' WHERE handle = ? AND session = ?"
             call.db.write(sql, left, session)

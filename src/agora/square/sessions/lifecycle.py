@@ -110,7 +110,7 @@ def note_told(
     if call.db.row(
         f"SELECT 1 FROM messages m {_unshown_mail(call)} LIMIT 1", call.seat
     ) or _unbriefed(call):
-        call.stirred.add(call.seat)
+        call.flags_to_clear.add(call.seat)
     else:
         call.caught_up = not call.blocked  # a block lifts without a delivery
 

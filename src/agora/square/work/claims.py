@@ -265,7 +265,7 @@ def _end(
         thread = call.db.value(f"SELECT thread FROM claims {where}", *it)
         call.db.write(f"DELETE FROM {'claims' if thread else 'quiet_claims'} {where}", *it)
         if not thread and held.owner == call.seat:
-            continue  # a quiet claim ends as it began
+            continue  # a quiet claim ends as it began, without a message
         if not thread or not all(
             threads.may_read(call, thread, seat) for seat in (held.owner, call.seat or held.owner)
         ):

@@ -112,7 +112,7 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
     for file in files:
         sql = "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         if call.db.write(sql, call.seat, worktree, file):
-            call.stirred.add(call.seat)
+            call.flags_to_clear.add(call.seat)
 
 
 def held_and_blocked() -> Refusal:
