@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from agora.record.postgres.engine import Postgres
 
 _COUNT = "SELECT COALESCE(SUM(count), 0) FROM threads"
-# What a search finds a message by, given its body and its data as stored. That is a rule's to say.
+# Gives a message's searchable text, from its stored body and data. The square's rules define it.
 SearchText = Callable[[str, str], str]
 _HEADS = (
     "SELECT name, count, head, (SELECT hash FROM messages WHERE thread = name AND seq = count)"
@@ -32,7 +32,10 @@ _HEADS = (
 
 
 def save(database: "Database | Postgres", file: str, search_text: SearchText) -> int:
-    """Write a whole copy to `file`, and count its messages. Only an older backup is replaced."""
+    """Write a full backup to `file`, and return its number of messages.
+
+    An existing file is replaced only if it is an older backup.
+    """
     if os.path.realpath(file) in files(os.path.realpath(os.path.join(database.folder, FILE))):
         raise Refusal("bad_file", f"{file} is the record itself.", "Name another file.")
     if os.path.exists(file) and (os.path.isdir(file) or os.path.getsize(file)):
@@ -73,13 +76,16 @@ def save(database: "Database | Postgres", file: str, search_text: SearchText) ->
 def load(
     record: Record, file: str, search_text: SearchText, *, force: bool
 ) -> tuple[int, str | None]:
-    """Replace the record with a backup. Returns its count, and where the former record was kept."""
+    """Replace the record with a backup.
+
+    Returns the number of messages, and where the former record was kept.
+    """
     with closing(_open_backup(file)) as backup:
         if damage(backup):
             raise Refusal("bad_backup", f"{file} is damaged.", "Restore another backup.")
     with record.locked():  # from the first look on, or a post in between would be lost
         database = record.current()
-        kept = _keep_former(database, file, search_text, force=force)
+        kept = _back_up_current(database, file, search_text, force=force)
         put(database, file, search_text)
         return messages(database), kept
 
@@ -105,7 +111,7 @@ def messages(database: "Database | Postgres") -> int:
 
 
 def aside(folder: str, why: str) -> str:
-    """Make up a name in the square's folder for a record that is no longer in use."""
+    """Return a new path in the square's folder for a record that is no longer in use."""
     return os.path.join(folder, f"{why}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}.db")
 
 
@@ -122,11 +128,11 @@ def copy_tables(source: Transaction, target: Transaction, search_text: SearchTex
     said = source.stream("SELECT position, body, data FROM messages")
     index.build(target, ((position, search_text(body, data)) for position, body, data in said))
     if _summary(source, list(tables)) != _summary(target, list(tables)):
-        said_so = "The copy's chain heads or row counts differ from the record's, so it was undone."
-        raise Refusal("bad_copy", said_so, Step("doctor"))
+        fact = "The copy's chain heads or row counts differ from the record's, so it was undone."
+        raise Refusal("bad_copy", fact, Step("doctor"))
 
 
-def _keep_former(
+def _back_up_current(
     database: "Database | Postgres", file: str, search_text: SearchText, *, force: bool
 ) -> str | None:
     try:
@@ -187,7 +193,10 @@ def _summary(db: Transaction, tables: list[str]) -> list[Row]:
 
 
 def _tables() -> dict[str, list[str]]:
-    """The columns of every table but the search index, each after the tables that it refers to."""
+    """Return the columns of every table but the search index.
+
+    Each table comes after the tables that it refers to.
+    """
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
         migrations.migrate(connection, "")
         db = Transaction(connection, writing=False)

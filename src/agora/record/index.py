@@ -36,7 +36,7 @@ def remove(db: Transaction, position: int, text: str) -> None:
 
 
 def matching(db: Transaction, words: list[str]) -> tuple[str, list[str]]:
-    """A condition on `messages m` that holds if the body has all the words, and its values."""
+    """Build an SQL condition, with its values, for the `messages m` that contain all the words."""
     conditions, values, phrases = [], [], []
     for word in words:
         if any(character.isalnum() for character in word):
@@ -45,13 +45,13 @@ def matching(db: Transaction, words: list[str]) -> tuple[str, list[str]]:
             conditions.append(f"{'instr' if db.engine == 'sqlite' else 'strpos'}(m.body, ?) > 0")
             values.append(word)
     if phrases:
-        positions, sought = _holding(db, phrases)
+        positions, sought = _phrase_query(db, phrases)
         conditions.append(f"m.position IN ({positions})")
         values += sought
     return " AND ".join(conditions), values
 
 
-def _holding(db: Transaction, phrases: list[tuple[str, bool]]) -> tuple[str, list[str]]:
+def _phrase_query(db: Transaction, phrases: list[tuple[str, bool]]) -> tuple[str, list[str]]:
     if db.engine != "sqlite":
         from agora.record.postgres import search
 

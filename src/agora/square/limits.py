@@ -89,11 +89,11 @@ def check_found(*paths: str) -> None:
 
 def check_page(limit: int) -> None:
     if not 1 <= limit <= PAGE:
-        raise Refusal("bad_limit", f"A limit is from 1 to {PAGE:,}.", "Ask for another number.")
+        raise Refusal("bad_limit", f"A limit is from 1 to {PAGE:,}.", "Give a limit in that range.")
 
 
 def check_text(value: object, depth: int = 0) -> None:
-    """Refuse what a database or JSON could not give back exactly, wherever in an argument it is."""
+    """Refuse text, anywhere in an argument, that a database or JSON could not store exactly."""
     if isinstance(value, list | tuple):
         if depth >= NESTING + 2:  # the dispatcher's own lists are two levels
             raise too_deep()

@@ -8,13 +8,13 @@ from agora.refusal import Refusal, Step
 from agora.square import wire
 from agora.square.call import Call, marked
 
-KEPT = 3600  # seconds
+RETENTION = 3600  # seconds
 
 
 def once(
     call: Call, operation: Callable[..., object], key: str, work: Callable[[], object]
 ) -> object:
-    """The result of `work`, or what it came to the first time."""
+    """Run `work` once for a retry key. A repeat returns the stored result of the first run."""
     digest = sha256(f"{call.caller.key}\n{key}\n{operation.__name__}".encode()).hexdigest()
     if row := call.db.row("SELECT outcome FROM retries WHERE digest = ?", digest):
         return _replay(call, operation, row[0])
@@ -31,11 +31,11 @@ def once(
             call.now,
             None if marked(operation, "gives_key") else json.dumps(outcome),
         )
-        if last % 100 == 0:  # more go than come, so the table keeps to the last hour
+        if last % 100 == 0:  # deletes faster than rows are added, so about an hour is kept
             call.db.write(
                 "DELETE FROM retries WHERE made_at < ?"
                 " AND position < (SELECT MIN(position) + 1000 FROM retries)",
-                call.now - KEPT,
+                call.now - RETENTION,
             )
     return result
 
@@ -47,7 +47,7 @@ def erase(call: Call) -> None:
 
 def _replay(call: Call, operation: Callable[..., object], stored: str | None) -> object:
     if stored is None:
-        said = "That was done at the first try, and its result was not kept."
+        said = "That request already succeeded, and its result was not kept."
         raise Refusal("already_done", said, Step("read"))
     outcome = json.loads(stored)
     call.warnings = outcome["warnings"]

@@ -1,4 +1,4 @@
-"""A hub's square as this machine knows it: its address, and the keys that seats here hold.
+"""Storing a hub's address, and the keys that this machine's seats hold for it.
 
 Each has a folder under `.hubs`, which is found and remembered like any other square's.
 """
@@ -12,11 +12,14 @@ from agora.text import listed
 from agora.workspace.workspace import HUBS, Workspace, labelled
 
 ADDRESS = "hub.json"
-GET_ONE = "Ask the hub's admin for an invite, and paste the line that it prints."
+INVITE_ADVICE = "Ask the hub's admin for an invite, and paste the line that it prints."
 
 
 class Keyring:
-    """Which key a caller shows is chosen as a handle is: by name, by session, by worktree."""
+    """The address and the keys that this machine keeps for one hub.
+
+    A caller's key is chosen as a handle is: by name, then by session, then by worktree.
+    """
 
     def __init__(self, workspace: Workspace, folder: str) -> None:
         self.workspace = workspace
@@ -31,7 +34,9 @@ class Keyring:
             self.url = str(address["url"])
         else:
             said = f"{folder}, which held a hub's address and keys, is gone."
-            raise Refusal("no_key", said, f"{GET_ONE} `agora join --square repo` leaves the hub.")
+            raise Refusal(
+                "no_key", said, f"{INVITE_ADVICE} `agora join --square repo` leaves the hub."
+            )
 
     @classmethod
     def add(cls, workspace: Workspace, url: str, square: str) -> "Keyring":
@@ -62,11 +67,11 @@ class Keyring:
         if handle not in (held := self.held()):
             has = f" It has keys for {listed(list(held))}." if held else ""
             said = f"This machine has no key for {handle or 'you'} at {self.url}.{has}"
-            raise Refusal("no_key", said, GET_ONE)
+            raise Refusal("no_key", said, INVITE_ADVICE)
         return handle
 
     def held(self) -> dict[str, dict[str, object]]:
-        """The latest first."""
+        """Return the stored keys by handle, the latest first."""
         folder = os.path.join(self.folder, "keys")
         names = [n for n in os.listdir(folder) if n[0] != "."] if os.path.isdir(folder) else []
         names.sort(key=lambda name: -os.stat(os.path.join(folder, name)).st_mtime_ns)
@@ -84,7 +89,9 @@ class Keyring:
 
 def _sendable(key: str) -> str:
     if not ((key := key.strip()).isascii() and key.replace("_", "").isalnum()):
-        raise Refusal("no_key", "There is no key for this hub here, or it is garbled.", GET_ONE)
+        raise Refusal(
+            "no_key", "There is no key for this hub here, or it is garbled.", INVITE_ADVICE
+        )
     return key
 
 

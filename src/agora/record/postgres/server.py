@@ -26,11 +26,11 @@ DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 # libpq gives a failed login no code, only words.
-_TURNED_AWAY = re.compile(
+_LOGIN_FAILED = re.compile(
     r"authentication failed|no password supplied|does not exist|pg_hba\.conf|permission denied"
     r"|not permitted to log in|invalid \S+ value"
 )
-LONGEST_PAUSE = 2.0  # seconds
+MAX_BACKOFF = 2.0  # seconds
 
 
 class Server:
@@ -60,7 +60,10 @@ class Server:
             raise bad_url() from None
 
     def explain(self, fault: psycopg.Error) -> Exception:
-        """The refusal for a fault of the server. A bug in a query comes back as it is."""
+        """Turn a server error into a refusal.
+
+        An error from a bug in a query is returned unchanged.
+        """
         # Only the first line: the details may quote a private message.
         cause = one_line(fault.diag.message_primary or str(fault).partition("\n")[0], 300)
         state = fault.sqlstate or ""
@@ -68,11 +71,11 @@ class Server:
             said = f"The disk of PostgreSQL at {self.name} is full. Nothing was stored."
             return Refusal("disk_full", said, "Free some space there, then try again.")
         if isinstance(fault, errors.InsufficientPrivilege) or (
-            not state and _TURNED_AWAY.search(cause)
+            not state and _LOGIN_FAILED.search(cause)
         ):
             return Refusal(
                 "database_refused",
-                f"PostgreSQL at {self.name} turned Agora away ({cause}).",
+                f"PostgreSQL at {self.name} denied access ({cause}).",
                 "Check the user, the password and the database, and that the user may create a"
                 " schema there. `agora up --database URL` saves a new password.",
             )
@@ -81,7 +84,7 @@ class Server:
                 "database_unreachable",
                 f"Agora cannot reach PostgreSQL at {self.name} ({cause}).",
                 "Start the server or fix the network, then try again. A write that was under way"
-                " may have been stored, so look before you repeat it.",
+                " may have been stored, so check before you repeat it.",
             )
         if isinstance(fault, psycopg.InternalError):
             said = f"PostgreSQL at {self.name} failed ({cause})."
@@ -105,21 +108,21 @@ class Listener:
     def _listen(self, server: Server, ring: Callable[[], None]) -> None:
         pause = 0.0
         while not self._closed.wait(pause):
-            pause = min(2 * pause + 0.1, LONGEST_PAUSE)
+            pause = min(2 * pause + 0.1, MAX_BACKOFF)
             with suppress(psycopg.Error, Refusal), server.connect() as connection:
                 connection.execute(f"LISTEN {server.channel}")
                 pause = 0.1
                 ring()
                 try:
                     while not self._closed.is_set():
-                        for _ in connection.notifies(timeout=LONGEST_PAUSE, stop_after=1):
+                        for _ in connection.notifies(timeout=MAX_BACKOFF, stop_after=1):
                             ring()
                 finally:
                     ring()
 
 
 def is_fault(error: Exception) -> bool:
-    """Whether the server failed, so that the transaction cannot go on.
+    """Return whether the server failed, so that the transaction cannot go on.
 
     Any other error spoils one request, which its savepoint undoes.
     """

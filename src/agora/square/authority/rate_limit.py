@@ -10,13 +10,13 @@ from agora.square.seats.identity import operators
 
 BURST = 20
 SLACK = 1e-3  # seconds, for rounding
-LOOKED_AT = 5000  # of the latest messages, to find a flood
+FLOOD_SCAN_LIMIT = 5000  # of the latest messages, to find a flood
 OPERATOR_POSTS = 6
 OPERATOR_WINDOW = 15  # seconds
 
 
 def charge(call: Call) -> None:
-    """Count one call that said something against the seat's allowance."""
+    """Count a call that posted something against the seat's rate limit."""
     if not (rate := setting(call, "rate_per_minute")):
         return
     cost = 60 / rate
@@ -42,17 +42,20 @@ def stop_flood(call: Call, author: str) -> None:
     recent = call.db.value(
         "SELECT COUNT(*) FROM messages WHERE position > (SELECT MAX(position) FROM messages) - ?"
         " AND author || '' = ? AND created_at > ?",  # the `||` keeps it off the author's index
-        LOOKED_AT,
+        FLOOD_SCAN_LIMIT,
         author,
         call.now - 60,
     )
     if recent >= 2 * (rate + BURST):
-        said = f"{author} has said {recent:,} things in the last minute. Nothing was stored."
+        said = f"{author} has sent {recent:,} messages in the last minute. Nothing was stored."
         raise Refusal("rate_limited", said, "Wait a minute.", retry_after=60)
 
 
 def urgency(call: Call, *, critical: bool, interrupt: bool) -> dict[str, object]:
-    """The data that marks a message as critical or as an interrupt, which has an hourly budget."""
+    """Return the data that marks a message as critical or as an interrupt.
+
+    Interrupts have an hourly budget.
+    """
     if not (critical or interrupt):
         return {}
     if critical:
@@ -69,7 +72,7 @@ def urgency(call: Call, *, critical: bool, interrupt: bool) -> dict[str, object]
         call.db.insert("interrupts", seat=call.seat, sent_at=call.now)
         return {"urgency": "interrupt"}
     again = f" The next is free in {spoken(min(sent) + UNITS['h'] - call.now)}." if sent else ""
-    call.warn(f"Downgraded: it does not interrupt, as you have {budget:g} an hour.{again}")
+    call.warn(f"Downgraded: it does not interrupt, as your limit is {budget:g} an hour.{again}")
     return {"urgency": "next_turn", "downgraded": True}
 
 

@@ -1,4 +1,4 @@
-"""Asking, and what happens by itself to an ask that nobody answers."""
+"""Sending an ask, and escalating it or applying its default if nobody answers."""
 
 from collections.abc import Sequence
 
@@ -58,12 +58,12 @@ def ask(
     if within is not None:
         draft.data |= {"default": default, "default_at": call.now + durations.seconds(within)}
     message = draft.send("ask", key)
-    _oblige(call, message, parts)
+    _create_obligations(call, message, parts)
     return message
 
 
 def sla(call: Call, thread: str) -> float:
-    """How long an answer may take in this thread."""
+    """Return how long an answer may take in this thread."""
     own = call.db.value("SELECT sla FROM threads WHERE name = ?", thread)
     return float(own or setting(call, "sla"))
 
@@ -85,7 +85,7 @@ def settle(call: Call) -> float | None:
             elif due_at < end:
                 _escalate(call, messages.at(call, thread, seq), step)
         if end <= call.now:
-            _go_ahead(call, messages.at(call, thread, seq))
+            _apply_default(call, messages.at(call, thread, seq))
         elif default_at:
             upcoming.append(default_at)
     return min(upcoming, default=None)
@@ -111,7 +111,7 @@ def ask_person(call: Call, thread: str, body: str, *, blocking: bool = False) ->
     return ask(draft, None, blocking=blocking, questions=(), default=None, within=None)
 
 
-def _oblige(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:
+def _create_obligations(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:
     default_at = ask.data.get("default_at")
     for part, debtors in parts.items():
         for debtor in debtors or [ANYONE]:
@@ -133,9 +133,9 @@ def _oblige(call: Call, ask: Message, parts: dict[int, list[str]]) -> None:
         elif is_worker(call, seat):
             continue  # it is away until its supervisor runs it
         elif not last_seen(call, seat):
-            call.warn(f"{seat} has never been here. An answer may take long.")
+            call.warn(f"{seat} has never been here. An answer may be slow.")
         elif (absence := call.now - last_seen(call, seat)) > ACTIVE:
-            call.warn(f"{seat} is away, last here {spoken(absence)} ago. An answer may take long.")
+            call.warn(f"{seat} is away, last here {spoken(absence)} ago. An answer may be slow.")
 
 
 def _escalate(call: Call, ask: Message, step: int) -> None:
@@ -155,7 +155,7 @@ def _escalate(call: Call, ask: Message, step: int) -> None:
     messages.notice(call, ask, "escalated", said, to, author=SQUARE, step=step, debtors=debtors)
 
 
-def _go_ahead(call: Call, ask: Message) -> None:
+def _apply_default(call: Call, ask: Message) -> None:
     silent = [seat for seat in debts.close(call, ask, "defaulted") if seat != ANYONE]
     said = f"{ask.id}: no answer, going ahead with {ask.data['default']}"
     said += f"\nUnanswered by {listed(silent)}." if silent else ""

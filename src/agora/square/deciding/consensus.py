@@ -1,4 +1,4 @@
-"""How far a committee agrees. It is measured over all seats, so a silent one counts against."""
+"""Measuring how far a committee agrees. All seats count, so a silent one lowers the agreement."""
 
 from collections.abc import Collection, Sequence
 from fractions import Fraction
@@ -30,9 +30,9 @@ def consensus(options: Sequence[str], rankings: Collection[Ranking], seats: int)
     first = counted.counts
     second = tally(options, [ranking[1:2] for ranking in rankings]).counts
     support = {option: (first[option], second[option]) for option in options}
-    leader, *level_with_it = (o for o in options if support[o] == max(support.values()))
+    leader, *tied = (o for o in options if support[o] == max(support.values()))
     share = Fraction(first[leader], seats)
-    if counted.outcome == NO_QUORUM or level_with_it:
+    if counted.outcome == NO_QUORUM or tied:
         level = NO_QUORUM if counted.outcome == NO_QUORUM else NONE
         return Consensus(level, None, len(rankings), seats, first, second)
     level = STRONG if share == 1 else WORKING if share >= TWO_THIRDS else PARTIAL
@@ -40,6 +40,6 @@ def consensus(options: Sequence[str], rankings: Collection[Ranking], seats: int)
 
 
 def contenders(found: Consensus) -> list[str]:
-    """What a tie-break may choose from: the two options with most first choices, and any level."""
+    """List the options for a tie-break: the two with most first choices, and any tied with them."""
     runner_up = max(1, sorted(found.first.values())[-2])
     return [option for option, count in found.first.items() if count >= runner_up]

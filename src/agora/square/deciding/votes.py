@@ -34,10 +34,10 @@ CLOSES_IN = 1800  # seconds
 ACTIVE = 3600  # seconds for which a seat that was here is a voter by default
 QUESTION = 2000  # characters
 BALLOT_LENGTH = 500  # characters a ballot
-BALLOTS_A_VOTER = 10  # ballots a voter
+BALLOTS_A_VOTER = 10
 # Left to `re` to compile on first use, since most commands never meet a ballot.
 _BALLOT = r"(?is)\s*+vote\s++(\S{1,140}?\s*+#\s*+\d++|#?\d++)\s*+[:：](.*)"
-_NEARLY = (
+_NEAR_BALLOT = (
     r"(?i)\s*+vote(?:\s*+[:：]|\s++\S{1,140}?\s*+[:：])"
     # With a vote's id it may also stand in quotes or code marks, or be the command or a sentence.
     r"|\W*+(?:(?:agora|i|my)\s++)?vote(?:\s++(?:cast|for|in|on))?\s++\S{1,140}?\s*+#\s*+\d"
@@ -144,13 +144,17 @@ def open_vote(
         raise Refusal("empty_text", "The question is empty.", "Say what the vote is about.")
     options = counting.checked_options(options)
     if not (length := durations.seconds(closes_in)):
-        raise Refusal("bad_duration", "A vote needs some time.", "Write it like 90s, 30m or 2h.")
+        raise Refusal(
+            "bad_duration",
+            "A vote must last longer than 0 seconds.",
+            "Write it like 90s, 30m or 2h.",
+        )
     thread = threads.for_writing(call, thread)
-    voters = _usual_voters(call, thread) if voters is None else names.handles(voters)
+    voters = _default_voters(call, thread) if voters is None else names.handles(voters)
     if not voters:
         raise Refusal(
             "no_voters",
-            f"Nobody could vote. Name the voters, or bring other seats into {thread}.",
+            f"The vote has no voters. Name the voters, or bring other seats into {thread}.",
             Step("roster"),
         )
     draft = Draft(call, thread, "", to=[voter for voter in voters if voter != call.seat])
@@ -177,14 +181,14 @@ def open_vote(
 @reads
 @for_guests
 def show_vote(call: Call, id: str) -> Vote:
-    """A vote's terms and who has yet to vote; once it has closed, its result."""
+    """Show a vote's terms and who has yet to vote, or its result once it has closed."""
     return _describe(call, find_box(call, id))
 
 
 @reads
 @for_guests
 def votes(call: Call, thread: str | None = None) -> list[Vote]:
-    """The open votes that you may read, the first to close first."""
+    """List the open votes that you may read, the first to close first."""
     if thread is None:
         where, values = f"thread NOT IN {threads.HIDDEN}", [*threads.reader(call)]
     else:
@@ -233,7 +237,7 @@ def cast_vote(call: Call, id: str, choice: str) -> Receipt:
 
 
 def withdraw(call: Call, retracted: messages.Message) -> None:
-    """If that message opened a vote that is still open, close it with nothing counted."""
+    """Close the open vote that a retracted message started, if any, with nothing counted."""
     where = "result_seq IS NULL AND thread = ? AND seq = ?"
     for box in select_boxes(call, where, retracted.thread, retracted.seq):
         publish_result(call, box)
@@ -254,15 +258,18 @@ def shift(call: Call, seconds: float) -> None:
 
 
 def from_direct_message(call: Call, thread: str, body: str, key: str | None) -> Message | None:
-    """If this post is a ballot, cast it and give its commitment. None for any other post."""
+    """Cast a post as a ballot if it is one, and return its commitment. Otherwise return None."""
     pair = threads.stored_name(call, thread).removeprefix("dm:").split("+")
     if len(pair) < 2 or call.seat not in pair:
         if re.match(_BALLOT, body):
-            call.warn("That is no ballot, and this thread's readers see it. Cast a vote instead.")
+            call.warn(
+                "That was not counted as a ballot, and this thread's readers can see it."
+                " Cast a vote instead."
+            )
         return None
     chair = pair[1] if pair[0] == call.seat else pair[0]
     if not (form := re.match(_BALLOT, body)):
-        if re.match(_NEARLY, body) and (meant := _open_to_caller(call, chair)):
+        if re.match(_NEAR_BALLOT, body) and (meant := _open_to_caller(call, chair)):
             raise _not_a_ballot(meant, "That looks like a ballot, but is not `vote ID: CHOICE`.")
         return None
     try:
@@ -279,7 +286,7 @@ def from_direct_message(call: Call, thread: str, body: str, key: str | None) -> 
 
 
 def find_box(call: Call, id: str) -> Box:
-    """The vote with this id, if the caller may read it."""
+    """Return the vote with this id, or refuse if the caller may not read it."""
     opening = messages.find(call, id)
     if found := select_boxes(call, "thread = ? AND seq = ?", opening.thread, opening.seq):
         return found[0]
@@ -326,19 +333,22 @@ def cast_ballots(call: Call, box: Box) -> list[Ballot]:
 
 
 def counted_ballots(cast: list[Ballot]) -> dict[str, Ballot]:
-    """Each voter's last readable ballot."""
+    """Return each voter's last readable ballot."""
     return {ballot.voter: ballot for ballot in cast if ballot.ranking is not None}
 
 
 def yet_to_vote(call: Call, box: Box) -> list[str]:
-    """Those who have yet to vote. A banned seat is not waited for, but a kicked one is."""
+    """List those who have yet to vote. A banned seat is not waited for, but a kicked one is."""
     sql = "SELECT seat FROM blocks WHERE until IS NULL AND thread IN ('', ?)"
     done = {*counted_ballots(cast_ballots(call, box)), *call.db.column(sql, box.thread)}
     return [voter for voter in box.voters if voter not in done]
 
 
 def is_complete(call: Call, box: Box) -> bool:
-    """Whether it can close ahead of its time. In a pause, that waits for the end."""
+    """Return whether everyone has voted, so that the vote can close early.
+
+    No vote closes until a pause has ended.
+    """
     return bool(box.options) and not call.paused and not yet_to_vote(call, box)
 
 
@@ -347,7 +357,7 @@ def commitment_hash(vote: str, voter: str, text: str, salt: str) -> str:
 
 
 def publish_result(call: Call, box: Box, *, forced_by: str | None = None) -> str:
-    """Close the vote, and give the result's id. An archived thread gets its result too."""
+    """Close the vote, and return the result's id. An archived thread gets its result too."""
     facts = _count(box, cast_ballots(call, box))
     facts |= {"closed_early": forced_by is not None, "closed_by": forced_by}
     facts["by_delegate"] = bool(forced_by and forced_by != box.chair and delegated(call, forced_by))
@@ -379,7 +389,7 @@ def option_names(ranking: Ranking, options: list[str]) -> list[str]:
     return [options[index] for index in ranking] or [ABSTAIN]
 
 
-def _usual_voters(call: Call, thread: str) -> list[str]:
+def _default_voters(call: Call, thread: str) -> list[str]:
     # Workers and a program's seats read no mail, so they vote only where a job has them do it.
     here = call.db.column(
         "SELECT handle FROM seats WHERE seen_at >= ? AND run IS NULL"
@@ -511,7 +521,7 @@ def _open_to_caller(call: Call, chair: str) -> list[Box]:
 def _not_a_ballot(meant: list[Box], fact: str) -> Refusal:
     return Refusal(
         "not_a_ballot",
-        f"{fact} Nothing was stored, so that no choice shows. If it is not meant as a ballot,"
+        f"{fact} Nothing was stored, to keep your choice secret. If it is not meant as a ballot,"
         " begin it with another word.",
         Step("cast_vote", id=meant[0].id, choice="CHOICE") if len(meant) == 1 else Step("votes"),
     )
@@ -535,7 +545,7 @@ def _store_ballot(call: Call, box: Box, ballot: Ballot) -> None:
 
 
 def _summary(box: Box, facts: Facts) -> str:
-    """The result in a few lines, however many voted."""
+    """Summarise the result in a few lines, however many voted."""
     lines = verdict(box.id, box.chair, facts)
     lines += [first_choices(facts)] if facts["counts"] else []
     if len(rounds := facts["rounds"]) > 1:

@@ -6,11 +6,11 @@ from agora.square.seats.identity import ACTIVE
 
 HEARTBEAT = 30  # seconds between a listener's signs of life
 STALE = 3 * HEARTBEAT
-BELIEVED = 3600  # seconds for which a hook's report holds: a killed session reports no end
+REPORT_TTL = 3600  # seconds for which a hook's report holds: a killed session reports no end
 
 
 def report(call: Call, **columns: object) -> None:
-    """Set these columns for the caller's session."""
+    """Set these columns of the `presence` row for the caller's session."""
     limits.check_found(*map(str, columns.values()))
     session = call.caller.session
     call.db.write(
@@ -29,7 +29,7 @@ def reported(call: Call, column: str) -> int:
 
 
 def shares_checkout(call: Call) -> bool:
-    """Whether another agent that is still there works in the caller's worktree."""
+    """Return whether another agent that is not offline works in the caller's worktree."""
     others = call.db.rows(
         "SELECT handle, session, seen_at FROM seats"
         " WHERE machine = ? AND worktree = ? AND handle <> ? AND kind = 'member' AND run IS NULL",
@@ -48,7 +48,7 @@ def reachability(call: Call, handle: str, last_session: str, seen_at: float) -> 
     beats = [beat for *_, token, beat in rows if token]
     listener = "none" if not beats else "armed" if call.now - max(beats) < STALE else "stale"
     for state in ("working", "idle"):
-        if state in states.values() and call.now - seen_at < BELIEVED:
+        if state in states.values() and call.now - seen_at < REPORT_TTL:
             return state, listener
     gone = not last_session or (states.get(last_session) == "ended" and listener != "armed")
     return "offline" if gone or call.now - seen_at > ACTIVE else "active", listener

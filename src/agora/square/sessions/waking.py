@@ -11,14 +11,14 @@ from agora.square.messaging import messages, seen
 from agora.square.messaging.messages import Message
 from agora.square.seats import identity, presence
 
-MOST, WINDOW = 8, 600  # wakes by one peer, in so many seconds
+MAX_WAKES, WINDOW = 8, 600  # wakes by one peer, in so many seconds
 # A turn that the person interrupts reports no end. Mail that no hook has fetched in this many
 # seconds wakes a seat that still counts as working.
-UNFETCHED = 120
+FETCH_TIMEOUT = 120
 
 
 class Wake(NamedTuple):
-    """Why a seat is woken.
+    """The messages that a seat is woken for.
 
     `messages` are ids, the oldest first, and `flags` say what kinds are among them.
     """
@@ -30,7 +30,7 @@ class Wake(NamedTuple):
 
 
 class Heard(NamedTuple):
-    """What a listener finds when it looks.
+    """The result of a listener's check for a wake.
 
     `dismissed` says that another listener has taken over, or that the session has ended.
     """
@@ -41,7 +41,7 @@ class Heard(NamedTuple):
 
 @reads
 def arm_listener(call: Call, token: str) -> None:
-    """Make this the session's listener, in place of any other."""
+    """Register `token` as the session's listener, in place of any other."""
     presence.report(call, listener=token, listened_at=call.now)
     call.rings = True
 
@@ -56,7 +56,7 @@ def disarm_listener(call: Call, token: str) -> None:
 @reads
 @for_guests
 def hear_wake(call: Call, token: str, *, when_idle: bool = False) -> Heard:
-    """What should wake you now. With `when_idle`, mail is left to the hooks during a turn."""
+    """Check what should wake you now. With `when_idle`, mail is left to the hooks during a turn."""
     row = call.db.row(
         "SELECT state, listened_at FROM presence WHERE session = ? AND listener = ?",
         call.caller.session,
@@ -68,7 +68,7 @@ def hear_wake(call: Call, token: str, *, when_idle: bool = False) -> Heard:
         presence.report(call, listened_at=call.now)
     found = waiting(call)
     if not found or (
-        when_idle and row[0] == "working" and call.now - found[0].created_at < UNFETCHED
+        when_idle and row[0] == "working" and call.now - found[0].created_at < FETCH_TIMEOUT
     ):
         return Heard(None, False)
     flags = sorted({flag for message in found for flag in _flags(message)})
@@ -95,12 +95,12 @@ def note_woken(call: Call, ids: Sequence[str]) -> None:
 
 
 def waiting(call: Call) -> list[Message]:
-    """The unread messages that may wake the caller now, the oldest first."""
+    """List the unread messages that may wake the caller now, the oldest first."""
     sql = "SELECT peer FROM wakes WHERE seat = ? AND woke_at > ?"
     spent = [
         peer
         for peer, count in Counter(call.db.column(sql, call.seat, call.now - WINDOW)).items()
-        if count >= MOST and peer != SQUARE and not identity.is_operator(call, peer)
+        if count >= MAX_WAKES and peer != SQUARE and not identity.is_operator(call, peer)
     ]
     return messages.select(
         call,

@@ -1,4 +1,4 @@
-"""Which values can be stored: JSON that any reader gets back as it was given."""
+"""Checking that a value can be stored: it must be JSON that any reader gets back unchanged."""
 
 import json
 import math
@@ -15,7 +15,7 @@ _AS_STRING = """To store text, put it in double quotes inside the shell's: '"som
 
 
 def parsed(text: str) -> object:
-    """The value that someone typed. Size and depth are checked before the parser sees it."""
+    """Parse a value that someone typed. Size and depth are checked before the parser sees it."""
     limits.check_value(size(text))
     brackets = re.findall(r"[][{}]", _STRINGS.sub("", text))
     if max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0) > limits.NESTING:
@@ -33,7 +33,7 @@ def parsed(text: str) -> object:
 
 
 def compact(value: object) -> str:
-    """The text that is stored and hashed."""
+    """Check a value, and serialise it to the text that is stored and hashed."""
     _check(value)
     try:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
@@ -66,7 +66,9 @@ def _check(value: object, depth: int = 0) -> None:
                 """Write it as a string, in double quotes: '"NaN"'.""",
             )
     elif not (value is None or isinstance(value, int)):
-        raise _bad(f"holds a {type(value).__name__}, which JSON lacks", "Write it as a string.")
+        raise _bad(
+            f"holds a {type(value).__name__}, which is not a JSON type", "Write it as a string."
+        )
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""What values, files and phases have in common: each version is vouched for by an event."""
+"""Versioning for values, files and phases: an event records the hash of each version."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -45,15 +45,15 @@ def require_version(name: str, found: int, expected: int | None, reread: Step) -
             "Versions count from 1, and 0 means that it must not exist yet.",
         )
     fact = f"{name} is at version {found}" if found else f"{name} does not exist (version 0)"
-    hope = f"version {expected}" if expected else "it not to exist"
-    raise Refusal("version_conflict", f"{fact}, and you expected {hope}.", reread)
+    wanted = f"version {expected}" if expected else "it not to exist"
+    raise Refusal("version_conflict", f"{fact}, and you expected {wanted}.", reread)
 
 
 def require_intact(event: Message, content: bytes) -> None:
     if digest(content) != event.data.get("sha256"):
         raise Refusal(
             "altered",
-            f"What the record holds is not what {event.id} vouches for: it was changed outside"
+            f"The stored content does not match the hash in {event.id}: it was changed outside"
             " Agora.",
             "Store it again, or restore a backup.",
         )

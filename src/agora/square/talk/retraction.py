@@ -24,7 +24,7 @@ def retract(call: Call, id: str) -> Message:
     if message.data.get("event") == "retracted":
         raise Refusal(
             "not_retractable",
-            f"{message.id} vouches for a retraction, and holds nobody's text.",
+            f"{message.id} is the notice of a retraction, and has no text to erase.",
             Step("read", thread=message.thread),
         )
     if message.author == SQUARE and message.data.get("event") == "published":
@@ -89,5 +89,5 @@ def _may_retract(call: Call, author: str) -> bool:
 
 
 def _power_over(call: Call, author: str) -> str:
-    """The power with which a delegate erases this author's text. Empty if none does."""
+    """Return the power that a delegate needs to erase this author's text, or "" if none will do."""
     return "moderation" if author != SQUARE and is_plain_member(call, author) else ""

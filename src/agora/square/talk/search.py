@@ -14,9 +14,9 @@ from agora.square.talk.reading import latest
 def search(
     call: Call, words: str, *, thread: str | None = None, limit: int = 20, before: str | None = None
 ) -> Page:
-    """The latest messages that hold all the words, of those you may read. It marks nothing."""
+    """Find the latest messages with all the words, of those you may read. It marks nothing."""
     limits.check_page(limit)
-    limits.at_most(limits.SEARCH, len(words), "characters a search", "Search for less.")
+    limits.at_most(limits.SEARCH, len(words), "characters a search", "Use fewer words.")
     if not words.split():
         raise Refusal("empty_text", "There is nothing to search for.", Step("search", words="..."))
     condition, terms = index.matching(call.db, list(dict.fromkeys(words.split())))

@@ -34,7 +34,7 @@ class Thread(NamedTuple):
 @reads
 @for_guests
 def threads(call: Call, *, archived: bool = False) -> list[Thread]:
-    """The threads that you may read, the latest first. With `archived`, those too."""
+    """List the threads that you may read, the latest first. `archived` adds the archived ones."""
     found = [describe(call, name) for name in access.readable(call)]
     shown = [thread for thread in found if archived or not thread.archived]
     return sorted(shown, key=lambda thread: -thread.updated_at)
@@ -57,7 +57,7 @@ def create_thread(call: Call, name: str, *, private: bool = False, purpose: str 
 @writes
 def invite_to_thread(call: Call, thread: str, handles: Sequence[str]) -> Thread:
     """Bring seats into a thread, and tell them. In a private one, only its owner can."""
-    thread = access.for_writing(call, _shared(call, thread))
+    thread = access.for_writing(call, _require_not_direct(call, thread))
     if access.kind(call, thread) == "private":
         access.require_owner(call, thread, "invite")
     seats = [existing(call, handle) for handle in names.handles(handles)]
@@ -69,7 +69,7 @@ def invite_to_thread(call: Call, thread: str, handles: Sequence[str]) -> Thread:
 @writes
 def leave_thread(call: Call, thread: str) -> Thread:
     """Leave a thread. If you own it, it passes to the member who has been in it longest."""
-    thread = _shared(call, thread)
+    thread = _require_not_direct(call, thread)
     if call.seat not in (members := access.members(call, thread)):
         return describe(call, thread)
     private = access.kind(call, thread) == "private"
@@ -102,7 +102,7 @@ def leave_thread(call: Call, thread: str) -> Thread:
 
 @writes
 def set_sla(call: Call, thread: str, sla: float) -> Thread:
-    """Say how many seconds an answer may take in a thread of yours. 0 is the square's setting."""
+    """Set how many seconds an answer may take in a thread of yours. 0 is the square's setting."""
     thread = access.for_writing(call, access.for_reading(call, thread))
     access.require_owner(call, thread, "set its sla", "operational")
     sql = "UPDATE threads SET sla = ? WHERE name = ?"
@@ -119,7 +119,7 @@ def archive_thread(call: Call, thread: str) -> Thread:
     found = digest(call, thread)
     pending = [decision.id for decision in found.decisions if decision.state == "pending"]
     if waiting := [*dict.fromkeys(question.id for question in found.questions), *pending]:
-        said = f"Nobody could then reply to {listed(waiting)}, which is still open."
+        said = f"{listed(waiting)} is still open, and nobody can reply in an archived thread."
         raise Refusal("unfinished", said, Step("digest", thread=thread))
     return _set_archived(call, thread, True)
 
@@ -131,7 +131,7 @@ def reopen_thread(call: Call, thread: str) -> Thread:
 
 
 def _set_archived(call: Call, thread: str, archived: bool) -> Thread:
-    thread = _shared(call, thread)
+    thread = _require_not_direct(call, thread)
     if access.owner(call, thread) == SQUARE:
         raise Refusal("own_thread", f"The square writes to {thread} itself.", Step("threads"))
     access.require_owner(call, thread, "archive or reopen it", "operational")
@@ -142,11 +142,11 @@ def _set_archived(call: Call, thread: str, archived: bool) -> Thread:
     return describe(call, thread)
 
 
-def _shared(call: Call, thread: str) -> str:
+def _require_not_direct(call: Call, thread: str) -> str:
     if access.kind(call, thread := access.for_reading(call, thread)) == "direct":
         raise Refusal(
             "direct_thread",
-            f"{thread} is between two seats, and stays so.",
+            f"{thread} is a direct thread, so it cannot be shared, left or archived.",
             Step("create_thread", name="NAME", private=True),
         )
     return thread

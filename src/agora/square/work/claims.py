@@ -58,7 +58,11 @@ def claim(
     length = setting(call, "claim_ttl") if ttl is None else durations.seconds(ttl)
     limits.check_size(reason)
     if not (wanted and length):
-        raise Refusal("empty_claim", "A claim needs a path and some time.", _example(wanted))
+        raise Refusal(
+            "empty_claim",
+            "A claim needs a path and a duration longer than 0 seconds.",
+            _example(wanted),
+        )
     if take and not reason.strip():
         raise Refusal("no_reason", "Say why you take it.", _example(wanted, take=True))
     in_the_way = list(dict.fromkeys(held for _, held in held_by_others(call, wanted)))
@@ -125,7 +129,7 @@ def release(call: Call, paths: Sequence[str] | None = None) -> list[Claim]:
 @reads
 @for_guests
 def claims(call: Call, path: str | None = None) -> list[Claim]:
-    """Who holds what; with `path`, only the claims that overlap it."""
+    """List who holds what; with `path`, only the claims that overlap it."""
     if path is None:
         return select(call, "1 = 1") + _quiet(call, "1 = 1")
     return [held for _, held in held_by_others(call, patterns.checked(path), besides=())]
@@ -156,7 +160,7 @@ def end(call: Call, held: list[Claim], why: str) -> None:
 def held_by_others(
     call: Call, wanted: Sequence[str], *, besides: Sequence[str] | None = None, quiet: bool = True
 ) -> list[tuple[int, Claim]]:
-    """Each claim in this repository that overlaps a pattern, with the index of that pattern.
+    """List each claim in this repository that overlaps a pattern, with that pattern's index.
 
     Those of the seats in `besides`, by default the caller, do not count. `quiet` adds the quiet
     claims in the caller's checkout.
@@ -232,7 +236,7 @@ def _quiet_here(call: Call) -> list[Claim]:
 
 
 def _announcement(call: Call, thread: str, seq: int) -> tuple[str, str]:
-    """A claim's reason and its message's id, unless the caller may not read that thread."""
+    """Return a claim's reason and its message's id, both empty if the caller may not read them."""
     if not threads.may_read(call, thread, call.seat):
         return "", ""
     message = messages.at(call, thread, seq)
@@ -261,7 +265,7 @@ def _end(
         thread = call.db.value(f"SELECT thread FROM claims {where}", *it)
         call.db.write(f"DELETE FROM {'claims' if thread else 'quiet_claims'} {where}", *it)
         if not thread and held.owner == call.seat:
-            continue  # a quiet claim ends as it began
+            continue  # a quiet claim ends as it began, without a message
         if not thread or not all(
             threads.may_read(call, thread, seat) for seat in (held.owner, call.seat or held.owner)
         ):

@@ -24,8 +24,8 @@ KINDS = ("conflict", "check", "claim", "overlap")  # the gravest first
 FAILURES = ("conflict", "check")
 PATHS = 50  # in a message's data
 REPORT_TTL = UNITS["d"]  # a machine that has been silent for this long is left out
-RENEWED = UNITS["h"]
-COMPARED = 1000  # worktrees; each is compared with every other
+REPORT_REFRESH = UNITS["h"]
+MAX_COMPARED = 1000  # worktrees; each is compared with every other
 HUB = "hub"  # what the others call the record's own machine
 
 
@@ -48,12 +48,12 @@ class Collision(NamedTuple):
     merged: bool = True
 
     def sides(self) -> list[str]:
-        """A name for each side: its branch, or else its folder."""
+        """Return a name for each side: its branch, or else its folder."""
         folders = [*(path.rpartition("/")[2] for path in self.worktrees), ""]
         return [one_line(name or folders[n], 80) for n, name in enumerate(self.branches)]
 
     def summary(self) -> str:
-        """What collides, in a sentence that lacks its full stop."""
+        """Describe the collision in a sentence, without the full stop."""
         sides = self.sides()
         who = " and ".join(sides) if len(sides) == 2 else listed(sides, 8)
         if self.kind == "check":
@@ -79,7 +79,7 @@ class Report(NamedTuple):
 @reads
 @for_guests
 def claim_holders(call: Call, files: Sequence[str], besides: Sequence[str]) -> dict[str, list[str]]:
-    """Each seat, other than those in `besides`, that holds some of the files, and which."""
+    """Map each seat that holds some of the files, except those in `besides`, to those files."""
     held: dict[str, list[str]] = {}
     for path, claim in claimed_files(call, files, besides=besides, quiet=False):
         held.setdefault(claim.owner, []).append(path)
@@ -97,7 +97,7 @@ def report_collisions(
     checked: bool = False,
     unread: Sequence[str] = (),
 ) -> list[Message]:
-    """Take all that the radar found in a clone, and tell the seats what is news to them.
+    """Report all that the radar found in a clone, and tell the seats what is new to them.
 
     A collision that is no longer found is forgotten, unless the radar did not look for it: it ran
     no check, or the worktree is among the `unread`.
@@ -107,7 +107,7 @@ def report_collisions(
     for collision in collisions:
         _check(collision, handles)
     clone = f"{call.caller.machine}:{clone}"
-    return tell_news(call, clone, collisions, checked=checked, unread=unread)
+    return notify_new_collisions(call, clone, collisions, checked=checked, unread=unread)
 
 
 @reads  # it takes the write lock only when one has gone
@@ -122,7 +122,7 @@ def forget_collisions(
     checked: bool = False,
     unread: Sequence[str] = (),
 ) -> None:
-    """Forget those that were told, and that the radar has looked for and not found again."""
+    """Forget the reported collisions that the radar has looked for and not found again."""
     where, place = "WHERE repo = ? AND clone = ?", (call.caller.repo, clone)
     standing = set(map(_key, found))
     for kind, pair in call.db.rows(f"SELECT kind, pair FROM collisions {where}", *place):
@@ -161,12 +161,12 @@ def report_changes(
         if one[:2] != other[:2] and (shared := changed[one] & changed[other])
     }
     if notify:
-        tell_news(call, "", list(found.values()))
+        notify_new_collisions(call, "", list(found.values()))
     here = (call.caller.machine, clone)
     return [overlap for pair, overlap in found.items() if here in (pair[0][:2], pair[1][:2])]
 
 
-def tell_news(
+def notify_new_collisions(
     call: Call,
     clone: str,
     collisions: Sequence[Collision],
@@ -226,7 +226,9 @@ def _check(collision: Collision, handles: set[str]) -> None:
         and (collision.holder in handles if kind == "claim" else not collision.holder)
         and (kind == "check" or not collision.output)
     ):
-        raise Refusal("bad_collision", "The radar finds no such collision.", "Use `agora radar`.")
+        raise Refusal(
+            "bad_collision", "That is not a valid collision report.", "Use `agora radar`."
+        )
 
 
 def _tell(call: Call, collision: Collision, seats: list[str]) -> Message:
@@ -259,14 +261,16 @@ def _store(call: Call, clone: str, reports: Sequence[Report]) -> None:
     new = {r.worktree: (r.branch, json.dumps(r.paths[: limits.REPORTED])) for r in reports}
     sql = f"SELECT worktree, branch, paths, reported_at FROM changes {where}"
     rows = call.db.rows(sql, *place)
-    if new != {row[0]: row[1:3] for row in rows} or any(call.now - r[3] > RENEWED for r in rows):
+    if new != {row[0]: row[1:3] for row in rows} or any(
+        call.now - r[3] > REPORT_REFRESH for r in rows
+    ):
         call.db.write(f"DELETE FROM changes {where}", *place)
         for worktree, (branch, paths) in new.items():
             values = (*place, worktree, branch, paths, call.now)
             call.db.write("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
         call.db.write("DELETE FROM changes WHERE reported_at <= ?", call.now - REPORT_TTL)
         held = call.db.value("SELECT COUNT(*) FROM changes WHERE repo = ?", call.caller.repo)
-        limits.at_most(COMPARED, held, "reported worktrees a repository")
+        limits.at_most(MAX_COMPARED, held, "reported worktrees a repository")
 
 
 def _overlap(call: Call, pair: Sequence[tuple[str, ...]], paths: set[str]) -> Collision:

@@ -13,8 +13,8 @@ from agora.square.seats import presence
 from agora.square.work import claims
 from agora.square.work.claims import Claim, already_claimed, held_by_others, holding, named
 
-KEPT = 1800  # seconds that a claim has left, at the least, after an edit inside it
-QUIET = 900  # seconds that a quiet claim lasts if its turn reports no end
+MIN_TTL_AFTER_EDIT = 1800  # seconds that a claim has left, at the least, after an edit inside it
+QUIET_CLAIM_TTL = 900  # seconds that a quiet claim lasts if its turn reports no end
 
 
 class ClaimedFile(NamedTuple):
@@ -44,15 +44,15 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         return
     if EVERYWHERE in call.blocked:
         raise held_and_blocked()
-    held = list(dict.fromkeys(trespass.claim for trespass in found))
-    paths = list(dict.fromkeys(trespass.path for trespass in found))
+    held = list(dict.fromkeys(claimed.claim for claimed in found))
+    paths = list(dict.fromkeys(claimed.path for claimed in found))
     if anyway.strip():
         from agora.square.authority import rate_limit
 
         limits.check_size(anyway)
         rate_limit.stop_flood(call, call.seat or SQUARE)
         owners = list(dict.fromkeys(claim.owner for claim in held))
-        said = f"{call.seat or 'Someone'} went round the guard to commit {named(paths)}: {anyway}"
+        said = f"{call.seat or 'Someone'} bypassed the guard to commit {named(paths)}: {anyway}"
         messages.event(
             call,
             threads.for_writing(call, threads.CLAIMS),
@@ -62,7 +62,7 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
             paths=paths[: limits.PATHS],
             repo=call.caller.repo,
         )
-        call.warn(f"This commit goes round the claims of {named(owners)}, who will be told.")
+        call.warn(f"This commit bypasses the claims of {named(owners)}, who will be told.")
     # An editor's git has no terminal, so a caller with neither harness nor seat is the person too.
     elif call.operator or (call.admin and not call.seat):
         for claim in held[:5]:
@@ -91,7 +91,7 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
         return
     wanted, worktree = [patterns.literal(file) for file in files], call.caller.worktree
     mine = claims.held_by_others(call, wanted, besides=(), quiet=False)
-    until = call.now - call.lag + min(KEPT, setting(call, "claim_ttl"))
+    until = call.now - call.lag + min(MIN_TTL_AFTER_EDIT, setting(call, "claim_ttl"))
     for _, held in mine:
         sql = "UPDATE claims SET until = ? WHERE repo = ? AND path = ? AND until < ?"
         call.db.write(sql, until, held.repo, held.path, until)
@@ -106,19 +106,19 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
                 path,
                 call.caller.repo,
                 call.seat,
-                call.now + QUIET,
+                call.now + QUIET_CLAIM_TTL,
                 machine,
             )
     for file in files:
         sql = "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         if call.db.write(sql, call.seat, worktree, file):
-            call.stirred.add(call.seat)
+            call.flags_to_clear.add(call.seat)
 
 
 def held_and_blocked() -> Refusal:
     """Make the refusal for a blocked seat that touches another's claim.
 
-    The guards fail open, so refusing a blocked seat their answer would free it of them.
+    The guards fail open, so a plain `blocked` refusal would let a blocked seat past them.
     """
     return Refusal(
         "already_claimed",
@@ -130,7 +130,7 @@ def held_and_blocked() -> Refusal:
 def claimed_files(
     call: Call, files: Sequence[str], *, besides: Sequence[str] | None = None, quiet: bool = True
 ) -> list[ClaimedFile]:
-    """Those of the files that a seat holds, other than the caller or those in `besides`."""
+    """List the files that are held by a seat other than the caller, or than those in `besides`."""
     limits.check_found(*files)
     wanted = [patterns.literal(file) for file in files]
     held = held_by_others(call, wanted, besides=besides, quiet=quiet)

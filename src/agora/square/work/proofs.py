@@ -52,9 +52,12 @@ class ProofCheck(NamedTuple):
 
 @writes
 def prepare_proof(call: Call, thread: str, command: str, *, reply_to: str | None = None) -> None:
-    """Refuse now whatever would be refused after the run. The rate limit is paid here."""
+    """Check, before the command runs, that its proof could be posted.
+
+    The rate limit is charged here.
+    """
     limits.check_size(command)
-    gate.require_voice(call)
+    gate.require_unpaused(call)
     if reply_to:
         parent_of(call, thread, reply_to)
     name = threads.stored_name(call, thread)
@@ -69,7 +72,7 @@ def prepare_proof(call: Call, thread: str, command: str, *, reply_to: str | None
 def record_proof(
     call: Call, thread: str, proof: Proof, output: str, *, reply_to: str | None = None
 ) -> Message:
-    """Post what a run came to. Mentions in its output address nobody."""
+    """Post the result of a command as a proof. Mentions in its output address nobody."""
     for name in filter(None, (proof.commit, proof.tree or "-")):
         if len(name) not in (40, 64) or name.strip("0123456789abcdef"):
             raise Refusal("bad_hash", f"{quoted(name)} is not a git hash.", "Use `agora prove`.")
@@ -77,7 +80,9 @@ def record_proof(
     limits.check_size(proof.command)
     limits.check_found(proof.folder, proof.repo, *proof.paths, *proof.changed_paths)
     if not (proof.seconds >= 0 and abs(proof.exit_code) < 2**32):
-        raise Refusal("bad_proof", "No run has that length or exit code.", "Use `agora prove`.")
+        raise Refusal(
+            "bad_proof", "The proof's duration or exit code is out of range.", "Use `agora prove`."
+        )
     rate_limit.stop_flood(call, call.seat)
     limits.check_size(body := _body(proof, output))
     draft = Draft(call, thread, "", reply_to=reply_to)
@@ -96,12 +101,12 @@ def record_proof(
 @reads
 @for_guests
 def judge_proof(call: Call, id: str, tree: str) -> ProofCheck:
-    """Whether a proof passed, and is for exactly this tree."""
+    """Check whether a proof passed, and is for exactly this tree."""
     message = messages.find(call, id)
     if message.type != "proof":
         raise Refusal(
             "not_a_proof",
-            f"{message.id} is not a proof, whatever it says: its type is {message.type}.",
+            f"{message.id} is not a proof: its type is {message.type}.",
             Step("read", thread=message.id),
         )
     if message.data.get("retracted"):
@@ -114,7 +119,10 @@ def judge_proof(call: Call, id: str, tree: str) -> ProofCheck:
 
 
 def touching(call: Call, path: str) -> list[Message]:
-    """The latest proofs, of this repository's last few hundred, whose tree had changed the path."""
+    """List the latest proofs whose tree had changed the path.
+
+    Only this repository's last few hundred proofs are searched.
+    """
     wanted, blind = patterns.checked(path), call.caller.case_blind
     latest = messages.select(
         call,
@@ -131,7 +139,7 @@ def touching(call: Call, path: str) -> list[Message]:
 
 
 def faults(proof: Proof) -> list[str]:
-    """List the reasons for which a proof holds for no tree at all."""
+    """List the reasons why a proof is not valid for any tree."""
     return [
         *([f"the command exited with {proof.exit_code:d}"] if proof.exit_code else []),
         *(["the tree changed during the run"] if proof.changed_during_run else []),
