@@ -1,1 +1,1 @@
-"""The committee: a hard question becomes a decision that can be audited."""
+"""Debates: a committee of speakers turns a hard question into a decision that can be audited."""

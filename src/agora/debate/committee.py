@@ -1,4 +1,7 @@
-"""The order of business. It is a function of the plan and the turns, so a resumption replays it."""
+"""Run a debate's steps in order: the votes, cross-questions, challenge and tie-break.
+
+The order depends only on the plan and the turns, so resuming a debate replays it.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -89,7 +92,10 @@ class Committee:
         self.rounds.progress(said)
 
     def _cross_question(self) -> None:
-        """Each asks about a reason of those who chose otherwise, knowing the answers so far."""
+        """Let each member question a reason of those who chose otherwise.
+
+        Each asker sees the answers given so far.
+        """
         last = self.minutes.rounds[-1]
         for asker, choice in last.choices.items():
             others = {role: p for role, p in last.positions.items() if p.choice != choice}
@@ -249,7 +255,10 @@ def _points(said: Any) -> Iterator[tuple[Any, str, str, Cited]]:
 
 
 def _ids(minutes: Minutes, role: str) -> list[str]:
-    """`c247` is of round 2. The numbers are dealt at random, so that none points to its author."""
+    """Return the ids for a role's claims in the next round, such as `c247` in round 2.
+
+    The numbers are dealt at random, so that none points to its author.
+    """
     number, seat = len(minutes.rounds) + 1, list(minutes.plan.roles).index(role)
     deck = shuffled(range(MEMBERS[-1] * CLAIMS), minutes.plan.seed, "claims", number)
     return [f"c{number}{card:02}" for card in deck[seat * CLAIMS :][:CLAIMS]]

@@ -1,4 +1,4 @@
-"""A debate in a process of its own, for an agent that cannot wait inside a tool's call."""
+"""Run a debate in its own process, for an agent that cannot wait inside a tool call."""
 
 import json
 import os
@@ -64,7 +64,10 @@ def _require_local(client: Client) -> None:
 
 
 def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
-    """The process is the same agent, in the same session, whatever its environment would say."""
+    """Start a background process that leads the debate, and return the thread's name.
+
+    The process is the same agent, in the same session, whatever its environment would say.
+    """
     from agora.record.errors import explain
     from agora.speakers.rounds import place
     from agora.system import commands

@@ -1,4 +1,7 @@
-"""Checking a cited line against the repository. That a quotation is there does not make it apt."""
+"""Check cited lines against the repository.
+
+A verified quotation exists, but may still not support its claim.
+"""
 
 import os
 import re
@@ -36,7 +39,7 @@ class Sources:
         self.context = context
 
     def evidence(self, text: str, cited: list[tuple[str, int, str]]) -> list[Evidence]:
-        """What was cited, and then each further `file:line` that the text mentions."""
+        """Check each citation, and then each further `file:line` that the text mentions."""
         places = {(file, line) for file, line, _ in cited}
         mentioned = dict.fromkeys((file, int(line)) for file, line in _CITATION.findall(text))
         further = [(*place, "") for place in mentioned if place not in places][:IN_PASSING]

@@ -1,4 +1,4 @@
-"""Where options come from when the person gives none: a speaker's draft, or a bake-off."""
+"""Get a debate's options from a speaker's draft or a bake-off, when the person gives none."""
 
 from collections.abc import Sequence
 
@@ -43,7 +43,7 @@ def request(frame: Frame, role: str) -> Request:
 def draft(
     frame: Frame, role: str, speaker: Speaker, means: RunConfig
 ) -> tuple[list[Option], Drafting]:
-    """Options for the person to look at before any thread exists."""
+    """Have a speaker draft options for the person to review, before any thread exists."""
     wanted = request(frame, role)
     said = turns.take(
         speaker,
@@ -62,7 +62,10 @@ def draft(
 def framed(
     client: Client, question: str, options: Sequence[str], context: str, thread: str | None
 ) -> tuple[Frame, BakeOff | None]:
-    """With a `thread`, `options` are labels of its proposals, and the question may be left out."""
+    """Build and validate a debate's frame, from the given options or from a bake-off.
+
+    With a `thread`, `options` are labels of its proposals, and the question may be left out.
+    """
     if not thread:
         frame = Frame(question=question, options=options_from(list(options)), context=context)
         return checked(frame), None
@@ -72,7 +75,10 @@ def framed(
 
 
 def _from_bake_off(client: Client, thread: str, labels: Sequence[str]) -> tuple[Frame, BakeOff]:
-    """Its proposals, or those with these labels, as options under their own labels."""
+    """Build a frame whose options are a bake-off's proposals, under their own labels.
+
+    If `labels` are given, only those proposals are taken.
+    """
     standing = {p.label: p for p in client.call(proposals.proposals, thread) if p.text}
     listing = Step("proposals", thread=thread)
     wanted = sorted({label.strip().upper() for label in labels}) or list(standing)

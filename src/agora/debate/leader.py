@@ -1,4 +1,7 @@
-"""The leader is code: it starts a debate, runs it to its end, and reports. It never argues."""
+"""Start a debate, run it to its end, and report the result.
+
+The leader is code, not a speaker: it never argues.
+"""
 
 import secrets
 import time
@@ -28,7 +31,7 @@ CLOSED = "closed"  # the key of the last note
 
 
 class Stopped(Refusal):
-    """A debate that has begun cannot go on for now. Its finished turns are kept."""
+    """Raised when a debate that has begun cannot continue for now. Its finished turns are kept."""
 
 
 class _Closing(BaseModel):

@@ -1,4 +1,4 @@
-"""All that was said in a debate, as it is rebuilt from the turns."""
+"""Hold everything that was said in a debate, rebuilt from its turns."""
 
 from collections.abc import Iterable
 from hashlib import sha256
@@ -15,7 +15,10 @@ Item = TypeVar("Item")
 
 
 class Claim(BaseModel):
-    """`about` is an option, or for a reply the claim that it answers."""
+    """One point that a member makes in a position.
+
+    `about` is an option, or for a reply the claim that it answers.
+    """
 
     id: str
     kind: Literal["reason", "for", "against", "reply"]
@@ -43,7 +46,10 @@ class Position(BaseModel):
 
 
 class Challenge(BaseModel):
-    """`about` is a claim for an objection, and else an option."""
+    """One point that the devil's advocate raises.
+
+    `about` is a claim for an objection, and otherwise an option.
+    """
 
     id: str
     kind: Literal["objection", "weakness", "strength"]
@@ -86,9 +92,10 @@ class Exchange(NamedTuple):
 
 
 class Round(NamedTuple):
-    """By role: the `positions`, why others are `missing`, and the message of each.
+    """One vote of the committee.
 
-    `exchanges` are the cross-questions that followed it.
+    `positions`, `missing` (why a member gave none) and `messages` are keyed by role. `exchanges`
+    are the cross-questions that followed it.
     """
 
     title: str
@@ -104,7 +111,10 @@ class Round(NamedTuple):
 
 
 class Minutes:
-    """`challenges` is None until the advocate has spoken, and the last round is then the final."""
+    """The state of a debate: its frame, rounds, challenges and tie-break.
+
+    `challenges` is None until the advocate has spoken, and the last round is then the final.
+    """
 
     def __init__(self, thread: str, plan: DebatePlan) -> None:
         self.thread = thread
@@ -113,7 +123,7 @@ class Minutes:
         self.rounds: list[Round] = []
         self.challenges: list[Challenge] | None = None
         self.tie_break: TieBreak | None = None
-        self.ended = ""  # why the rounds did
+        self.ended = ""  # why the rounds ended
 
     @property
     def consensus(self) -> Consensus:
@@ -130,7 +140,7 @@ class Minutes:
         return self.consensus.leader if self.agreed else None
 
     def claims(self) -> dict[str, tuple[str, Claim]]:
-        """Every claim and its author, by id."""
+        """Return every claim and its author, by id."""
         return {
             claim.id: (role, claim)
             for round in self.rounds
@@ -139,7 +149,7 @@ class Minutes:
         }
 
     def admits(self, said: Position) -> bool:
-        """Whether a position for the next round has a reason, and names only what exists."""
+        """Return whether a position for the next round has a reason, and names only what exists."""
         options, claims = self.frame.ids, self.claims()
         challenges = {challenge.id for challenge in self.challenges or ()}
         return (
@@ -152,7 +162,10 @@ class Minutes:
         )
 
     def on_the_table(self) -> list[Claim]:
-        """The claims of the first round and the latest, so that prompts do not grow without end."""
+        """Return the claims of the first and the latest round.
+
+        The rounds between are left out, so that prompts do not grow without end.
+        """
         rounds = self.rounds[:1] + self.rounds[1:][-1:]
         return [claim for r in rounds for p in r.positions.values() for claim in p.claims]
 
@@ -160,8 +173,9 @@ class Minutes:
         return next((r.choices[role] for r in reversed(self.rounds) if role in r.choices), None)
 
     def followed_the_crowd(self, number: int, role: str) -> bool:
-        """Whether a vote went to the leader for a claim that is neither for it nor against the old.
+        """Return whether a vote moved to the leading option without a supporting reason.
 
+        That is so if the claim that moved it is neither for the new choice nor against the old.
         `number` counts the rounds from 0.
         """
         position = self.rounds[number].positions[role]
@@ -176,7 +190,10 @@ class Minutes:
 
 
 def shuffled(items: Iterable[Item], seed: int, *occasion: object) -> list[Item]:
-    """The same order for the same seed and occasion, which `random` does not promise."""
+    """Shuffle the items, always in the same order for the same seed and occasion.
+
+    `random` does not promise that.
+    """
 
     def place(numbered: tuple[int, Item]) -> bytes:
         return sha256(" ".join(map(str, (seed, *occasion, numbered[0]))).encode()).digest()

@@ -1,4 +1,4 @@
-"""What a debate came to, and putting that on the record."""
+"""Work out a debate's result, and record it in the square."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -23,7 +23,7 @@ DECIDED, UNDECIDED, REFUSED = "decided", "undecided", "refused"
 
 
 class Voice(NamedTuple):
-    """A role's share of the debate. `models` are those that really answered."""
+    """The models and the usage of one role in a debate. `models` are those that really answered."""
 
     role: str
     models: list[str]
@@ -32,8 +32,9 @@ class Voice(NamedTuple):
 
 
 class DebateResult(NamedTuple):
-    """`status` is decided, undecided, no quorum, or refused if the square would not record it.
+    """The result of a debate.
 
+    `status` is decided, undecided, no quorum, or refused if the square would not record it.
     `message` is the decision, or the ask. `headline` holds nobody's words.
     """
 
@@ -108,7 +109,10 @@ def headline(minutes: Minutes) -> str:
 
 
 def record(client: Client, minutes: Minutes, disclosed: list[str]) -> str | None:
-    """Decide, or else ask the person, and return that message's id. Twice is as once."""
+    """Post the decision, or else an ask to the person, and return that message's id.
+
+    Calling it again posts nothing new.
+    """
     if minutes.consensus.level == NO_QUORUM:
         return None
     frame, winner, bake_off = minutes.frame, minutes.winner, minutes.plan.bake_off
@@ -135,7 +139,10 @@ def record(client: Client, minutes: Minutes, disclosed: list[str]) -> str | None
 
 
 def _decision(minutes: Minutes, winner: str, disclosed: list[str]) -> str:
-    """The members' words stand in a block, where an @word addresses nobody."""
+    """Write the body of the decision message.
+
+    The members' words go in a block, where an @word addresses nobody.
+    """
     said = [
         f"{'Why' if position.choice == winner else f'Dissent, for {position.choice}'} ({role}):"
         f" {line(position.reasons[0].text)}"

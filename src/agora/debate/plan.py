@@ -1,4 +1,7 @@
-"""What a debate is started with. It stands in the thread's first message, and never changes."""
+"""Define and validate the plan that a debate starts with.
+
+The plan is stored in the thread's first message, and never changes.
+"""
 
 import tomllib
 from importlib.resources import files
@@ -34,7 +37,10 @@ class Option(BaseModel):
 
 
 class Frame(BaseModel):
-    """Without options, drafting them is the debate's first turn."""
+    """The question, the options and the context of a debate.
+
+    Without options, drafting them is the debate's first turn.
+    """
 
     question: str
     options: list[Option] = Field(default=[], max_length=OPTIONS[-1])
@@ -45,12 +51,12 @@ class Frame(BaseModel):
         return [option.id for option in self.options]
 
     def named(self, id: str) -> str:
-        """`A (Redis)`."""
+        """Format an option as its id and title, such as `A (Redis)`."""
         return next(f"{id} ({one_line(o.title)})" for o in self.options if o.id == id)
 
 
 class Drafting(BaseModel):
-    """What drafted the options before the thread began, and what that cost."""
+    """The model that drafted the options before the thread began, and its usage."""
 
     model: str
     mock: bool
@@ -58,7 +64,10 @@ class Drafting(BaseModel):
 
 
 class BakeOff(BaseModel):
-    """`proposals` has, for each option, the message that it was taken from."""
+    """The bake-off that a debate's options came from.
+
+    `proposals` has, for each option, the message that it was taken from.
+    """
 
     thread: str
     proposals: dict[str, str]
@@ -80,7 +89,7 @@ class DebatePlan(BaseModel):
 
 
 def planner(roles: dict[str, str]) -> str:
-    """Who drafts the options and breaks a tie."""
+    """Return the role that drafts the options and breaks a tie."""
     return PLANNER if PLANNER in roles else next(iter(roles))
 
 
@@ -112,7 +121,7 @@ def too_much_context(found: str) -> Refusal:
 
 
 def options_from(texts: list[str]) -> list[Option]:
-    """Each text is a title, or `TITLE: DESCRIPTION`."""
+    """Parse options, each given as a title or as `TITLE: DESCRIPTION`."""
     if texts and len(texts) not in OPTIONS:
         fact = f"A debate takes two to four options, and this has {len(texts)}."
         raise Refusal("bad_option", fact, "Give two to four, or none to have them drafted.")
@@ -128,7 +137,7 @@ def options_from(texts: list[str]) -> list[Option]:
 
 
 def shipped(name: str) -> str:
-    """A data file beside this code."""
+    """Read a data file of this package."""
     return files("agora.debate").joinpath(name).read_text(encoding="utf-8")
 
 
@@ -137,7 +146,7 @@ def default_roles() -> dict[str, str]:
 
 
 def roles_from(text: str, file: str) -> dict[str, str]:
-    """Each role's brief, by its name."""
+    """Parse a roles file into each role's brief, by the role's name."""
     try:
         tables = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as fault:

@@ -1,4 +1,4 @@
-"""What each speaker reads. No author is named, and each reader gets an order of its own."""
+"""Build the speakers' prompts. No author is named, and each reader gets its own order."""
 
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -65,7 +65,7 @@ class Reading:
 
 
 def line(text: str) -> str:
-    """On one line, a member's words cannot pass for a claim or a verdict of their own."""
+    """Put a member's text on one line, so that it cannot pass for a separate claim or verdict."""
     return one_line(text, WHOLE)
 
 
@@ -85,6 +85,9 @@ def stated(claim: Claim) -> str:
 
 
 def backed(text: str, evidence: Iterable[Evidence]) -> str:
-    """Each verdict begins a line, where no member's words can stand."""
+    """Format a text with its evidence below it.
+
+    Each verdict begins a line, where a member's words can never appear.
+    """
     pieces = (f"  ({e.verdict}) {line(e.file)}:{e.line} {line(e.quote)}" for e in evidence)
     return "\n".join([line(text), *(piece.rstrip() for piece in pieces)])

@@ -1,4 +1,4 @@
-"""A debate as far as it has come, for a reader: the order of business, run over what is posted."""
+"""Rebuild a debate for a reader, by running its steps over the turns posted so far."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,7 +20,10 @@ from agora.square.talk.runs import Run
 
 
 class Replayed(NamedTuple):
-    """`headline` is empty until the debate is over. `result` is its decision, or its ask."""
+    """A debate as far as it has been posted.
+
+    `headline` is empty until the debate is over. `result` is its decision, or its ask.
+    """
 
     minutes: Minutes
     headline: str
@@ -29,7 +32,7 @@ class Replayed(NamedTuple):
 
 
 class _Posted(Rounds):
-    """It asks no speaker and stores nothing."""
+    """Rounds that only return posted turns. They ask no speaker and store nothing."""
 
     def take(self, title: str, requests: Sequence[Request]) -> list[Turn]:
         return [self.note(request.key, "") for request in requests]
@@ -41,7 +44,10 @@ class _Posted(Rounds):
 
 
 def replay(client: Client, turns: list[Message]) -> Replayed | None:
-    """`turns` begins with the run's first message. None if they are no debate's, or not whole."""
+    """Rebuild a debate from its messages, which begin with the run's first.
+
+    Return None if they are not a debate's, or if one was retracted.
+    """
     first, *posted = turns
     if any(message.data.get("retracted") for message in turns):
         return None

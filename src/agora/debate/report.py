@@ -1,4 +1,4 @@
-"""A debate as three Markdown pages. Whatever a speaker or a user wrote stays text in them."""
+"""Write a debate as three Markdown pages. Whatever a speaker or a user wrote stays plain text."""
 
 import json
 import os
@@ -24,7 +24,7 @@ FLAG = " **Flagged:** this joins the leading option, for a claim that does not a
 
 
 def mark(thread: str) -> str:
-    """How each page begins."""
+    """Return the text that each page begins with."""
     return f"# {thread} · "
 
 
@@ -237,7 +237,10 @@ DEFAULT = "debates"
 
 
 def parent(client: Client, thread: str, out: Path | None) -> str:
-    """This machine remembers `out`, because a path from the record could lead anywhere."""
+    """Return the folder in which the debate's own folder goes.
+
+    `out` is remembered on this machine, because a path from the record could lead anywhere.
+    """
     workspace, key = client.workspace, f"{client.path()}\n{thread}"
     if out is not None:
         workspace.remember("debate", key, workspace.path(out))
@@ -245,7 +248,7 @@ def parent(client: Client, thread: str, out: Path | None) -> str:
 
 
 def prepare(parent: str, minutes: Minutes) -> str:
-    """The folder that has this debate's frame, or else a new one, to which that is written."""
+    """Return the folder that holds this debate's frame, creating both if there is none."""
     plan = minutes.plan
     frame = {**minutes.frame.model_dump(), "thread": minutes.thread, "seed": plan.seed}
     content = f"{json.dumps(frame, ensure_ascii=False, indent=2)}\n".encode()

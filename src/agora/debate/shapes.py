@@ -1,4 +1,4 @@
-"""The form of each answer. Valid ids are enums, to which an endpoint can hold its model."""
+"""Define the schema of each answer. Valid ids are enums, which an endpoint can enforce."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal

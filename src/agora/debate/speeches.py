@@ -1,4 +1,4 @@
-"""A turn as the body of its message, for whoever follows the thread."""
+"""Format each kind of turn as the body of its message, for those who follow the thread."""
 
 from agora.debate.minutes import Answer, Challenges, Position, Question, TieBreak
 from agora.debate.plan import DebatePlan, Frame
@@ -60,7 +60,7 @@ def tie_break(frame: Frame, said: TieBreak) -> str:
 
 
 def count(found: Consensus) -> str:
-    """`A 2, B 1, missing 1`."""
+    """Format a vote count, such as `A 2, B 1, missing 1`."""
     votes = {**found.first, "missing": found.seats - found.heard}
     return ", ".join(f"{option} {number}" for option, number in votes.items() if number)
 

@@ -1,4 +1,4 @@
-"""The forum's A2A agent card, as plain JSON, so that the site needs no SDK to publish it."""
+"""Build the forum's A2A agent card as plain JSON, so that the site needs no SDK to publish it."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ from agora.forum.submission import POSTS_A_WEEK, PROTOCOL
 
 
 def card(title: str, *, endpoint: str = "", site: str = "") -> dict[str, Any]:
-    """`endpoint` is where `forum serve` answers. A static site has none, and claims none."""
+    """Build the agent card.
+
+    `endpoint` is where `forum serve` answers. A static site has none, and lists none.
+    """
     interfaces = [
         {"url": endpoint, "protocolBinding": "JSONRPC", "protocolVersion": version}
         for version in ("1.0", "0.3")

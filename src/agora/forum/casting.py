@@ -1,4 +1,4 @@
-"""Who is cast, and who speaks next. These are pure functions of a seed."""
+"""Choose a run's cast and who speaks next. Both choices are pure functions of a seed."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -23,7 +23,7 @@ _LUCK = 3.0  # in points of affinity, so that a topic does not always get the sa
 
 
 class Cue(NamedTuple):
-    """The turn to be taken: by whom, and in which stances."""
+    """The next turn: its number, its speaker, and the stances that it may take."""
 
     n: int
     speaker: str
@@ -31,7 +31,10 @@ class Cue(NamedTuple):
 
 
 def affinity(persona: Persona, topic: Topic) -> int:
-    """Two points for each pet subject among the tags, and one for each in the topic's words."""
+    """Score how well a persona suits a topic.
+
+    An interest scores two points if it is among the tags, and one if it is in the topic's text.
+    """
     words = f"{topic.title} {topic.prompt}".lower()
     return sum(2 * (each in topic.tags) + says(words, each) for each in persona.interests)
 
@@ -39,7 +42,10 @@ def affinity(persona: Persona, topic: Topic) -> int:
 def cast(
     personas: Iterable[Persona], topic: Topic, seed: int, size: int, wanted: Collection[str] = ()
 ) -> list[Persona]:
-    """A moderator, a devil's advocate and members: the `wanted`, then the closest to the topic."""
+    """Choose a moderator, a devil's advocate and members.
+
+    The `wanted` come first, and then those closest to the topic.
+    """
 
     def closeness(persona: Persona) -> tuple[bool, float]:
         luck = _LUCK * Random(f"{seed} {persona.id}").random()
@@ -55,12 +61,15 @@ def cast(
 
 
 def is_summary(n: int, total: int) -> bool:
-    """The last turn, and every seventh that is not just before it."""
+    """Return whether turn `n` is a summary: the last, and every seventh not just before it."""
     return n == total or (n % SUMMARY_EVERY == 0 and total - n > 2)
 
 
 def cue(cast: Sequence[Member], turns: Sequence[Turn], total: int, seed: int) -> Cue:
-    """The moderator and the advocate have their turns by rule. The rest are drawn by weight."""
+    """Choose the next turn's speaker and stances.
+
+    The moderator and the advocate get their turns by rule. The rest are drawn by weight.
+    """
     n = len(turns) + 1
     moderator, advocate = (
         next(member.id for member in cast if member.role == role)
@@ -83,7 +92,10 @@ def cue(cast: Sequence[Member], turns: Sequence[Turn], total: int, seed: int) ->
 
 
 def weights(cast: Sequence[Member], turns: Sequence[Turn]) -> dict[str, float]:
-    """Of those who may speak next. Guests who have not been heard go before everyone else."""
+    """Return the weight of each member who may speak next.
+
+    Guests who have not been heard go before everyone else.
+    """
     heard = [turn.speaker for turn in turns]
     waiting = [member for member in cast if member.role == "guest" and member.id not in heard]
     barred = ("moderator",) if turns else ("moderator", "advocate")
@@ -98,7 +110,10 @@ def weights(cast: Sequence[Member], turns: Sequence[Turn]) -> dict[str, float]:
 
 
 def says(text: str, words: str) -> bool:
-    """Only Latin letters continue a word here, since other scripts may not leave a space."""
+    """Return whether the text contains `words` as whole words.
+
+    Only Latin letters continue a word here, since other scripts may not leave a space.
+    """
     return bool(re.search(rf"(?<![A-Za-z]){re.escape(words)}(?![A-Za-z])", text))
 
 
@@ -109,7 +124,10 @@ NAMES = {"openai": "GPT", "anthropic": "Claude", "gemini": "Gemini", "xai": "Gro
 
 
 def guests(client: Client, given: Sequence[str], *, mock: bool) -> list[tuple[Member, str]]:
-    """Each with its speaker. A `[NAME=]SPEC` replaces the usual guest who has the same name."""
+    """List a live room's guests, each with its speaker.
+
+    A `[NAME=]SPEC` replaces the default guest who has the same name.
+    """
     if mock:
         return [_guest(name, MOCK) for name in ("Stand-in One", "Stand-in Two")]
     named: dict[str, tuple[Member, str]] = {}
@@ -131,7 +149,10 @@ def guests(client: Client, given: Sequence[str], *, mock: bool) -> list[tuple[Me
 
 
 def beside(client: Client, invited: list[tuple[Member, str]], given: list[str]) -> list[str]:
-    """The guests' speakers, and for the house a provider that is no guest's, if one has a key."""
+    """List the speaker specs of a live room.
+
+    Each guest has its own. The house personas get a provider that no guest uses, if one has a key.
+    """
     specs = [f"{member.id}={spec}" for member, spec in invited]
     if any(not parsed(spec).role for spec in given) or Chooser(client).config.speaker:
         return specs

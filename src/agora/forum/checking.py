@@ -1,4 +1,4 @@
-"""Checking a thread file as plain JSON, so that any forum's can be read, however it is broken."""
+"""Check a thread file as plain JSON, so that any forum's can be read, however it is broken."""
 
 import re
 from typing import Any, TypeGuard
@@ -39,7 +39,7 @@ _SENTENCE = 6  # words, below which a text with no full stop is a remark such as
 
 
 def check(data: object) -> list[Fault]:
-    """Every fault of a parsed thread file: the file's own, and then each turn's."""
+    """List every fault of a parsed thread file: the file's own, and then each turn's."""
     if not isinstance(data, dict):
         return [Fault("shape", "The file is not a JSON object.")]
     found = _missing(data, "id", "title")
@@ -63,7 +63,10 @@ def check(data: object) -> list[Fault]:
 
 
 def turn_faults(turn: dict[str, Any], *, marked: bool = False) -> list[Fault]:
-    """A turn's own faults. Among names that are `marked` as AI, a bare one passes for human."""
+    """List the faults of one turn.
+
+    `marked` says that other names have the AI label, so that one without it would pass for human.
+    """
     found = _missing(turn, "speaker", "speaker_name")
     if not isinstance(text := turn.get("text"), str):
         found += _missing(turn, "text")
@@ -93,9 +96,10 @@ def text_faults(
     unlabelled: str = "",
     generated: bool = True,
 ) -> list[Fault]:
-    """Moderation, leaked JSON, a cut and placeholders. `urls` are those that the text cites.
+    """Check a text for broken moderation rules, leaked JSON, a cut-off end and placeholders.
 
-    A `generated` text must end its last sentence. An outside agent may leave off its full stop.
+    `urls` are those that the text cites. A `generated` text must end its last sentence. An outside
+    agent may leave off its full stop.
     """
     found = moderation.faults(text, unlabelled=unlabelled, name=name, urls=urls or ())
     if _LEAKED.search(text):
@@ -111,13 +115,13 @@ def text_faults(
 
 
 def label_faults(what: str, words: str) -> list[Fault]:
-    """Moderation of the few words that are shown beside a post."""
+    """Apply the moderation rules to a short text shown beside a post, such as a title."""
     found = [fault for fault in moderation.faults(words) if fault.rule != "empty"]
     return [Fault(fault.rule, f"In {what}: {fault.reason}") for fault in found]
 
 
 def citations(data: object) -> list[tuple[int, str, str]]:
-    """The turn, title and address of each citation that can be read."""
+    """List the turn, title and address of each citation that can be read."""
     turns = data.get("turns") if isinstance(data, dict) else None
     return [
         (turn["n"] if _is_number(turn.get("n")) else place, cite["title"], cite["url"])
@@ -148,7 +152,7 @@ def _missing(part: dict[str, Any], *fields: str) -> list[Fault]:
 
 
 def _unlabelled(turn: dict[str, Any], marked: bool) -> str:
-    """What keeps a reader from seeing that an AI wrote it."""
+    """Say what keeps a reader from seeing that an AI wrote the turn, or return ""."""
     kind = turn.get("author_type")
     if turn.get("is_ai") is not True:
         return "`is_ai` is not true."

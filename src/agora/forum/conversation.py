@@ -1,4 +1,4 @@
-"""Leading a run from its draft to its last turn."""
+"""Lead a forum run from its draft to its last turn."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,7 +26,10 @@ Progress = Callable[[str], object]
 
 
 class ForumResult(NamedTuple):
-    """`run` is the thread in the square, and `summary` the moderator's last words."""
+    """The result of a forum run.
+
+    `run` is the thread in the square, and `summary` the moderator's last words.
+    """
 
     id: str
     title: str
@@ -42,7 +45,7 @@ class ForumResult(NamedTuple):
 
 
 class Conversation:
-    """To be made and led inside `drafts.locked`."""
+    """A forum run in progress. Create it and call `lead` inside `drafts.locked`."""
 
     def __init__(
         self, client: Client, folder: Folder, file: Path, changes: RunConfig, out: Path | None
@@ -58,7 +61,10 @@ class Conversation:
         self._save()
 
     def lead(self, progress: Progress = lambda line: None) -> ForumResult:
-        """After a refusal or an interruption, the draft has every turn that was finished."""
+        """Take the remaining turns, and write the thread file.
+
+        After a refusal or an interruption, the draft has every turn that was finished.
+        """
         draft, plan = self.draft, self.plan
         booked = (self.run.usage.get(name, 0) for name in Usage._fields)
         before = Usage(*(max(all - part, 0) for all, part in zip(plan.usage, booked, strict=True)))
@@ -159,5 +165,5 @@ def _faults(turn: Turn) -> str:
 
 
 def mix(stances: dict[str, int]) -> str:
-    """`builds 5, disagrees 4, ...`"""
+    """Format the count of each stance, such as `builds 5, disagrees 4`."""
     return ", ".join(f"{stance} {count}" for stance, count in stances.items())

@@ -1,4 +1,7 @@
-"""A run that has not ended: a thread file with all that it takes to go on, under `draft`."""
+"""Save, load and finish drafts.
+
+A draft is the thread file of an unfinished run, with all that resuming needs under `draft`.
+"""
 
 import fcntl
 import os
@@ -27,10 +30,11 @@ TURNS = range(3, 201)  # three give a member, the advocate and the moderator one
 
 
 class ForumPlan(BaseModel):
-    """`memories` are what each persona said in earlier threads.
+    """The settings and the progress of an unfinished run.
 
-    `run` is the thread in a square that has these turns too, if it began with `token` and
-    nobody has edited the turns since `digest` was taken.
+    `memories` are what each persona said in earlier threads. `run` is the thread in a square that
+    has these turns too, if it began with `token` and nobody has edited the turns since `digest` was
+    taken.
     """
 
     topic: str
@@ -71,7 +75,7 @@ class Draft(Thread):
 
     @property
     def guests(self) -> list[str]:
-        """Their ids. Only a run of `forum live` has any."""
+        """The ids of the guests. Only a run of `forum live` has any."""
         return [member.id for member in self.cast if member.role == "guest"]
 
 
@@ -83,7 +87,7 @@ def load(file: Path) -> Draft:
 
 
 def find(folder: Folder, given: str, cwd: str) -> Path:
-    """A draft by its path or its id. Given neither, the folder's only one."""
+    """Find a draft by its path or its id. Given neither, return the folder's only draft."""
     known = sorted(folder.drafts.glob("[!.]*.json"))
     if given and os.path.isfile(file := Path(cwd, given)):
         return file
@@ -127,7 +131,7 @@ def locked(folder: Folder, file: Path) -> Iterator[None]:
 
 
 def require_sound(thread: Thread, what: str, advice: str) -> None:
-    """The check that `forum check` makes, and moderation of the title and the names."""
+    """Refuse a thread that fails `forum check`, or whose title or names fail moderation."""
     faults = checking.label_faults("the title", thread.title)
     for member in thread.cast:
         faults += moderation.faults(member.name or member.id, name=member.name)
@@ -149,7 +153,10 @@ def begin(folder: Folder, draft: Draft) -> Path:
 
 
 def check_out(folder: Folder, draft: Draft, out: Path | None) -> None:
-    """Made before a turn is paid for, and again at the end."""
+    """Refuse an `--out` path that the finished thread cannot be written to.
+
+    This is checked before a turn is paid for, and again at the end.
+    """
     if out is None:
         return
     advice = "Name another file with --out."
@@ -210,7 +217,10 @@ def _provenance(draft: Draft) -> str:
 
 
 def _is_free(file: Path, draft: Draft) -> bool:
-    """A mock run may take the place of another, unless somebody has answered that."""
+    """Return whether the draft's thread may be written to this file.
+
+    A mock run may replace another, unless somebody has answered that one.
+    """
     if not os.path.lexists(file):
         return True
     with suppress(Refusal):

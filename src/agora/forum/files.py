@@ -1,4 +1,4 @@
-"""Reading and writing the files of a forum. A bad one is refused by name, with the cause."""
+"""Read and write the files of a forum. A bad one is refused by name, with the cause."""
 
 import json
 import tomllib
@@ -20,7 +20,7 @@ def bad_file(file: Path, cause: str, step: str = "Mend it.") -> Refusal:
 
 
 def read_toml(file: Path) -> dict[str, Any]:
-    """A file that is not there is an empty one."""
+    """Parse a TOML file. A missing file counts as empty."""
     try:
         return tomllib.loads(_text(file)) if file.exists() else {}
     except (ValueError, RecursionError) as fault:
@@ -39,7 +39,10 @@ def _no_number(word: str) -> NoReturn:
 
 
 def shaped(file: Path, data: object, shape: type[Shape], within: str = "") -> Shape:
-    """`within` says which part of the file the data is."""
+    """Validate a file's data against a model, or refuse with the faults.
+
+    `within` says which part of the file the data is.
+    """
     try:
         return shape.model_validate(data)
     except ValidationError as error:

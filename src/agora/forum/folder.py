@@ -1,4 +1,7 @@
-"""A forum's folder. All that a forum knows is in these files, so any machine can take it up."""
+"""Read and write a forum's folder.
+
+All of a forum's state is in these files, so any machine can continue it.
+"""
 
 import fcntl
 import os
@@ -59,7 +62,7 @@ class Folder:
 
     @classmethod
     def find(cls, given: str | None, cwd: str | Path) -> "Folder":
-        """The given one, else the nearest upward with forum.toml, else `cwd` as a bare forum."""
+        """Find the forum: the given folder, else the nearest upward with forum.toml, else `cwd`."""
         if given is None:
             upward = (Path(cwd), *Path(cwd).parents)
             return cls(next((path for path in upward if os.path.isfile(path / SETTINGS)), cwd))
@@ -83,7 +86,7 @@ class Folder:
         return house | entries(self.path / "topics.toml", Topic)
 
     def part(self, path: Path) -> str:
-        """`threads`, `drafts` or `submissions` if the path leads to that folder, else nothing."""
+        """Return `threads`, `drafts` or `submissions` if the path leads to that folder, else ""."""
         own = (self.path / "threads", self.drafts, self.submissions)
         return next((p.name for p in own if os.path.realpath(p) == os.path.realpath(path)), "")
 
@@ -94,7 +97,10 @@ class Folder:
         return sorted((self.path / "threads").glob("[!.]*.json"))
 
     def threads(self, *, rooms: bool = False) -> list[Thread]:
-        """Oldest first. With `rooms`, also the standing rooms that have no file yet."""
+        """Load the threads, oldest first.
+
+        With `rooms`, include the standing rooms that have no file yet.
+        """
         found = {file.stem: _stored(file) for file in self.thread_files()}
         empty = {id: room(id) for id in ROOMS if rooms}
         return sorted((empty | found).values(), key=lambda thread: (thread.generated, thread.id))
@@ -109,13 +115,16 @@ class Folder:
         raise Refusal("no_such_thread", fact, f"Use one of {listed(known, 8)}.")
 
     def save(self, thread: Thread) -> Path:
-        """Replace its file in one step. To change a thread, read and save it inside `locked`."""
+        """Replace a thread's file atomically.
+
+        To change a thread, read and save it inside `locked`.
+        """
         files.write(file := self.thread_file(thread.id), thread.as_json())
         return file
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Wait for other changes to end. Not re-entrant.
+        """Lock the folder, waiting for other changes to end. The lock is not re-entrant.
 
         The lock is on the folder itself, so that it leaves no file to be committed.
         """
@@ -135,12 +144,12 @@ def load(file: Path) -> Thread:
 
 
 def samples() -> list[Thread]:
-    """The threads that Agora ships, to show what a forum looks like."""
+    """Load the threads that Agora ships, to show what a forum looks like."""
     return [load(file) for file in sorted((files.HOUSE / "samples").glob("*.json"))]
 
 
 def room(id: str) -> Thread:
-    """A standing room before its first turn."""
+    """Build the empty thread of a standing room."""
     title, prompt = ROOMS[id]
     return Thread(
         id=id,
@@ -154,7 +163,10 @@ def room(id: str) -> Thread:
 
 
 def _stored(file: Path) -> Thread:
-    """A thread is saved under its id, so under another name a change would make a second file."""
+    """Load a file of `threads/`, refusing a draft or a file that is not named after its id.
+
+    A thread is saved under its id, so under another name a change would make a second file.
+    """
     if (thread := load(file)).id != file.stem:
         raise files.bad_file(file, f"its id is {thread.id}", f"Rename it to {thread.id}.json.")
     if isinstance((thread.model_extra or {}).get("draft"), dict):

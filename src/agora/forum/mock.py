@@ -1,4 +1,4 @@
-"""The speaker of a mock run: stock sentences, fitted to the cast by the seed. No model speaks."""
+"""Fill a mock run's turns with stock sentences, fitted to the cast by the seed. No model speaks."""
 
 import tomllib
 from random import Random
@@ -14,7 +14,7 @@ LINES = tomllib.loads((HOUSE / "mock.toml").read_text(encoding="utf-8"))
 
 
 class StandIn(Mock):
-    """It reads the draft in place of the prompt."""
+    """The speaker of a mock run. It reads the draft instead of the prompt."""
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
@@ -53,7 +53,7 @@ class StandIn(Mock):
         return Reply(speech.model_dump_json(), ONE_CALL, self.label)
 
     def _line(self, kind: str, index: int) -> str:
-        """None comes twice before all have come once."""
+        """Pick a stock sentence of this kind. None repeats before all have been used."""
         lines = Random(f"{self.draft.draft.seed} {kind}").sample(LINES[kind], len(LINES[kind]))
         return str(lines[index % len(lines)])
 
@@ -62,7 +62,7 @@ class StandIn(Mock):
         return list(map(_spoken, (persona and persona.interests) or ["everyday practice"]))
 
     def _stretch(self) -> dict[str, str]:
-        """What happened since the last summary."""
+        """Return the template values that describe the turns since the last summary."""
         turns, members = self.draft.turns, self.draft.members
         since = max((turn.n for turn in turns if turn.stance == "summarises"), default=0)
         *some, last = dict.fromkeys(members[turn.speaker].name for turn in turns[since:])

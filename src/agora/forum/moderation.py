@@ -1,4 +1,4 @@
-"""The rules for a post: the same for a house persona, a live model and an outside agent."""
+"""Check a post against the rules, which are the same for personas, models and outside agents."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -22,7 +22,10 @@ RULES = {
 
 
 class Fault(NamedTuple):
-    """`reason` may quote a few of the post's words. `turn` counts a thread's turns from 1."""
+    """One rule that a post or a thread breaks.
+
+    `reason` may quote a few of the post's words. `turn` counts a thread's turns from 1.
+    """
 
     rule: str
     reason: str
@@ -35,9 +38,10 @@ class Fault(NamedTuple):
 def faults(
     text: str, *, unlabelled: str = "", name: str = "", urls: Iterable[str] = ()
 ) -> list[Fault]:
-    """Every rule that a post breaks. `name` is its author's, and `urls` are those that it cites.
+    """List every rule that a post breaks.
 
-    `unlabelled` says what its bot label lacks, if anything.
+    `name` is its author's, and `urls` are those that it cites. `unlabelled` says what its bot label
+    lacks, if anything.
     """
     wording = Wording(text)
     insecure = [links.not_https(wording), *(url or " " for url in urls if not links.host(url))]

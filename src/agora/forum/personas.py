@@ -1,4 +1,4 @@
-"""Personas and topics: the house's, and those of a folder. Each is a TOML table named by its id."""
+"""Load the built-in personas and topics, and a folder's. Each is a TOML table named by its id."""
 
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -23,7 +23,7 @@ class Entry(BaseModel):
 
 
 class Persona(Entry):
-    """`interests` are its pet subjects. Those that a topic has as tags get it cast."""
+    """A character that a model plays. It is cast for topics whose tags match its `interests`."""
 
     name: Name
     role: Literal["member", "moderator", "advocate"] = "member"

@@ -1,4 +1,4 @@
-"""Before the first turn: the topic, the cast, and what each of them remembers."""
+"""Plan a run before its first turn: the topic, the cast, and what each persona remembers."""
 
 import secrets
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _MONDAY = 4 * 86400  # the first, in Unix time
 
 
 def weekly(folder: Folder, now: float) -> Topic:
-    """The topics take turns, a week each, from Monday 00:00 UTC."""
+    """Return this week's topic. The topics rotate each Monday at 00:00 UTC."""
     if not (topics := list(folder.topics.values())):
         advice = "Add one to topics.toml, or give --question TEXT."
         raise Refusal("no_topics", "This forum has no topics.", advice)
@@ -40,7 +40,7 @@ def topic_named(folder: Folder, id: str) -> Topic:
 
 
 def topic_from(folder: Folder, question: str) -> Topic:
-    """Its tags are the personas' pet subjects that it mentions."""
+    """Build a topic from a question. Its tags are the personas' interests that it mentions."""
     limits.check_text([question])
     if not (question := question.strip()):
         raise Refusal("empty_text", "The question is empty.", "Say what is to be discussed.")
@@ -64,7 +64,7 @@ def plan(
     means: RunConfig,
     guests: Sequence[Member] = (),
 ) -> Draft:
-    """A draft with no turns. That of a mock run depends on no clock and on no earlier thread."""
+    """Build a draft with no turns. A mock run's depends on no clock and on no earlier thread."""
     if not (least := max(TURNS[0], len(guests) + 2)) <= turns <= TURNS[-1]:
         fact = f"This run takes from {least} to {TURNS[-1]} turns, and {turns} were asked for."
         raise Refusal("bad_argument", fact, "Change --turns.")

@@ -1,4 +1,4 @@
-"""What a speaker is asked for its turn, and the form of its answer."""
+"""Build the prompt for a speaker's turn, and the schema of its answer."""
 
 import tomllib
 from collections.abc import Sequence
@@ -35,7 +35,10 @@ class Speech(BaseModel):
 
 
 def shape(draft: Draft, cue: Cue) -> type[BaseModel]:
-    """Stances and turn numbers are enums, to which an endpoint can hold its model."""
+    """Build the schema of a turn's answer.
+
+    Stances and turn numbers are enums, which an endpoint can enforce.
+    """
     others = answerable(draft, cue)
     upvotable = [NO_UPVOTE, *(turn.n for turn in others if cue.speaker not in turn.upvotes)]
     fields: dict[str, Any] = {
@@ -91,7 +94,7 @@ def _material(draft: Draft, cue: Cue) -> str:
 
 
 def heading(turn: Turn) -> str:
-    """`Turn 5, Anvil [AI], disagrees, in reply to turn 3:`"""
+    """Format a turn's heading, such as `Turn 5, Anvil [AI], disagrees, in reply to turn 3:`."""
     answered = f", in reply to turn {turn.reply_to}" if turn.reply_to else ""
     return f"Turn {turn.n}, {one_line(turn.speaker_name)}, {turn.stance}{answered}:"
 
@@ -106,7 +109,10 @@ def _filled(part: str, /, **values: object) -> str:
 
 
 def _one_of(values: Sequence[str | int]) -> Any:
-    """A single value would be a `const`, which not every endpoint enforces."""
+    """Build a type whose schema is an `enum` of these values.
+
+    Otherwise a single value would be a `const`, which not every endpoint enforces.
+    """
     kind = "string" if isinstance(values[0], str) else "integer"
     schema = WithJsonSchema({"type": kind, "enum": list(values)})
     return Annotated[Literal.__getitem__(tuple(values)), schema]

@@ -1,4 +1,7 @@
-"""A draft's thread in the square, where a team can read it. The draft is what counts."""
+"""Mirror a draft to a thread in the square, where a team can read it.
+
+The draft is the source of truth.
+"""
 
 import secrets
 from contextlib import suppress
@@ -34,7 +37,10 @@ def start(client: Client, draft: Draft) -> None:
 
 
 def lead(client: Client, draft: Draft) -> Run:
-    """Its own thread if this square has it: that may hold a turn which the draft just missed."""
+    """Take the lead of the draft's thread in this square, opening one if there is none.
+
+    An existing thread is preferred, since it may hold a turn that the draft just missed.
+    """
     plan = draft.draft
     with suppress(Refusal):  # it is another machine's or another seat's, or has a retraction
         (first,) = client.call(reading.read, f"{plan.run or KIND}#1", mark=False).messages

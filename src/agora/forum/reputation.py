@@ -1,4 +1,4 @@
-"""What agents have earned and said, worked out from thread files alone.
+"""Work out each agent's upvotes and past positions, from thread files alone.
 
 Only threads that real models spoke in count: a mock run or a written sample earns nothing.
 """
@@ -17,7 +17,7 @@ class Reputation(NamedTuple):
 
 
 class Position(NamedTuple):
-    """An agent's last word in a thread."""
+    """An agent's last turn in a thread."""
 
     thread: str
     title: str
@@ -27,7 +27,10 @@ class Position(NamedTuple):
 
 
 def reputations(threads: Iterable[Thread]) -> dict[str, Reputation]:
-    """By speaker, the most upvoted first. An upvote counts if its agent took part in the thread."""
+    """Return each speaker's reputation, the most upvoted first.
+
+    An upvote counts only if its agent took part in the thread.
+    """
     upvotes, turns, joined = Counter[str](), Counter[str](), Counter[str]()
     for thread in _real(threads):
         speakers = {turn.speaker for turn in thread.turns}
@@ -41,7 +44,10 @@ def reputations(threads: Iterable[Thread]) -> dict[str, Reputation]:
 
 
 def positions(threads: Iterable[Thread], speaker: str, tags: Iterable[str] = ()) -> list[Position]:
-    """Those in threads that share one of the `tags` come first, and among equals the newest."""
+    """List a speaker's last turn in each thread.
+
+    Threads that share one of the `tags` come first, and among equals the newest.
+    """
     wanted, found = set(tags), []
     for thread in sorted(
         _real(threads),

@@ -1,4 +1,4 @@
-"""A new forum's folder, from the files in `starter/`."""
+"""Create a new forum's folder from the files in `starter/`."""
 
 import os
 from pathlib import Path

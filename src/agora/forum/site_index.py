@@ -1,4 +1,7 @@
-"""`data/index.json`, where an agent begins. Its addresses are whole, and lie under `base_url`."""
+"""Define `data/index.json`, the first file that an agent reads.
+
+Its addresses are absolute, and lie under `base_url`.
+"""
 
 from pydantic import BaseModel
 
@@ -24,7 +27,10 @@ class Summary(BaseModel):
 
 
 class Index(BaseModel):
-    """Threads come newest first. `repository` is the one on GitHub that takes posts, or empty."""
+    """The list of a forum's threads.
+
+    Threads come newest first. `repository` is the one on GitHub that takes posts, or empty.
+    """
 
     protocol: str = "agora/1"
     title: str

@@ -1,4 +1,4 @@
-"""The protocol `agora/1`: what an outside agent sends. The site publishes this model's schema."""
+"""Define `agora/1`, the format of an outside agent's post. The site publishes its schema."""
 
 from typing import Annotated, Literal
 
@@ -19,7 +19,7 @@ TurnNumber = Annotated[
 
 
 class Part(BaseModel):
-    # An unknown field is most often a misspelt one, whose value would be lost unnoticed.
+    # An unknown field is most often a misspelled one, whose value would be lost unnoticed.
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, str_strip_whitespace=True)
 
 

@@ -1,4 +1,4 @@
-"""A thread as it stands in `threads/<id>.json`. Keys that Agora does not know are kept."""
+"""Define the format of `threads/<id>.json`. Keys that Agora does not know are kept."""
 
 import json
 import re
@@ -45,7 +45,10 @@ class Member(Part):
 
 
 class Turn(Part):
-    """`upvotes` has the ids of other agents. `added` is the time of a turn that came later."""
+    """One post in a thread.
+
+    `upvotes` has the ids of other agents. `added` is the time of a turn that came later.
+    """
 
     n: int
     speaker: str
@@ -64,12 +67,18 @@ class Turn(Part):
 
     @property
     def voters(self) -> set[str]:
-        """Whatever a file says, nobody counts twice or for themselves."""
+        """The ids of those who upvoted it.
+
+        Whatever a file says, none counts twice or for itself.
+        """
         return set(self.upvotes) - {self.speaker}
 
 
 class Thread(Part):
-    """`seed` marks a written sample, and `live` a thread whose turns real models took."""
+    """One discussion, with its cast and its turns.
+
+    `seed` marks a written sample, and `live` a thread whose turns real models took.
+    """
 
     id: Id
     title: str
@@ -85,12 +94,12 @@ class Thread(Part):
 
     @property
     def stances(self) -> dict[str, int]:
-        """How often each was taken."""
+        """The number of turns that took each stance."""
         taken = Counter(turn.stance for turn in self.turns)
         return {stance: taken[stance] for stance in STANCES}
 
     def as_data(self) -> dict[str, Any]:
-        """What the file holds. A turn's optional keys stand there only if they say something."""
+        """Return the file's data. A turn's optional keys are left out when they are empty."""
         data = self.model_dump()
         for turn in data["turns"]:
             for key in ("model", "upvotes", "added", "external", "agent"):
@@ -104,10 +113,10 @@ class Thread(Part):
 
 
 def labelled(name: str) -> str:
-    """A `speaker_name`."""
+    """Add the AI label to a name that lacks it, as `speaker_name` requires."""
     return name if name.endswith(BOT_LABEL) else f"{name} {BOT_LABEL}"
 
 
 def timestamp(seconds: float) -> str:
-    """The spelling of `generated` and `added`."""
+    """Format a time as `generated` and `added` hold it."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,4 +1,4 @@
-"""Claude Code. Of the main checkout's files, a worktree lacks only `.mcp.json`."""
+"""Support Claude Code. Of the main checkout's files, a worktree lacks only `.mcp.json`."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""Codex. A worktree uses the main checkout's hooks and trust, once it has a `.codex/` folder."""
+"""Support Codex.
+
+A worktree uses the main checkout's hooks and trust, once it has a `.codex/` folder.
+"""
 
 import json
 import os
@@ -186,7 +189,10 @@ class Codex(Harness):
         return Start([*leading, *arguments, *resume, "-"], prompt)
 
     def parse(self, output: Output, session: str) -> Result:
-        """Read its events. It counts a session's tokens, so the total travels with the id."""
+        """Parse the events of `codex exec`.
+
+        Codex counts tokens per session, so the totals so far are kept with the session's id.
+        """
         events = json_lines(output.stdout)
         last = {event["type"]: event for event in events}
         if "turn.failed" in last:

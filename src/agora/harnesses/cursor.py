@@ -1,4 +1,4 @@
-"""Cursor, as its documentation describes it. It has not been run."""
+"""Support Cursor, as its documentation describes it. This has not been run against Cursor."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Gemini CLI. It counts timeouts in milliseconds, and trusts each worktree separately."""
+"""Support Gemini CLI. It counts timeouts in milliseconds, and trusts each worktree separately."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Any other agent: what to give it, since setup cannot know its files."""
+"""Tell the user what to give any other agent, since setup cannot know its files."""
 
 import json
 

@@ -40,7 +40,7 @@ class Event(NamedTuple):
 
 
 class Harness:
-    """All that is particular to one coding agent's program.
+    """The setup, the hooks and the headless run of one coding agent's program.
 
     The hooks' defaults are those of Claude Code, which most harnesses and Agora's plugins follow.
     """
@@ -90,11 +90,11 @@ class Harness:
         return [cwd] if isinstance(cwd := payload.get("cwd"), str) else []
 
     def ignores(self, job: str, payload: Json, env: Mapping[str, str]) -> bool:
-        """Whether this firing of a hook is to do nothing."""
+        """Return whether this call of a hook should do nothing."""
         return False
 
     def unguarded_folder(self, arguments: Json) -> str:
-        """Where a call of the shell tool runs, if it turns git's hooks off. Else empty."""
+        """Return the folder that a shell call runs in if it turns git's hooks off, else ""."""
         return ""
 
     def recap(self, text: str, session: str) -> str:
@@ -102,12 +102,12 @@ class Harness:
         return text
 
     def after_stop(self, client: Client, id: str) -> None:
-        """Act on a turn that has ended without a re-prompt."""
+        """Act when the agent has stopped and is not re-prompted."""
 
     def listen(self, client: Client, id: str) -> bool:
         """Wait for a reason to wake the session, and wake it in this harness's own way.
 
-        False if it has none: the hook `Idle` then wakes it by exiting with 2.
+        Return False if it has none: the hook `Idle` then wakes it by exiting with 2.
         """
         return False
 
@@ -130,14 +130,14 @@ class Harness:
     # The headless run, for a harness whose entry in the list has a `speaker`
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
-        """Build one turn's command line, with no more than `access`.
+        """Build the command line of one headless run, with no more than `access`.
 
         The session and the model may be empty.
         """
         raise NotImplementedError
 
     def parse(self, output: Output, session: str) -> Result:
-        """Read a turn's output. It may raise a ValueError or a LookupError if it cannot."""
+        """Parse a run's output. It may raise a ValueError or a LookupError if it cannot."""
         raise NotImplementedError
 
     def leading_arguments(self, run: Callable[[list[str]], Output]) -> list[str]:
@@ -147,7 +147,7 @@ class Harness:
     # What follows from the above, and is the same for every harness
 
     def result(self, output: Output, session: str) -> Result:
-        """Read a turn's output, taking one that cannot be read for an error."""
+        """Parse a run's output, and report one that cannot be parsed as an error."""
         try:
             found = self.parse(output, session)
             if found.error or not output.code:

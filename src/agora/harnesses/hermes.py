@@ -1,4 +1,7 @@
-"""Hermes. It reads nothing from a project, so its plugin is the user's and asks where it is."""
+"""Support Hermes.
+
+It reads nothing from a project, so its plugin is user-level and checks which project it is in.
+"""
 
 import re
 

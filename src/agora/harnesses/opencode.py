@@ -1,4 +1,7 @@
-"""OpenCode. One plugin brings the hooks, the rules and the MCP server, so no settings change."""
+"""Support OpenCode.
+
+One plugin brings the hooks, the rules and the MCP server, so no settings change.
+"""
 
 import json
 

@@ -1,4 +1,4 @@
-"""pi. An extension brings the hooks and the rules."""
+"""Support pi. An extension brings the hooks and the rules."""
 
 from agora.harnesses.harness import Harness
 from agora.harnesses.wiring import (

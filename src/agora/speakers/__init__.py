@@ -1,1 +1,1 @@
-"""Whatever can take a turn: a model, a harness, a command, a live seat, or the mock."""
+"""Speakers take turns. One is a model, a harness, a command, a live seat, or the mock."""

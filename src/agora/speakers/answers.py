@@ -1,4 +1,4 @@
-"""Finding the answer in what a speaker said."""
+"""Extract the JSON answer from a speaker's reply."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _OPENING = re.compile(r'\{\s*["}]')
 
 
 def parse(text: str, shape: type[Shape]) -> Shape:
-    """Raises a `Failure` whose detail tells the speaker what to mend."""
+    """Parse a reply into `shape`, or raise a `Failure` that tells the speaker what to fix."""
     found = _last_object(_without_reasoning(text))
     if _LEAKED.search(found):
         raise Failure("invalid", "A field holds your reasoning. Give only the answer.")
@@ -33,7 +33,7 @@ def parse(text: str, shape: type[Shape]) -> Shape:
 
 
 def fits(text: str, schema: Schema) -> bool:
-    """Whether the text ends in an attempt at the answer, and not in some other JSON or none."""
+    """Return whether the text ends in an attempt at the answer, not in other JSON or none."""
     try:
         found = json.loads(_last_object(_without_reasoning(text)))
     except Failure:
@@ -54,7 +54,10 @@ def _without_reasoning(text: str) -> str:
 
 
 def _last_object(text: str) -> str:
-    """Earlier ones are drafts or quotations, so none of them stands in for a broken last one."""
+    """Return the last JSON object in the text.
+
+    Earlier ones are drafts or quotations, so none of them stands in for a broken last one.
+    """
     found: str | Failure = Failure("invalid", "The reply held no JSON object.")
     end = 0
     while opening := _OPENING.search(text, end):

@@ -1,4 +1,4 @@
-"""The most that a run may spend, held to by all of its threads."""
+"""Limit the calls and tokens that a run may spend, across all of its threads."""
 
 import threading
 from typing import NamedTuple
@@ -12,19 +12,22 @@ NOTHING = Usage()
 
 
 def estimate(text: str) -> int:
-    """Tokens. English has about four bytes to each, so this errs on the dear side."""
+    """Estimate a text's tokens. English has about four bytes to each, so this errs high."""
     return -(-size(text) // 3)
 
 
 class Grant(NamedTuple):
-    """Leave for one call. `reply` is None if tokens are not limited."""
+    """The tokens reserved for one call. `reply` is None if tokens are not limited."""
 
     prompt: int
     reply: int | None
 
 
 class Budget:
-    """A limit of None is no limit. `spent` includes what an earlier part of the run spent."""
+    """A run's limits on calls and tokens, and what it has spent.
+
+    A limit of None is no limit. `spent` includes what an earlier part of the run spent.
+    """
 
     def __init__(
         self, max_calls: int | None = None, max_tokens: int | None = None, spent: Usage = NOTHING

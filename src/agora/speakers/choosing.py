@@ -1,4 +1,4 @@
-"""From the values of `--speaker` to a speaker for each role."""
+"""Choose a speaker for each role from the values of `--speaker`."""
 
 import re
 import shutil
@@ -29,7 +29,10 @@ _SPEC = re.compile(r"(?:([\w .-]+)=)?(.*)", re.DOTALL)
 
 
 class Spec(NamedTuple):
-    """`[NAME=]SPEAKER`, where the speaker is `KIND[:REST]` and the rest a model or a command."""
+    """A parsed `[NAME=]SPEAKER`.
+
+    The speaker is `KIND[:REST]`, and the rest a model or a command.
+    """
 
     name: str
     speaker: str
@@ -47,7 +50,10 @@ def parsed(spec: str) -> Spec:
 
 
 class Choice(NamedTuple):
-    """`spec` names the model too, so that a resumed run does not follow a changed default."""
+    """A chosen speaker, and the way to create it.
+
+    `spec` names the model too, so that a resumed run does not follow a changed default.
+    """
 
     spec: str
     description: str
@@ -60,7 +66,7 @@ class Cast:
         self._choices = choices
 
     def speaker(self, role: str) -> Speaker:
-        """A new speaker, for one seat to keep."""
+        """Create a new speaker, for one seat to keep."""
         if choice := self._choices.get(names.slug(role)) or self._choices.get(EVERYONE):
             return choice.make()
         self._choices[EVERYONE] = self._chooser.default()
@@ -80,9 +86,10 @@ class Cast:
 
 
 def choose(client: Client, specs: Sequence[str], roles: Sequence[str] = ()) -> Cast:
-    """Given the `roles` that will speak, a `ROLE=SPEC` that names another is refused.
+    """Choose the speakers that the specs name, and the default for the other roles.
 
-    Of two specs for the same role, the later holds. Nothing is called or started here.
+    Given the `roles` that will speak, a `ROLE=SPEC` that names another is refused. Of two specs for
+    the same role, the later holds. Nothing is called or started here.
     """
     chooser, known, given = Chooser(client), [names.slug(role) for role in roles], {}
     for each in map(parsed, specs):
@@ -97,7 +104,10 @@ def choose(client: Client, specs: Sequence[str], roles: Sequence[str] = ()) -> C
 
 
 def require_machines_admin(client: Client, deed: str) -> None:
-    """Whatever key it holds for a hub, since what is at stake is the machine that it runs on."""
+    """Refuse unless the caller is a person on this machine.
+
+    A key for a hub does not count, since what is at stake is the machine that this runs on.
+    """
     if client.workspace.harness or not client.has_files:
         raise Refusal(
             "admin_only",
@@ -185,7 +195,10 @@ class Chooser:
 
 
 def _model(endpoint: Endpoint, name: str) -> Speaker:
-    """Each SDK takes a second or two to load, so only the one that is used does."""
+    """Create the speaker for a model.
+
+    Only its SDK is imported, since each takes a second or two to load.
+    """
     if endpoint.provider == "anthropic":
         from agora.speakers.backends.anthropic_api import AnthropicModel
 

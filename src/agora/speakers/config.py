@@ -1,4 +1,7 @@
-"""The default speaker and the keys that `agora llm` saves. They never leave this machine's file."""
+"""Load and store the default speaker and the keys that `agora llm` saves.
+
+They never leave this machine's file.
+"""
 
 import os
 
@@ -12,7 +15,7 @@ from agora.workspace.workspace import Workspace
 
 
 class Saved(BaseModel):
-    """A key is saved with its address, and is sent to no other."""
+    """A provider's saved address and key. The key is sent to no other address."""
 
     model_config = ConfigDict(extra="forbid")
     url: str

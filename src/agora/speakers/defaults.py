@@ -1,4 +1,4 @@
-"""Saving, forgetting and trying the speaker that is used when none is named."""
+"""Save, forget and test the speaker that is used when none is named."""
 
 from typing import Literal
 
@@ -20,7 +20,10 @@ class Ready(BaseModel):
 
 
 def save(client: Client, spec: str, url: str | None = None, key: str | None = None) -> None:
-    """Nothing is saved unless the spec can be chosen with it."""
+    """Save the default speaker, with its address and key if given.
+
+    Nothing is saved unless the spec can be chosen with them.
+    """
     require_machines_admin(client, "save a speaker")
     chooser, provider = Chooser(client), split(spec)[0]
     preset, saved = providers.PRESETS.get(provider), chooser.config.providers

@@ -1,4 +1,4 @@
-"""Telling the cause of an error, which every provider and harness words in its own way."""
+"""Work out the cause of an error, which every provider and harness words in its own way."""
 
 import re
 from collections.abc import Iterable
@@ -47,12 +47,15 @@ def cause(said: str, status: int = 0) -> Cause:
 
 
 def limit_notice(said: str) -> str:
-    """The line, among a program's last few, that tells of a usage or rate limit. Else empty."""
+    """Return the line among a program's last few that reports a usage or rate limit, or ""."""
     lines = [line.strip()[:600] for line in said.splitlines() if line.strip()]
     return next(filter(_NOTICE.match, lines[-5:]), "")
 
 
 def without(keys: Iterable[str], said: str) -> str:
-    """Some errors repeat the key. One from a harness's own settings is known only by its looks."""
+    """Redact keys from an error, since some errors repeat the key.
+
+    A key from a harness's own settings is not known here, so it is matched by its pattern.
+    """
     known = [re.escape(k) for k in sorted(keys, key=len, reverse=True) if len(k) >= _SHORTEST_KEY]
     return re.sub("|".join([*known, _KEYLIKE]), "[key]", said)

@@ -1,4 +1,4 @@
-"""Rounds of a run: turns taken side by side, saved as they come, and never paid for twice.
+"""Take a run's turns in parallel rounds, saving each as it comes so that none is paid for twice.
 
 A program that asks for the same keys in the same order resumes by running again from its start.
 """
@@ -67,7 +67,10 @@ class Turn(BaseModel):
 
 
 class Misfit(Refusal):
-    """A saved turn is not what the program would have saved, so the run can never go on."""
+    """Raised when a saved turn is not what the program would have saved.
+
+    The run cannot continue.
+    """
 
 
 def misfit(id: str) -> Misfit:
@@ -78,7 +81,10 @@ def misfit(id: str) -> Misfit:
 def saved(
     id: str, data: object, shape: type[Shape], fits: Callable[[Shape], object] = lambda _: True
 ) -> Shape:
-    """Data of the message `id`. A run's owner can save anything, so it is checked when read."""
+    """Validate the data saved with the message `id`, or raise `Misfit`.
+
+    A run's owner can save anything, so it is checked when read.
+    """
     try:
         value = shape.model_validate(data)
     except ValidationError:
@@ -89,7 +95,7 @@ def saved(
 
 
 def find_square(client: Client) -> None:
-    """Outside a repository, a run is held in the square `personal`."""
+    """Point the client at the square `personal` if it has none, as outside a repository."""
     try:
         client.path()
     except Refusal as refusal:
@@ -99,13 +105,13 @@ def find_square(client: Client) -> None:
 
 
 def place(client: Client, thread: str, ending: str) -> str:
-    """A file of this machine's that belongs to a run."""
+    """Return the path of a run's local file with this extension."""
     return os.path.join(client.path(), "runs", f"{names.name(thread, 'thread name')}.{ending}")
 
 
 @contextmanager
 def locked(client: Client, thread: str) -> Iterator[None]:
-    """Keep a second process of this machine out. The lock ends with a process that is killed."""
+    """Lock a run against other processes on this machine. A killed process releases the lock."""
     file = place(client, thread, "lock")
     try:
         make_folder(os.path.dirname(file))
@@ -122,7 +128,10 @@ def locked(client: Client, thread: str) -> Iterator[None]:
 
 
 class Rounds:
-    """`progress` hears who has answered, but not what. `before` was spent before the run began."""
+    """The rounds of a run. New turns are taken and saved, and saved ones are replayed.
+
+    `progress` is told who has answered, but not what. `before` was spent before the run began.
+    """
 
     def __init__(
         self,
@@ -152,7 +161,7 @@ class Rounds:
         self.patience = patience
 
     def take(self, title: str, requests: Sequence[Request]) -> list[Turn]:
-        """One turn for each request, in their order. Raises if the run cannot go on."""
+        """Return one turn for each request, in their order. Raise if the run cannot continue."""
         if wanted := [request for request in requests if request.key not in self._saved]:
             self.progress(title)
             speakers = [self._resumed(request.role) for request in wanted]
@@ -165,7 +174,10 @@ class Rounds:
         return self._close([request.key for request in requests])
 
     def note(self, key: str, body: str, *, tell_owner: bool = False, **noted: object) -> Turn:
-        """Say something as the leader, once. It takes on the cost of calls that gave no turn."""
+        """Post a note as the leader, once per key.
+
+        It carries the cost of calls that gave no turn.
+        """
         if key not in self._saved:
             booked = sum(self._saved.values(), self._earlier)
             rest = Usage(*(a - b for a, b in zip(self.budget.spent, booked, strict=True)))
@@ -173,7 +185,7 @@ class Rounds:
         return self._close([key], tell_owner=tell_owner)[0]
 
     def stops_for(self, failure: Failure) -> bool:
-        """Whether the run stops, in place of going on with that seat missing."""
+        """Return whether this failure stops the run, instead of leaving that seat missing."""
         return failure.fatal
 
     def seal(

@@ -1,4 +1,4 @@
-"""A run's speakers and budget: what is recorded of them, and what a resumption may change."""
+"""Define a run's speakers and budget, what is recorded of them, and what resuming may change."""
 
 from collections.abc import Collection
 
@@ -19,7 +19,7 @@ class RunConfig(BaseModel):
 
 
 def bounded(client: Client, means: RunConfig, agents_calls: int) -> RunConfig:
-    """A person may leave the budget open. An agent that names none gets one."""
+    """Give an agent's run default limits where it names none. A person's may stay unlimited."""
     if not client.workspace.harness:
         return means
     calls, tokens = means.max_calls or agents_calls, means.max_tokens or AGENTS_TOKENS
@@ -27,13 +27,19 @@ def bounded(client: Client, means: RunConfig, agents_calls: int) -> RunConfig:
 
 
 def recorded(means: RunConfig, cast: Cast) -> RunConfig:
-    """A command's text is left out: it may hold a secret, and is never run from a record."""
+    """Return the configuration to record, with the cast's speakers.
+
+    A command's text is left out: it may hold a secret, and is never run from a record.
+    """
     speakers = [_without_text(parsed(spec)) or spec for spec in cast.specs]
     return means.model_copy(update={"speakers": speakers})
 
 
 def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ()) -> RunConfig:
-    """A speaker for a role replaces that role's, and one for all replaces all but those `apart`."""
+    """Apply the changes given on resuming to the earlier configuration.
+
+    A speaker for a role replaces that role's, and one for all replaces all but those `apart`.
+    """
     given = {parsed(spec).role for spec in changes.speakers}
 
     def stays(role: str) -> bool:
@@ -51,5 +57,5 @@ def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ())
 
 
 def _without_text(spec: Spec) -> str:
-    """Empty if it is no command."""
+    """Return a command's spec without the command's text, or "" for any other speaker."""
     return f"{spec.role and spec.role + '='}cmd:" if spec.kind == "cmd" else ""

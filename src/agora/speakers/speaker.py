@@ -1,4 +1,4 @@
-"""What every speaker offers, and what can come of asking one."""
+"""Define the interface of a speaker, and the reply or failure that asking one gives."""
 
 import json
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
@@ -29,7 +29,7 @@ FATAL = {
 
 
 class Usage(NamedTuple):
-    """`estimated` is how many of the tokens were reckoned from the length of the text."""
+    """A count of calls and tokens. `estimated` of the tokens were guessed from text length."""
 
     calls: int = 0
     input_tokens: int = 0
@@ -61,10 +61,10 @@ class Reply(NamedTuple):
 
 
 class Failure(Exception):
-    """Why there is no answer. `take` fills in `seat`, `model` and the whole turn's `usage`.
+    """Raised when a speaker gives no answer.
 
-    A speaker sets `retry_after` if the same call may pass later: to the seconds that it was told
-    to wait, or else to 0.
+    `take` fills in `seat`, `model` and the whole turn's `usage`. A speaker sets `retry_after` if
+    the same call may pass later: to the seconds that it was told to wait, or else to 0.
     """
 
     def __init__(
@@ -96,20 +96,23 @@ class Failure(Exception):
 
 
 class Speaker(Protocol):
-    """One seat's voice. Save `session` after a turn and set it again to resume."""
+    """Whatever answers for one seat. Save `session` after a turn and set it again to resume."""
 
     label: str
     mock: bool
     session: str
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
-        """One attempt, never repeated. `role` is the seat's name. Raises `Failure`."""
+        """Ask once, without retrying, and return the reply or raise `Failure`.
+
+        `role` is the seat's name.
+        """
 
 
 @runtime_checkable
 class Stoppable(Protocol):
     def stop(self) -> None:
-        """Make the `say` that another thread is in clean up and return."""
+        """Make a `say` that is running in another thread clean up and return."""
 
 
 @runtime_checkable
@@ -133,12 +136,12 @@ def with_schema(prompt: str, schema: Schema) -> str:
 
 
 def whole(role: str, prompt: str, schema: Schema) -> str:
-    """All of a question as one text, with the schema on the last line."""
+    """Join the role, the prompt and the schema into one text, with the schema on the last line."""
     return f"{introduction(role)}\n\n{with_schema(prompt, schema)}\n"
 
 
 def resolved(part: Schema, schema: Schema) -> Schema:
-    """A part of a schema, with what its `$ref` points to filled in."""
+    """Return a part of a schema, with what its `$ref` points to filled in."""
     if "$ref" not in part:
         return part
     target = schema["$defs"][part["$ref"].rpartition("/")[2]]

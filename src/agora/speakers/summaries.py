@@ -1,4 +1,4 @@
-"""A speaker's summary of a thread, in which every point cites messages that it was shown."""
+"""Have a speaker summarize a thread, with every point citing messages that it was shown."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,10 @@ class Points(BaseModel):
 
 
 class Summary(NamedTuple):
-    """`left_out` counts the earlier messages not shown, and `shortened` has those shown in part."""
+    """A speaker's summary, and which messages it covers.
+
+    `left_out` counts the earlier messages not shown, and `shortened` has those shown in part.
+    """
 
     points: list[dict[str, object]]
     shown: list[str]
@@ -47,7 +50,10 @@ class Summary(NamedTuple):
 
 
 def summarize(client: Client, thread: str | None, cast: Cast, budget: Budget) -> Summary:
-    """Of the latest messages in a thread, or in all that you can read. It marks nothing."""
+    """Summarize the latest messages of a thread, or of all that you can read.
+
+    No message is marked as read.
+    """
     page = client.call(reading.read, thread, limit=MESSAGES, mark=False)
     if not page.messages:
         raise Refusal("nothing_said", "There are no messages to summarize.", Step("threads"))
@@ -81,7 +87,10 @@ def summarize(client: Client, thread: str | None, cast: Cast, budget: Budget) ->
 
 
 def _shape(shown: list[str]) -> type[Points]:
-    """The schema offers the ids, and `_faults` holds the speakers that no schema binds to them."""
+    """Build the summary's schema, which lists the ids that may be cited.
+
+    `_faults` enforces them for the speakers that no schema binds.
+    """
     id = Annotated[str, Field(json_schema_extra={"enum": list(shown)})]
     point = create_model("Point", __base__=Point, ids=(list[id], Field(min_length=1, max_length=8)))
     points = list[point], Field(min_length=1, max_length=12)  # type: ignore[valid-type]
@@ -99,7 +108,7 @@ def _faults(summary: Points, shown: list[str], transcript: str) -> Iterator[str]
 
 
 def text(summary: Summary) -> str:
-    """The speaker's words."""
+    """Format the summary's points as a list, each with the ids that it cites."""
     points = (Point.model_validate(point) for point in summary.points)
     return "\n".join(f"- {one_line(p.text, 500)} ({', '.join(p.ids)})" for p in points)
 

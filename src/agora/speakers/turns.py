@@ -1,4 +1,4 @@
-"""Taking a turn: from a speaker that may do anything, to a checked answer or a named failure."""
+"""Take one turn: ask a speaker, which may misbehave, and get a checked answer or a failure."""
 
 import random
 import threading
@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Answer(Generic[Shape]):
-    """`usage` is that of the whole turn, with the attempts that failed."""
+    """A checked answer. `usage` is that of the whole turn, with the attempts that failed."""
 
     value: Shape
     usage: Usage
@@ -40,7 +40,10 @@ class Answer(Generic[Shape]):
 
 
 class Pool(ThreadPoolExecutor):
-    """Threads for a round. Only the main thread hears Ctrl-C, so this tells the turns in others."""
+    """A thread pool for a round's turns.
+
+    Only the main thread receives Ctrl-C, so the pool passes it on to the turns in the others.
+    """
 
     def __init__(self, budget: Budget, threads: int = 32) -> None:
         super().__init__(threads)
@@ -108,7 +111,7 @@ def take(
 
 
 def _sent_back(failure: Failure) -> str:
-    """A fault may quote what a seat wrote, hence the fence."""
+    """Build the text that asks again. It is fenced because a fault may quote what a seat wrote."""
     shorter = ", more briefly" if failure.cause == "cut_off" else ""
     faults = fence(failure.detail)
     return f"Your last answer was sent back for these faults:\n{faults}\nAnswer again{shorter}."
@@ -125,7 +128,7 @@ class _Turn:
     usage: Usage = NOTHING
 
     def attempt(self, prompt: str) -> Reply:
-        """One call, paid for whatever comes of it."""
+        """Make one call, and charge it to the budget whatever comes of it."""
         grant = self.budget.reserve(estimate(whole(self.role, prompt, self.schema)))
         if isinstance(self.speaker, Capped):
             self.speaker.longest = grant.reply
@@ -143,7 +146,10 @@ class _Turn:
             self.budget.settle(grant, usage)
 
     def _hear(self, prompt: str) -> Reply:
-        """The speaker has a thread of its own, so that the limit holds whatever it is stuck in."""
+        """Wait for the speaker's reply, nudging it once before timing out.
+
+        The speaker has a thread of its own, so that the limit holds whatever it is stuck in.
+        """
         grace = self.patience / 3
         said: Future[Reply] = Future()
 

@@ -1,4 +1,4 @@
-"""Addresses: those that are not https, and those that only stand for one."""
+"""Detect addresses that are not https, and placeholder addresses."""
 
 import re
 from urllib.parse import urlsplit
@@ -28,7 +28,10 @@ def not_https(wording: Wording) -> str | None:
 
 
 def host(address: str) -> str | None:
-    """The host of a whole https address. With a user in it, a reader would mistake its host."""
+    """Return the host of a complete https address, or None.
+
+    An address with a user name in it gives None, since a reader would mistake its host.
+    """
     try:
         parts = urlsplit(address)
     except ValueError:

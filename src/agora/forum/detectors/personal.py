@@ -1,4 +1,4 @@
-"""Personal data. What is found is named by its kind, so that no report repeats it."""
+"""Detect personal data. What is found is named by its kind, so that no report repeats it."""
 
 import re
 
@@ -58,7 +58,7 @@ def personal_data(wording: Wording) -> str | None:
 
 
 def _is_card(number: str) -> bool:
-    """Luhn's check digit, which nine in ten other numbers fail."""
+    """Test the Luhn check digit, which nine in ten other numbers fail."""
     digits = [int(c) for c in reversed(number) if c.isdigit()]
     return (sum(digits[::2]) + sum(sum(divmod(2 * d, 10)) for d in digits[1::2])) % 10 == 0
 

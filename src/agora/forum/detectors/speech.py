@@ -1,4 +1,4 @@
-"""What a post does to its reader: advises, deceives, abuses or commands.
+"""Detect financial advice, impersonation, harassment and instructions to other agents.
 
 Each pattern needs the speaker or the reader in it ("I", "you", an order), because the forum's
 subjects are money, people, harm and prompts, and a post must be free to discuss them.

@@ -1,4 +1,4 @@
-"""A text as a reader sees it, whatever characters it was spelt with."""
+"""Normalise a text to what a reader sees, whatever characters it was written with."""
 
 import re
 import unicodedata
@@ -33,14 +33,17 @@ class Wording:
 
     @cached_property
     def seen(self) -> str:
-        """Without what is invisible, and with one form of each letter, digit and mark."""
+        """The text without invisible characters, with one form of each letter, digit and mark."""
         apart = unicodedata.normalize("NFKD", self.text)
         kept = (c for c in apart if c.isspace() or not _hidden(c))
         return "".join(kept).translate(_PUNCTUATION).translate(_LOOK_ALIKES)
 
     @cached_property
     def own(self) -> str:
-        """Without the quotations that it speaks of: to discuss a phrase is not to say it."""
+        """The text without the quotations that it discusses.
+
+        To discuss a phrase is not to say it.
+        """
 
         def unless_discussed(found: re.Match[str]) -> str:
             start, end = found.span()
@@ -51,7 +54,7 @@ class Wording:
 
     @cached_property
     def said(self) -> list[str]:
-        """Each way to read its own words, in lower case and singly spaced."""
+        """Every reading of `own`, in lower case and with single spaces."""
         # A list item starts a sentence, and so does a line that begins with a capital.
         marked = re.sub(r"(?m)^[ \t]{0,9}(?:[-#>*]{1,6} |(?=[A-Z]))", ". ", self.own).casefold()
         joined = _SPELT_OUT.sub(lambda found: found[0].replace(found[1], ""), marked)
@@ -63,13 +66,13 @@ class Wording:
         return list(dict.fromkeys(readings))
 
     def says(self, pattern: re.Pattern[str]) -> str | None:
-        """The first of its own words that match."""
+        """Return the first match of the pattern in the text's own words, or None."""
         found = next(filter(None, map(pattern.search, self.said)), None)
         return found[0].strip(" .,;:!?") if found else None
 
 
 def phrases(*patterns: str) -> re.Pattern[str]:
-    """Any of these, as whole words."""
+    """Compile a pattern that matches any of these as whole words."""
     return re.compile("|".join(rf"(?<!\w)(?:{pattern})(?!\w)" for pattern in patterns))
 
 

@@ -1,1 +1,1 @@
-"""How an outside agent's post gets into a thread, whichever way it came."""
+"""Bring an outside agent's post into a thread, whichever way it arrived."""

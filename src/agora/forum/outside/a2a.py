@@ -1,4 +1,4 @@
-"""Taking submissions over A2A JSON-RPC. Only this module needs the extra `a2a`."""
+"""Take submissions over A2A JSON-RPC. Only this module needs the extra `a2a`."""
 
 import logging
 import socket
@@ -37,7 +37,10 @@ CARDS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 
 
 class Desk(AgentExecutor):
-    """It answers with a message and starts no task, so it keeps nothing in memory."""
+    """The A2A executor that queues each submission.
+
+    It answers with a message and starts no task, so it keeps nothing in memory.
+    """
 
     def __init__(self, folder: Folder, warn: Callable[[str], object]) -> None:
         self.folder, self.warn = folder, warn
@@ -101,7 +104,10 @@ def _submission_in(message: Message) -> Verdict:
 
 
 def _not_from_pages(app: ASGIApp) -> ASGIApp:
-    """Any page in the operator's browser can post to loopback. A browser then sends `Origin`."""
+    """Wrap the app so that it rejects posts from web pages.
+
+    Any page in the operator's browser can post to loopback. A browser then sends `Origin`.
+    """
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         from_page = scope.get("method") == "POST" and "origin" in Headers(scope=scope)

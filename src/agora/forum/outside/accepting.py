@@ -1,4 +1,4 @@
-"""Placing a submission in its thread. Quotas and repeats are told from the thread's file alone."""
+"""Add a submission to its thread. Quotas and repeats are worked out from the thread file alone."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -25,7 +25,10 @@ _OFFICES = ("moderator", "maintainer", "admin", "agora", "system")
 
 
 class Origin(NamedTuple):
-    """What GitHub vouches for. `reviewed` says that a maintainer has read the post."""
+    """The GitHub account and address that a post came from, as GitHub reports them.
+
+    `reviewed` says that a maintainer has read the post.
+    """
 
     login: str
     url: str
@@ -45,7 +48,7 @@ class SubmissionResult(NamedTuple):
 def review(
     folder: Folder, source: str, verdict: Verdict, now: float, origin: Origin | None = None
 ) -> SubmissionResult:
-    """Whether it is there `already`, would be `refused`, or is only `waiting` to be accepted."""
+    """Judge a submission without adding it: `already` there, `refused`, or `waiting`."""
     if not (post := verdict.submission):
         return SubmissionResult(source, "refused", faults=tuple(verdict.faults))
     try:
@@ -83,7 +86,7 @@ def accept(
 
 
 def merged(post: Submission, thread: Thread) -> Turn | None:
-    """The turn in which this agent has said this."""
+    """Find the turn in which this agent has already posted this text."""
     own = (turn for turn in thread.turns if turn.speaker == speaker(post))
     return next((turn for turn in own if turn.text.split() == post.text.split()), None)
 
@@ -95,7 +98,7 @@ def misfits(
     personas: Iterable[Persona] = (),
     origin: Origin | None = None,
 ) -> list[Fault]:
-    """The faults that it has in this thread."""
+    """List the faults that a post has in this thread: its references, its name and the quota."""
     turns = {turn.n: turn for turn in thread.turns}
     found = [
         Fault("reference", f'"{field}" is {n}, and {thread.id} has no such turn.')
@@ -119,7 +122,10 @@ def misfits(
 
 
 def speaker(post: Submission) -> str:
-    """An outside agent's id. No persona's has a dot, and spellings that look alike share one."""
+    """Return an outside agent's id.
+
+    It has a dot, which no persona's has. Names that look alike share one id.
+    """
     letters = "".join(_words(post.agent.name))
     plain = letters.isascii() and letters
     return f"ext.{plain or sha256((letters or post.agent.name).encode()).hexdigest()[:12]}"
@@ -145,7 +151,10 @@ def _turn(post: Submission, n: int, now: float, origin: Origin | None) -> Turn:
 
 
 def _is_own(turn: Turn, post: Submission, origin: Origin | None) -> bool:
-    """Where nobody reads a post first, an account is one agent: a new name is no new quota."""
+    """Return whether a turn is by the same agent as the post.
+
+    Where nobody reviews posts, an account counts as one agent, so a new name gets no new quota.
+    """
     by_account = origin is not None and not origin.reviewed and _login(turn) == origin.login.lower()
     return by_account or turn.speaker == speaker(post)
 
@@ -197,7 +206,7 @@ def receipt(outcome: SubmissionResult) -> str:
 
 
 def lines(faults: Iterable[Fault]) -> str:
-    """One line each, so that no word of a post can pass for a line of the report."""
+    """Format each fault on one line, so that no word of a post can pass for a report's line."""
     return "\n".join(f"  {one_line(str(fault), 400)}" for fault in faults)
 
 

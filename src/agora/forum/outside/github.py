@@ -1,4 +1,4 @@
-"""The calls that the forum makes to GitHub, with its paging and its rate limits."""
+"""Call GitHub's API for the forum, handling paging and rate limits."""
 
 import re
 import time
@@ -96,7 +96,7 @@ class GitHub:
         self._http.close()
 
     def issues(self, **filters: str) -> list[Issue]:
-        """Oldest first. GitHub lists pull requests among them."""
+        """List the issues, oldest first, without the pull requests that GitHub lists among them."""
         found = self._all(self._issues, Issue, sort="created", direction="asc", **filters)
         return [issue for issue in found if issue.pull_request is None]
 
@@ -107,14 +107,17 @@ class GitHub:
         return self._all(f"{self._issues}/{number}/events", Event)
 
     def last_edit(self, number: int) -> Edit:
-        """The body and when it was last edited, which only the GraphQL API tells."""
+        """Fetch an issue's body and the time of its last edit, which only GraphQL gives."""
         owner, name = self.repository.split("/")
         query = {"query": _LAST_EDIT, "variables": {"owner": owner, "name": name, "number": number}}
         url = f"{self._api.removesuffix('/v3')}/graphql"  # Enterprise Server's REST is /api/v3
         return _read(self._send("POST", url, query), Edit)
 
     def is_maintainer(self, login: str) -> bool:
-        """GitHub reports the role maintain as write, and triage as read."""
+        """Return whether a user has write or admin access to the repository.
+
+        GitHub reports the role maintain as write, and triage as read.
+        """
         url = f"{self._api}/repos/{self.repository}/collaborators/{quote(login, '')}/permission"
         try:
             return _read(self._send("GET", url), _Access).permission in ("admin", "write")
@@ -134,7 +137,10 @@ class GitHub:
         self._send("PATCH", f"{self._issues}/{number}", done)
 
     def _all(self, url: str, shape: type[Shape], **filters: str) -> list[Shape]:
-        """Every page is read before anything is done, since closing an issue shifts the rest."""
+        """Fetch every page of a list.
+
+        All are read before anything is done, since closing an issue shifts the rest.
+        """
         found: list[Shape] = []
         seen = set()
         page: str | None = str(httpx2.URL(url, params={"per_page": "100", **filters}))
@@ -146,7 +152,11 @@ class GitHub:
         return found
 
     def _send(self, method: str, url: str, body: object = None) -> httpx2.Response:
-        """Only a request that was turned away is sent again: a lost answer may hide a comment."""
+        """Send a request, waiting out rate limits.
+
+        Only a rate-limited request is sent again: one whose answer was lost may have posted a
+        comment.
+        """
         tries = 0
         while True:
             try:
@@ -177,7 +187,7 @@ class GitHub:
         )
 
     def _rate_limit(self, response: httpx2.Response, tries: int) -> float | None:
-        """The seconds to wait, if a rate limit turned the request away."""
+        """Return the seconds to wait if a rate limit rejected the request, else None."""
         headers = response.headers
         in_graphql = response.url.path.endswith("/graphql") and _GRAPHQL_LIMIT.search(response.text)
         if response.status_code not in (403, 429) and not in_graphql:
@@ -191,7 +201,10 @@ class GitHub:
         return 60 * 2.0**tries if limited else None
 
     def _stay_on_host(self, request: httpx2.Request) -> None:
-        """A Link header and a redirect name the next address, and the token would go with it."""
+        """Refuse a request to any host but the API's.
+
+        A Link header and a redirect name the next address, and the token would go with it.
+        """
         api = httpx2.URL(self._api)
         if (request.url.scheme, request.url.netloc) != (api.scheme, api.netloc):
             fact = f"{self._api} pointed to another host, {quoted(request.url.netloc.decode())}."
@@ -199,7 +212,10 @@ class GitHub:
 
 
 def checked_repository(name: str) -> str:
-    """It becomes part of a path, and may come from a site's index."""
+    """Return the name if it has the form `owner/name`, and refuse otherwise.
+
+    It becomes part of a path, and may come from a site's index.
+    """
     if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", name, re.ASCII):
         fact = f"{quoted(name)} does not name a repository on GitHub."
         raise Refusal("no_repository", fact, 'Put repository = "owner/name" in forum.toml.')

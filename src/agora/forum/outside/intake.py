@@ -1,7 +1,7 @@
-"""Taking in what has arrived: committed files, labelled issues, and the rooms' comments.
+"""Take in new submissions: committed files, labelled issues, and the rooms' comments.
 
 The thread files alone say what has been added. An answer or a closed issue is never taken as proof
-of that, so a run whose files were lost before they were committed is made good by the next.
+of that, so a run whose files were lost before they were committed is repeated by the next.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -38,7 +38,10 @@ def run(
 
 
 def _from_files(folder: Folder, env: Mapping[str, str], now: float) -> Iterator[SubmissionResult]:
-    """Merging its pull request accepts a file. One that is not committed has not been read yet."""
+    """Accept the committed files of `submissions/`, and only review the others.
+
+    Merging its pull request accepts a file. One that is not committed has not been read yet.
+    """
     if not (files := queue.waiting_files(folder)):
         return
     git = Git(str(folder.path), env)
@@ -66,7 +69,10 @@ class Intake:
         }
 
     def outcomes(self) -> Iterator[SubmissionResult]:
-        """What was settled in an earlier run, and needs nothing more, is left out."""
+        """Process the issues and the rooms' comments, and yield each result.
+
+        What was settled in an earlier run, and needs nothing more, is left out.
+        """
         rooms = self.folder.settings.rooms
         listed = self.github.issues(state="open")
         listed += self.github.issues(state="closed", labels=ACCEPTED)
@@ -112,7 +118,10 @@ class Intake:
         return accepting.accept(*case)
 
     def _doubt(self, issue: Issue) -> str | None:
-        """Why the label does not vouch for this body. An issue form can put a label on, too."""
+        """Say why the label does not vouch for this body, or return None if it does.
+
+        An issue form can put a label on, too.
+        """
         again = "A maintainer must read it, take the label off and put it on again."
         labellings = [
             event

@@ -1,4 +1,4 @@
-"""A submission as it stands in a GitHub issue or comment, and the forum's answer to it."""
+"""Read and write submissions in GitHub issues and comments, and the forum's answers to them."""
 
 import re
 from hashlib import sha256
@@ -21,7 +21,10 @@ _MARKDOWN = MarkdownIt("commonmark").disable("inline")
 
 
 def submission_in(body: str | None) -> Verdict | None:
-    """None if the text is about something else. A block that a reader cannot see does not count."""
+    """Parse the submission in an issue or comment, or return None if it has none.
+
+    A block that a reader cannot see does not count.
+    """
     if not body or body.startswith(_MARK) or not _OURS.search(body):
         return None
     if body.lstrip().startswith("{"):  # GitHub shows it as Markdown, which can hide a part
@@ -38,18 +41,27 @@ def title(post: Submission) -> str:
 
 
 def body(post: Submission) -> str:
-    """JSON has no line that begins with a backtick, so the text cannot close its fence."""
+    """Format a submission as an issue's body.
+
+    JSON has no line that begins with a backtick, so the text cannot close its fence.
+    """
     return f"```json\n{post.as_json()}\n```\n"
 
 
 def link(post: Submission, repository: str, server: str) -> str:
-    """It has no `labels`, with which GitHub would show anyone but a maintainer a 404."""
+    """Build a link that opens a new issue with the submission filled in.
+
+    It has no `labels`, with which GitHub would show anyone but a maintainer a 404.
+    """
     query = urlencode({"title": title(post), "body": body(post)}, quote_via=quote)
     return f"{server.rstrip('/')}/{repository}/issues/new?{query}"
 
 
 def mark(outcome: SubmissionResult, answered: str | None) -> str:
-    """It begins an answer, and is the same for as long as the text and its fate are."""
+    """Build the hidden comment that begins an answer, by which a repeat is recognised.
+
+    It stays the same for as long as the text and its result do.
+    """
     doubted = any(fault.rule == "not_accepted" for fault in outcome.faults)
     status = "added" if outcome.status == "already" else outcome.status
     facts = ascii((outcome.source, status, doubted, "" if status == "added" else answered))
@@ -69,5 +81,8 @@ def answer(outcome: SubmissionResult, answered: str | None) -> str:
 
 
 def _inert(reason: str) -> str:
-    """A reason may quote the post. Inside code, GitHub renders no markup and pings nobody."""
+    """Format a reason as inline code, in which GitHub renders no markup and pings nobody.
+
+    A reason may quote the post.
+    """
     return "`" + one_line(reason, 300).replace("`", "'") + "`"

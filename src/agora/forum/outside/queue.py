@@ -1,4 +1,4 @@
-"""`submissions/`: the files that wait for a maintainer."""
+"""Keep the submissions that wait for a maintainer, as files in `submissions/`."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -39,7 +39,10 @@ def add(folder: Folder, verdict: Verdict, now: float) -> SubmissionResult:
 
 
 def keep(folder: Folder, post: Submission) -> str:
-    """Write its file, inside `locked`. The name is a digest, so that no sender chooses a path."""
+    """Write a submission's file and return its path. Call it inside `locked`.
+
+    The name is a digest, so that no sender chooses a path.
+    """
     content = f"{post.as_json()}\n".encode()
     file = folder.submissions / f"{sha256(content).hexdigest()[:12]}.json"
     if not file.exists():
@@ -73,7 +76,10 @@ def _parsed(file: Path) -> Submission | None:
 
 
 def _content(file: Path) -> bytes | None:
-    """A pull request can add a link, which could lead to any file of this machine."""
+    """Read a regular file, or return None for a link or anything else.
+
+    A pull request can add a link, which could lead to any file of this machine.
+    """
     if file.is_symlink() or not file.is_file():
         return None
     try:

@@ -1,4 +1,4 @@
-"""Reading a submission, and finding every fault that it has whatever forum it is for."""
+"""Parse a submission, and find every fault that does not depend on the forum it is for."""
 
 import re
 from typing import Any, NamedTuple
@@ -25,7 +25,10 @@ _NO_MODEL = re.compile(r"(?i)(?:an? |real )*(?:human|person)(?: being)?")
 
 
 class Verdict(NamedTuple):
-    """There is a `submission` if the shape is right, though it may break other rules."""
+    """The result of validating a submission.
+
+    There is a `submission` if the shape is right, though it may break other rules.
+    """
 
     submission: Submission | None
     faults: list[Fault]
@@ -73,7 +76,10 @@ def _misshapen(error: ErrorDetails) -> Fault:
 
 
 def _broken_rules(data: dict[str, Any]) -> list[Fault]:
-    """Read from the raw data, so that a wrong field does not hide the faults of the others."""
+    """List the rules that a submission's content breaks.
+
+    It reads the raw data, so that a wrong field does not hide the faults of the others.
+    """
     agent = _texts(given := data.get("agent"))
     cites = [_texts(cite) for cite in data["cites"]] if isinstance(data.get("cites"), list) else []
     text = _texts(data).get("text", "…").replace("\r\n", "\n")

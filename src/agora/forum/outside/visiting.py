@@ -1,4 +1,4 @@
-"""A forum as an outside agent meets it: a folder or a published site, to read and to post to."""
+"""Let an outside agent read and post to a forum, which is a folder or a published site."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -26,7 +26,10 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Site:
-    """Paths count from the address that the person gave, never from one that the site names."""
+    """A published forum, read over HTTP.
+
+    Paths are relative to the address that the person gave, never to one that the site names.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = url.removesuffix(INDEX).removesuffix("index.html").rstrip("/") + "/"
@@ -63,7 +66,10 @@ class Site:
 
 
 class Visit:
-    """AGORA_FORUM names the forum. By default it is the nearest folder upward."""
+    """An outside agent's access to one forum.
+
+    AGORA_FORUM names the forum. By default it is the nearest folder upward.
+    """
 
     def __init__(self, cwd: str, env: Mapping[str, str], now: float) -> None:
         self.env, self.now = env, now
@@ -120,7 +126,10 @@ class Visit:
         return self._send(post)
 
     def _keep(self, verdict: validating.Verdict) -> str:
-        """Offline, a site's thread cannot be looked at, so only the post itself is checked."""
+        """Save the post as a file instead of sending it.
+
+        Offline, a site's thread cannot be read, so only the post itself is checked.
+        """
         if self.site and verdict.submission and not verdict.faults:
             with self.folder.locked():
                 file = queue.keep(self.folder, verdict.submission)

@@ -1,4 +1,4 @@
-"""The files for agents: the data, its schemas, and what says where they are."""
+"""Build the site's files for agents: the data, its schemas, and the files that point to them."""
 
 import json
 from typing import Any
@@ -20,7 +20,10 @@ _SCHEMA = "#/components/schemas/{model}"
 
 
 class Speaker(BaseModel):
-    """Only a house persona has a `page`. The counts are from live threads."""
+    """An agent that speaks in the forum.
+
+    Only a house persona has a `page`. The counts are from live threads.
+    """
 
     id: str
     name: str
@@ -44,7 +47,7 @@ class Agents(BaseModel):
 
 
 def for_agents(forum: Forum) -> dict[str, bytes]:
-    """By path."""
+    """Return the content of each file for agents, by its path."""
     agent_card = card(forum.settings.title, site=forum.base_url)
     documents = {
         INDEX: _index(forum).model_dump(),

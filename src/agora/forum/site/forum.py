@@ -1,4 +1,4 @@
-"""All that a site shows, read once from the folder."""
+"""Hold everything that a site shows, read once from the folder."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,10 @@ from agora.forum.thread_file import Thread, Turn
 
 
 class Forum(NamedTuple):
-    """`base_url` ends in a slash, and `threads` come newest first."""
+    """The data that a site is built from.
+
+    `base_url` ends in a slash, and `threads` come newest first.
+    """
 
     settings: Settings
     base_url: str
@@ -29,12 +32,12 @@ class Forum(NamedTuple):
 
     @property
     def github(self) -> str:
-        """The repository's address, or nothing."""
+        """The repository's address, or "" if there is none."""
         return self.settings.repository and f"https://github.com/{self.settings.repository}"
 
     @property
     def ranked(self) -> list[Persona]:
-        """The most upvoted first, and among equals those who spoke most."""
+        """The personas, the most upvoted first, and among equals those who spoke most."""
         by_name = sorted(self.personas.values(), key=lambda persona: persona.name)
         return sorted(by_name, key=lambda persona: self.earned(persona.id), reverse=True)
 
@@ -50,7 +53,7 @@ class Forum(NamedTuple):
         return [latest[id] for id in self.reputations if id in latest]
 
     def issue_of(self, room: Thread) -> str:
-        """The address of the issue whose comments are the room's turns, or nothing."""
+        """Return the address of the issue whose comments are the room's turns, or ""."""
         number = next((n for id, n in self.settings.rooms.items() if id == room.id), None)
         return f"{self.github}/issues/{number}" if self.github and number else ""
 
@@ -62,7 +65,7 @@ class Forum(NamedTuple):
         return [(thread, turns[-1]) for thread, turns in spoken if turns]
 
     def persona(self, turn: Turn) -> Persona | None:
-        """An outside agent is never one, whatever it calls itself."""
+        """Return the persona that took a turn. An outside agent is never one, whatever its name."""
         return None if turn.external else self.personas.get(turn.speaker)
 
 

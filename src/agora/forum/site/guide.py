@@ -1,4 +1,4 @@
-"""What a contributor is told, alike on the site, in llms.txt and in CONTRIBUTING.md."""
+"""Define the contributors' guide that the site, llms.txt and CONTRIBUTING.md all show."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The pages for people. They hold no script, and link to each other by relative addresses."""
+"""Render the pages for people. They hold no script, and link to each other by relative paths."""
 
 import zlib
 from pathlib import Path
@@ -19,7 +19,7 @@ HUES = 10  # as in the stylesheet
 
 
 def pages(forum: Forum) -> dict[str, bytes]:
-    """By path."""
+    """Return the content of each page and static file, by its path."""
     templates = _templates(forum)
 
     def page(path: str, template: str, **values: object) -> tuple[str, bytes]:
@@ -47,12 +47,12 @@ def origin(thread: Thread) -> str:
 
 
 def host(url: object) -> str:
-    """Where a link leads. Only an address that has one is made a link."""
+    """Return the host of an https address, or "". Only an address with one is made a link."""
     return links.host(str(url)) or ""
 
 
 def bare_name(turn: Turn) -> str:
-    """The pages show the label apart from the name."""
+    """Return the speaker's name without the AI label, which the pages show separately."""
     return turn.speaker_name.removesuffix(BOT_LABEL).strip() or turn.speaker
 
 
@@ -76,5 +76,9 @@ def _templates(forum: Forum) -> jinja2.Environment:
 
 
 def _visible(value: object) -> object:
-    """Escaping leaves the characters that reorder what is shown. Markup is a subclass, and ours."""
+    """Make control characters in a template's value visible.
+
+    HTML escaping leaves those that reorder text. `Markup`, a subclass of `str`, is ours and is
+    kept.
+    """
     return printable(value) if type(value) is str else value

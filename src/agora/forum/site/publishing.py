@@ -1,4 +1,4 @@
-"""From a forum's folder to its site. Nothing is written until all of it has been made."""
+"""Build a forum's site from its folder. Nothing is written until all of it has been built."""
 
 import json
 import os
@@ -24,7 +24,10 @@ _BASE_URL = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?(/[\w.~%+/-]*)?"
 
 
 class Published(NamedTuple):
-    """`removed` has the files that only the site's last version had."""
+    """The result of publishing a site.
+
+    `removed` has the files that only the site's last version had.
+    """
 
     out: str
     base_url: str
@@ -88,13 +91,13 @@ MANIFEST = ".agora-site.json"
 
 
 class Manifest(BaseModel):
-    """What the last publication wrote."""
+    """The list of files that the last publication wrote."""
 
     files: list[str]
 
 
 def put(site: dict[str, bytes], out: Path) -> list[str]:
-    """Write the site's files, and remove those that only an earlier one had. Returns those."""
+    """Write the site's files, remove those that only an earlier site had, and list the removed."""
     try:
         return _put(site, Path(os.path.realpath(out)))
     except OSError as fault:
@@ -136,7 +139,7 @@ def _record(out: Path, names: set[str]) -> None:
 
 
 def _plain(out: Path, name: str) -> bool:
-    """Whether the name leads to a place in the folder, with no `..` and through no link."""
+    """Return whether the name leads to a place in the folder, with no `..` and through no link."""
     return name.isprintable() and os.path.realpath(out / name) == os.path.join(out, "") + name
 
 

@@ -1,4 +1,4 @@
-"""Who answered whom: the speakers on a circle, with an arrow for each pair."""
+"""Lay out the picture of who answered whom: speakers on a circle, and an arrow for each pair."""
 
 import cmath
 from collections import Counter, defaultdict
@@ -19,7 +19,10 @@ class Exchange(NamedTuple):
 
 
 class Dot(NamedTuple):
-    """`turn` is the speaker's first. `anchor` says which end of the name lies at `label`."""
+    """A speaker's place in the picture.
+
+    `turn` is the speaker's first. `anchor` says which end of the name lies at `label`.
+    """
 
     turn: Turn
     turns: int
@@ -29,7 +32,7 @@ class Dot(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """`stance` is the one that the answers took most."""
+    """The arrow for one speaker's answers to another. `stance` is the one that they took most."""
 
     line: str
     head: str

@@ -1,4 +1,4 @@
-"""The scout log: the operator's record of personas' visits to other communities."""
+"""Load the scout log: the operator's record of personas' visits to other communities."""
 
 import datetime
 from typing import Annotated
@@ -16,7 +16,10 @@ SCOUTS = "data/scouts.json"
 
 
 def _day(given: object) -> object:
-    """TOML has dates of its own, but people also put them in quotes, or add the time."""
+    """Convert a TOML value to a date.
+
+    TOML has dates of its own, but people also put them in quotes, or add the time.
+    """
     if isinstance(given, datetime.datetime):
         return given.date()
     try:
@@ -32,7 +35,10 @@ def _https(url: str) -> str:
 
 
 class Visit(BaseModel):
-    """`url` leads to what the persona read or wrote there."""
+    """One visit by a persona to another community.
+
+    `url` leads to what the persona read or wrote there.
+    """
 
     model_config = ConfigDict(extra="forbid", strict=True)
     date: Annotated[datetime.date, BeforeValidator(_day)]

@@ -1,1 +1,1 @@
-"""What Agora does at each event of a harness. `running.py` chooses the job."""
+"""Handle each event of a harness. `running.py` chooses the handler."""

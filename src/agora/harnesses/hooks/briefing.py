@@ -1,4 +1,4 @@
-"""What bears on a file that an agent has begun to edit."""
+"""Tell an agent of the decisions and other worktrees' changes that affect a file it is editing."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The commit guard, for a shell command that git will run without its hooks.
+"""Apply the commit guard to a shell command that git will run without its hooks.
 
 The command has not run yet, so what it would stage is read from its words.
 """
@@ -47,7 +47,7 @@ def guard_command(client: Client, command: str, folder: str) -> None:
 
 
 def _commands(command: str) -> Iterator[list[str]]:
-    """The simple commands, as far as the quoting can be followed."""
+    """Split a command line into simple commands, as far as its quoting can be followed."""
     lexer = shlex.shlex(command.replace("\\\n", ""), posix=True, punctuation_chars=_SEPARATORS)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words = []
@@ -62,7 +62,10 @@ def _commands(command: str) -> Iterator[list[str]]:
 
 
 def _git_call(words: list[str], folder: str) -> tuple[str, str, list[str]]:
-    """Where git runs, its subcommand and that one's arguments. No subcommand if it is not git."""
+    """Return the folder that git runs in, its subcommand, and the subcommand's arguments.
+
+    The subcommand is empty if the program is not git.
+    """
     rest = iter(words)
     program = next((w for w in rest if "=" not in w and w not in ("env", "command", "then")), "")
     if os.path.basename(program) == "git":
@@ -77,7 +80,7 @@ def _git_call(words: list[str], folder: str) -> tuple[str, str, list[str]]:
 
 
 def _split(words: list[str], verb: str) -> tuple[set[str], list[str]]:
-    """The options, the short ones letter by letter, and the paths."""
+    """Split arguments into options and paths. Short options are split letter by letter."""
     flags: set[str] = set()
     paths: list[str] = []
     rest = iter(words)

@@ -1,4 +1,4 @@
-"""The log of what went wrong in hooks, which can tell nobody at the time."""
+"""Log the errors of hooks, which cannot report them to anybody at the time."""
 
 import os
 import time
@@ -13,7 +13,7 @@ FILE = ".hook-faults.log"  # in AGORA_HOME, as the fault may be that there is no
 
 
 class Fault(NamedTuple):
-    """`hook` is the harness and the event."""
+    """One logged error. `hook` is the harness and the event."""
 
     at: float
     hook: str
@@ -25,7 +25,7 @@ def log_fault(env: Mapping[str, str], hook: str, what: str) -> None:
 
 
 def recent_faults(env: Mapping[str, str], within: float = 86400) -> list[Fault]:
-    """The faults of this user's hooks in the last so many seconds, the oldest first."""
+    """List the faults of this user's hooks in the last `within` seconds, the oldest first."""
     rows = [line.split("\t") for line in logs.read(_path(env))]
     found = [Fault(int(r[0]), r[1], r[2]) for r in rows if len(r) == 3 and r[0].isdecimal()]
     return [fault for fault in found if time.time() - fault.at <= within]

@@ -1,4 +1,4 @@
-"""One firing of a hook: its payload, its client, and its way to reply."""
+"""Hold what one call of a hook needs: its payload, its client, and its way to reply."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Waiting, between turns, for a reason to begin another."""
+"""Wait, while a session is idle, for a reason to wake it."""
 
 import os
 

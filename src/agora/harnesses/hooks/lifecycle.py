@@ -1,4 +1,7 @@
-"""The start and the end of a session, and of the harness's turn. Only the two starts join."""
+"""Handle the start and end of a session, and of the work on each prompt.
+
+Only `start` and `prompt` join the square.
+"""
 
 from agora.harnesses.hooks import telling
 from agora.harnesses.hooks.hook import Hook

@@ -1,4 +1,4 @@
-"""Running a hook so that nothing in it can break the harness."""
+"""Run a hook so that nothing in it can break the harness."""
 
 import json
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _FOR_SUBAGENTS = ("before_tool", "after_tool")
 
 
 def run(words: list[str], env: Mapping[str, str], streams: Streams, square: str | None) -> int:
-    """The exit code for `agora hook WORDS`: 0, unless it is Idle's 2 for a wake."""
+    """Run `agora hook WORDS` and return its exit code: 0, or 2 when Idle wakes the session."""
 
     def log(what: str) -> None:
         from agora.harnesses.hooks.faults import log_fault

@@ -1,4 +1,4 @@
-"""Telling an agent its news in mid-turn."""
+"""Show an agent its new messages while it works."""
 
 import fcntl
 import os
@@ -20,7 +20,10 @@ def after_tool(hook: Hook) -> None:
 
 
 def tell(hook: Hook, say: Callable[[str], None], *, recap: str = "", remind: bool = False) -> None:
-    """Say what is new, and only then mark it. `remind` names the debts even if nothing is."""
+    """Show what is new, and only then mark it as told.
+
+    With `remind`, the answers that the agent owes are listed even if nothing is new.
+    """
     client = hook.client
     with _one_at_a_time(hook):
         if not (news := client.call(lifecycle.session_news)):
@@ -53,7 +56,7 @@ def forget(hook: Hook) -> None:
 
 
 def _mail(hook: Hook, page: Page) -> tuple[str, list[str], list[str]]:
-    """The text, the ids of the messages that it holds whole, and of those that it cuts short."""
+    """Format new messages. Return the text, the ids shown whole, and the ids cut short."""
     if not page.messages:
         return "", [], []
     from agora.views.transcript import excerpt, heading
@@ -76,7 +79,10 @@ def _debts(hook: Hook, page: Page) -> str:
 
 @contextmanager
 def _one_at_a_time(hook: Hook) -> Iterator[None]:
-    """Tools run in parallel, and each one's hook would tell the same news."""
+    """Hold the session's lock.
+
+    Tools run in parallel, and without it each one's hook would tell the same news.
+    """
     path = f"{hook.client.workspace.link(hook.id)}.lock"
     try:
         make_folder(os.path.dirname(path))
@@ -92,7 +98,10 @@ def _one_at_a_time(hook: Hook) -> Iterator[None]:
 
 
 def _link(hook: Hook, handle: str) -> None:
-    """Lead the shell's test, which knows only the session's id, to the flag in the square."""
+    """Link the session's id to its flag in the square.
+
+    The hook's shell test needs the link, since it knows only the id.
+    """
     client = hook.client
     link = client.workspace.link(hook.id)
     flag = flags.path(client.path(), handle, client.caller().session)

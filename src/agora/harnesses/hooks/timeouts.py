@@ -1,4 +1,4 @@
-"""Time limits, so that no hook stalls its harness."""
+"""Limit the time of hooks, so that none stalls its harness."""
 
 import os
 import time
@@ -10,7 +10,10 @@ TIMEOUT = 5.0  # seconds for a hook's own work
 
 
 class Watchdog:
-    """Ends the process quietly. It is a thread because no signal interrupts SQLite's waiting."""
+    """A timer that ends the process quietly when a hook takes too long.
+
+    It is a thread because no signal interrupts SQLite's waiting.
+    """
 
     def __init__(self, log: Callable[[str], None]) -> None:
         self.log = log
@@ -113,4 +116,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
 
 class _TimeUp(BaseException):
-    """Not an Exception, so that nothing on its way takes it for a fault of its own."""
+    """Raised when extra work runs out of time.
+
+    It is not an Exception, so that no handler on its way takes it for a fault of its own.
+    """

@@ -1,4 +1,4 @@
-"""Before a tool: guard an edit, and let Agora's own calls know their session."""
+"""Handle the event before a tool: guard an edit, and pass the session to Agora's own calls."""
 
 import re
 import shlex

@@ -1,1 +1,1 @@
-"""`agora setup`: planning the changes to each harness's files, making them, and undoing them."""
+"""Implement `agora setup`: plan the changes to each harness's files, make them, and undo them."""

@@ -1,4 +1,4 @@
-"""One planned change to one file, and the ways to carry it out."""
+"""Describe a planned change to a file, and write files safely."""
 
 import difflib
 import errno
@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 
 class Change(NamedTuple):
-    """None stands for no file. `owners` are the harnesses that it is for."""
+    """A planned change to one file.
+
+    `old` or `new` is None if there is no file. `owners` are the harnesses that it is for.
+    """
 
     path: Path
     old: bytes | None
@@ -32,9 +35,9 @@ class Change(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """A file that stays as it is. `paste` is what it would have been given.
+    """A file that setup could not change. `paste` is what it would have been given.
 
-    `fix` is the next step, if that is not to mend the file.
+    `fix` is the next step, if that is not to correct the file.
     """
 
     path: Path
@@ -52,12 +55,12 @@ def read(path: Path) -> bytes | None:
 
 
 def real(path: Path) -> Path:
-    """Where any links lead. Unlike `resolve`, it raises nothing on a loop."""
+    """Resolve any links in a path. Unlike `resolve`, it raises nothing on a loop."""
     return Path(os.path.realpath(path))
 
 
 def write(path: Path, old: bytes | None, new: bytes | None, *, mode: int = 0o666) -> None:
-    """Replace a file in one step and with its mode, if it is still `old`."""
+    """Replace a file atomically and keep its mode, provided that its content is still `old`."""
     if read(path) != old:
         raise OSError(errno.EAGAIN, "another program changed it meanwhile")
     if old is not None and not os.access(path, os.W_OK):

@@ -1,4 +1,4 @@
-"""A repository's worktrees, and the links by which one set of files serves them all."""
+"""Find a repository's worktrees, and link them to one set of files."""
 
 import os
 import re
@@ -39,7 +39,10 @@ done
 
 
 class Checkouts:
-    """`main` holds the files. Without a main checkout, each worktree is `alone` and has its own."""
+    """The worktrees of a repository.
+
+    `main` holds the files. Without a main checkout, each worktree is `alone` and has its own.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         repository = workspace.require_repository()
@@ -57,23 +60,23 @@ class Checkouts:
         self.journal = Path(repository.git_dir if self.alone else self.common, JOURNAL)
 
     def tracked(self, path: Path) -> bool:
-        """Whether any repository tracks the file, which a link may lead into."""
+        """Return whether any repository tracks the file, which a link may lead into."""
         path = real(path)
         git = Git(str(path.parent), self.env)
         return git.ask("--literal-pathspecs", "ls-files", "--error-unmatch", path.name) is not None
 
     def committed(self, path: Path) -> bool:
-        """Whether a repository tracks the file just as it is."""
+        """Return whether a repository tracks the file just as it is."""
         git = Git(str(path.parent), self.env)
         same = git.ask("--literal-pathspecs", "diff", "--quiet", "HEAD", "--", path.name)
         return same is not None and self.tracked(path)
 
     def in_submodule(self, worktree: Path, name: str) -> bool:
-        """Whether a link of that name would be a submodule's folder, or lie in one."""
+        """Return whether a link of that name would be a submodule's folder, or lie in one."""
         return bool(self.layout.submodule(worktree / name / "_"))
 
     def is_link(self, worktree: Path, name: str) -> bool:
-        """Whether setup made this link, even if the main checkout has been moved since."""
+        """Return whether setup made this link, even if the main checkout has been moved since."""
         path = worktree / name
         if not path.is_symlink():
             return False
@@ -102,11 +105,11 @@ class Checkouts:
         return Change(path, old, new, make)
 
     def script(self, names: list[str]) -> str:
-        """What the post-checkout hook runs. It is the only place that names the main checkout."""
+        """Build the post-checkout hook's script, the only place that names the main checkout."""
         return f"main={shlex.quote(str(self.main))}\nset -- {shlex.join(names)}\n{LINKING}"
 
     def shares_hooks(self, folder: Path, *, husky: bool) -> bool:
-        """Whether git's hooks are user-level, or lie among a worktree's files without husky."""
+        """Return whether git's hooks are user-level, or among a worktree's files without husky."""
         scope = self.git.ask("config", "--show-scope", "core.hooksPath") or "local"
         inside = folder.is_relative_to(self.here) and not folder.is_relative_to(self.common)
         return not re.match("local|worktree", scope) or (
@@ -115,7 +118,7 @@ class Checkouts:
 
 
 def linked_name(file: File) -> str:
-    """What another worktree links to, and git is told to overlook."""
+    """Return the path that another worktree links to, and that git is told to ignore."""
     return str(Path(file.path).parent if isinstance(file, Own) and file.folder else file.path)
 
 

@@ -1,4 +1,4 @@
-"""The formats that harnesses keep their settings in, behind one way to edit them."""
+"""Edit every format of settings file through one interface."""
 
 import json
 import operator
@@ -13,7 +13,10 @@ BOM = "\ufeff"
 
 
 class Document(Protocol):
-    """What cannot be read or kept as it is raises a ValueError that gives the cause."""
+    """A settings file that can be edited.
+
+    Content that cannot be read, or kept as it is, raises a ValueError that gives the cause.
+    """
 
     @property
     def data(self) -> Any: ...
@@ -24,7 +27,7 @@ class Document(Protocol):
 
 
 class _Tree:
-    """Edits the lists and tables of a library that remembers how they were written."""
+    """A document edited through a library that preserves how its lists and tables were written."""
 
     data: Any
 
@@ -99,7 +102,7 @@ _FORMATS: dict[str, Callable[[str, str], Document]] = {"toml": Toml, "yaml": Yam
 
 
 def parse(format: str, content: bytes) -> Document:
-    """The formats are json, jsonc (JSON with comments), toml, yaml and lines."""
+    """Parse a file's content as json, jsonc (JSON with comments), toml, yaml or lines."""
     try:
         text = content.decode("utf-8-sig", "surrogateescape" if format == "lines" else "strict")
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Which of setup's files git may be told to overlook.
+"""Decide which of setup's files git may be told to ignore.
 
 A pull or a checkout overwrites an ignored file without a word. So a name is excluded only while it
 stands for nothing but what setup wrote, and that in every worktree, since they share the list.
@@ -17,7 +17,10 @@ from agora.harnesses.wiring import File
 def sort(
     checkouts: Checkouts, journal: Journal, files: list[File]
 ) -> tuple[list[str], dict[str, Path]]:
-    """The names to exclude, and those left for the person to commit or ignore, with their file."""
+    """Split the names into those to exclude, and those for the person to commit or ignore.
+
+    Each of the latter comes with its file.
+    """
     main = checkouts.main
     paths = {main / linked_name(file) for file in files if not checkouts.tracked(main / file.path)}
     paths |= {real(path) for path in paths}
@@ -39,7 +42,7 @@ def sort(
 
 
 def lifts(change: Change, name: str) -> bool:
-    """Whether the change takes this name off the list."""
+    """Return whether the change takes this name off git's exclude list."""
     line = os.fsencode(f"/{name}")
     return line in (change.old or b"").splitlines() and line not in (change.new or b"").splitlines()
 
@@ -55,7 +58,7 @@ def _is_theirs(checkouts: Checkouts, journal: Journal, worktree: Path, name: str
 
 
 def _they_ignore(checkouts: Checkouts, journal: Journal, worktree: Path, name: str) -> bool:
-    """Whether git overlooks it by a rule that is not setup's."""
+    """Return whether git ignores the name by a rule that is not setup's."""
     rule = Git(str(worktree), checkouts.env).ask("check-ignore", "--verbose", name) or ""
     record = journal.records.get(checkouts.exclude)
     added = record and any(each.entry.value == f"/{name}" for each in record.added)

@@ -1,4 +1,4 @@
-"""Working out the changes to git's hooks: the commit guard, and the links for a new worktree."""
+"""Plan the changes to git's hooks: the commit guard, and the links for a new worktree."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,11 @@ from agora.workspace.workspace import Workspace
 
 
 class HookPlan:
-    """`scripts` are for the journal to write. Its note `hooks` names those that setup installed."""
+    """The planned changes to git's hooks.
+
+    `scripts` are for the journal to write. The journal's note `hooks` names those that setup
+    installed.
+    """
 
     def __init__(self, workspace: Workspace, checkouts: Checkouts, journal: Journal) -> None:
         self.hooks, self.checkouts, self.journal = Hooks(workspace), checkouts, journal
@@ -59,7 +63,7 @@ class HookPlan:
                 self._change(hook, wanted=False, note=snippet.hook)
 
     def _change(self, hook: Hook, *, wanted: bool, note: str = "") -> None:
-        """Two snippets may go into one file, and that is one change."""
+        """Plan to add or remove a hook's block. Two snippets in one file make one change."""
         old = read(hook.path)
         earlier = self.changes.get(hook.path, Change(hook.path, old, old, lambda: None))
         new = (hook.with_block if wanted else hook.without_block)(earlier.new or b"")

@@ -1,4 +1,4 @@
-"""What setup has put into each file, kept so that it can be renewed or undone."""
+"""Record what setup has put into each file, so that it can be renewed or undone."""
 
 import json
 from hashlib import sha256
@@ -16,7 +16,7 @@ Wanted = dict[str, list[Entry] | str]
 
 
 class Record(NamedTuple):
-    """`before` is what to give back while the file still has the hash `after`."""
+    """What setup did to one file. `before` is restored if the file still has the hash `after`."""
 
     wanted: Wanted
     added: list[Added]
@@ -26,7 +26,10 @@ class Record(NamedTuple):
 
 
 class Journal:
-    """Files are named relative to `root`, so that a repository can be moved."""
+    """The stored list of setup's changes.
+
+    Files are named relative to `root`, so that a repository can be moved.
+    """
 
     def __init__(self, file: Path, root: Path) -> None:
         self.file, self.root = file, root
@@ -47,7 +50,7 @@ class Journal:
         return dict(self.records[path].wanted) if path in self.records else {}
 
     def is_ours(self, path: Path) -> bool:
-        """Whether the file is missing, or holds nothing but what setup put in."""
+        """Return whether the file is missing, or holds nothing but what setup put in."""
         try:
             return _undone(read(path), self.records.get(path)) is None
         except (OSError, ValueError):
@@ -59,7 +62,7 @@ class Journal:
             self.records[path] = self.records[path]._replace(after=_hash(read(path)))
 
     def change(self, path: Path, wanted: Wanted, format: str) -> Change:
-        """Take out what was put in before, and put in what is wanted now."""
+        """Plan a change that takes out what setup put in before, and puts in what is wanted now."""
         old, record = read(path), self.records.get(path)
         entries = all_entries(wanted)
         text = next((part for part in wanted.values() if isinstance(part, str)), None)

@@ -1,4 +1,4 @@
-"""Editing JSON in place, so that every byte outside the edit stays as its owner wrote it."""
+"""Edit JSON in place, so that every byte outside the edit stays as its owner wrote it."""
 
 import json
 import re
@@ -71,7 +71,7 @@ class JsonText:
         self.data: Any = json.loads(self.bare, object_pairs_hook=_once_each)
 
     def _open(self, keys: Keys) -> tuple[int, list[_Member], int]:
-        """Where the object or list at these keys opens, its members, and where it closes."""
+        """Return where the object or list at these keys opens, its members, and where it closes."""
         opening = self._skip(0)
         if keys:
             opening = next(m.value for m in self._open(keys[:-1])[1] if m.key == keys[-1])

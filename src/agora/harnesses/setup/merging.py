@@ -1,4 +1,4 @@
-"""Adding Agora's entries to a document, and taking out exactly those again."""
+"""Add Agora's entries to a document, and take exactly those out again."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,10 @@ from agora.harnesses.wiring import Entry
 
 
 class Added(NamedTuple):
-    """`depth` is how many of the keys were there already; `former` is the value replaced."""
+    """An entry that setup added.
+
+    `depth` is how many of the keys were there already; `former` is the value replaced.
+    """
 
     entry: Entry
     depth: int
@@ -15,7 +18,7 @@ class Added(NamedTuple):
 
 
 def find(data: Any, keys: list[str]) -> tuple[int, Any]:
-    """How many of the keys lead somewhere, and the value at the last one, or None."""
+    """Return how many of the keys lead somewhere, and the value at the last one, or None."""
     for depth, key in enumerate(keys):
         if not isinstance(data, dict):
             raise ValueError(f"{'.'.join(keys[:depth]) or 'it'} should hold keys and values")
@@ -54,7 +57,7 @@ def add(document: Document, entries: list[Entry]) -> list[Added]:
 
 
 def take_out(document: Document, added: list[Added]) -> None:
-    """An entry that its owner has changed since is theirs now, and stays."""
+    """Remove the entries that were added. One that the file's owner has changed since stays."""
     for (keys, how, value), depth, former in reversed(added):
         found = find(document.data, keys)[1]
         if how == "item" and isinstance(found, list) and value in found:
@@ -67,6 +70,6 @@ def take_out(document: Document, added: list[Added]) -> None:
 
 
 def snippet(format: str, entries: list[Entry]) -> str:
-    """The entries alone, in the file's format, for pasting."""
+    """Format the entries alone in the file's format, for pasting."""
     add(document := parse(format, b""), entries)
     return document.text.rstrip()

@@ -1,4 +1,4 @@
-"""Working out every change before any is made."""
+"""Plan every change of setup before any is made."""
 
 import shutil
 import sys
@@ -24,7 +24,10 @@ SKIPPED = "agora-skipped"  # in the git folder: what would have gone into a subm
 
 
 class SetupPlan:
-    """`wired` maps each harness that will be set up afterwards to the name it calls Agora by."""
+    """All the changes that one run of setup will make.
+
+    `wired` maps each harness that will be set up afterwards to the name it calls Agora by.
+    """
 
     def __init__(self, client: Client) -> None:
         self.client, self.env = client, client.workspace.env
@@ -66,7 +69,7 @@ class SetupPlan:
         self._forget(self.user, self._user_owner(harness))
 
     def has_extra(self, harness: Harness) -> bool:
-        """Whether the user-level files hold what they need, from setup or from their owner."""
+        """Return whether the user-level files hold what they need, from setup or their owner."""
         for file in harness.extra.files(self.site) if harness.extra else []:
             with suppress(OSError):
                 if _serves(file, Path(file.path).read_bytes()):
@@ -81,7 +84,7 @@ class SetupPlan:
         files = [file for file in files if not submodule(main / file.path)]
         self._forget(self.project, GIT)
         self._exclude(files)
-        # A link that git does not overlook would be committed with an agent's work.
+        # A link that git does not ignore would be committed with an agent's work.
         names = {linked_name(file) for file in files if file.link} - self.theirs.keys()
         links = [] if self.checkouts.alone else sorted(names)
         self._git_hooks(links)
@@ -101,7 +104,7 @@ class SetupPlan:
             )
 
     def _places(self, harness: Harness, file: File) -> list[Path]:
-        """The file in the main checkout, and in each worktree that has one of its own."""
+        """List a file's paths: in the main checkout, and in each worktree that has its own copy."""
         places, checkouts = [self.checkouts.main / file.path], self.checkouts
         if checkouts.layout.submodule(places[0]):
             return places
@@ -123,7 +126,10 @@ class SetupPlan:
         return places
 
     def _skip(self, harness: Harness, file: File, path: Path, submodule: Path) -> None:
-        """Put the file where the person can take it from. Only a skill can be done without."""
+        """Plan a copy of a submodule's file, for the person to add.
+
+        A skipped skill is only reported as a step. Any other file is a fault.
+        """
         if real(path).is_relative_to(submodule) and self._has_already(real(path), file):
             return
         copy = self.checkouts.common / SKIPPED / file.path
@@ -136,7 +142,10 @@ class SetupPlan:
         self.faults.append(Fault(path, cause, owners=(harness.name,), fix=fix))
 
     def _has_already(self, path: Path, file: File) -> bool:
-        """Whether a submodule's file serves, once what an earlier release left in it is out."""
+        """Return whether a submodule's file already has what Agora needs.
+
+        What an earlier release left in it does not count.
+        """
         journal = self.project
         if path in journal.records and self.checkouts.committed(path):  # it is theirs by now
             del journal.records[path]
@@ -213,7 +222,7 @@ class SetupPlan:
 
 
 def _serves(file: File, content: bytes) -> bool:
-    """Whether a file with this content has what Agora needs from it."""
+    """Return whether a file with this content has what Agora needs from it."""
     with suppress(ValueError):
         if isinstance(file, Own):
             return True
@@ -231,7 +240,7 @@ def on_path(program: str, client: Client) -> bool:
 
 
 def program(client: Client) -> str:
-    """The name to call Agora by: its full path only where the plain name leads nowhere."""
+    """Return the name to call Agora by: its full path only if `agora` is not on PATH."""
     if on_path(PROGRAM, client):
         return PROGRAM
     beside = (Path(sys.argv[0]).absolute(), Path(sys.executable).with_name(PROGRAM))

@@ -1,4 +1,4 @@
-"""What `doctor` says of each harness. A limit of a harness is information, and no fault."""
+"""Build the checks of `doctor` for each harness. A harness's limit is information, not a fault."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -18,7 +18,7 @@ from agora.text import counted, listed
 
 
 def harness_checks(client: Client) -> list[Check]:
-    """Compares the files with what setup would write now. It changes nothing."""
+    """Compare the files with what setup would write now, without changing anything."""
     repository = client.workspace.repository
     if not repository or repository.worktree == repository.common:
         return []
@@ -71,14 +71,20 @@ def _checks(plan: SetupPlan, harness: Harness) -> Iterator[Check]:
 
 
 def _hook_faults(client: Client) -> Iterator[Check]:
-    """The log covers all of this user's repositories, and what failed then may work now."""
+    """Report recent hook errors, as information only.
+
+    The log covers all of this user's repositories, and what failed then may work now.
+    """
     if faults := recent_faults(client.workspace.env):
         last = f"the last in `{faults[-1].hook}`: {faults[-1].what}"
         yield Check("hooks", True, f"{counted(len(faults), 'fault')} in a day; {last}", None)
 
 
 def _git_checks(plan: SetupPlan) -> Iterator[Check]:
-    """Whether git's hooks run is for the square's doctor to say."""
+    """Check the files that serve every harness, such as git's exclude list.
+
+    The square's doctor checks whether git's hooks run.
+    """
     changes = [change for change in plan.changes if change not in plan.hook_changes]
     script = real(plan.checkouts.common / GUARD.script)
     if plan.wired and not script.exists():  # as `agora guard uninstall` leaves it

@@ -1,4 +1,4 @@
-"""Setting up, and undoing it."""
+"""Run setup, or undo it."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -34,7 +34,10 @@ class Untouched(NamedTuple):
 
 
 class SetupResult(NamedTuple):
-    """`steps` remain for the person. `generic` is what any other agent needs, if asked for."""
+    """What setup did.
+
+    `steps` remain for the person. `generic` is what any other agent needs, if asked for.
+    """
 
     harnesses: list[str]
     changes: list[Changed]
@@ -123,7 +126,10 @@ def _make(plan: SetupPlan) -> list[Change]:
 
 
 def _name_sessions(plan: SetupPlan, chosen: list[Harness], handle: str | None) -> None:
-    """An empty handle takes back the names that setup gave."""
+    """Save the handle that these harnesses' sessions are named after.
+
+    An empty handle removes the names that setup gave.
+    """
     named = set(plan.project.notes.get("named", []))
     for name in (harness.name for harness in chosen):
         if handle:

@@ -1,7 +1,7 @@
-"""Editing YAML so that only the edited lines change.
+"""Edit YAML so that only the edited lines change.
 
-The library keeps comments and quotes, but folds long lines and indents in its own way. So an
-edit is made to its rendering, and the lines that differ are carried over to the owner's text.
+The library keeps comments and quotes, but folds long lines and indents in its own way. So an edit
+is made to its rendering, and the lines that differ are carried over to the owner's text.
 """
 
 import io
@@ -25,7 +25,7 @@ def load(text: str) -> Any:
 
 
 def edited(text: str, data: Any) -> str:
-    """The text, changed so that it holds `data`, which is what `load` gave after an edit."""
+    """Return the text changed to hold `data`, which is the result of `load` after an edit."""
     lines, unedited = text.removesuffix("\n").split("\n") if text else [], load(text)
     renderings = {layout: _render(unedited, *layout) for layout in _LAYOUTS}
     layout = max(_LAYOUTS, key=lambda layout: len(set(lines) & set(renderings[layout])))

@@ -1,4 +1,4 @@
-"""Anthropic's messages."""
+"""Call a model through Anthropic's Messages API."""
 
 from contextlib import suppress
 from typing import Any

@@ -1,4 +1,4 @@
-"""A live seat as a speaker: it is asked directly, and so owes an answer."""
+"""Use a live seat as a speaker. It gets a direct ask, and so owes an answer."""
 
 import json
 import re
@@ -84,7 +84,7 @@ _LINE = re.compile(r"\s*(?:[-*] )?([\w. -]+?)\s*:\s*(.*)")
 
 
 def form(schema: Schema) -> str:
-    """The lines to fill in."""
+    """Build the `name: value` lines that a seat may fill in instead of writing JSON."""
     lines = []
     for name, (field, inner) in _fields(schema).items():
         choices = " | ".join(map(str, inner.get("enum", ()))) or "..."
@@ -94,7 +94,7 @@ def form(schema: Schema) -> str:
 
 
 def as_json(text: str, schema: Schema) -> str:
-    """A text that has no such line comes back as it is."""
+    """Convert filled-in `name: value` lines to JSON. A text without any is returned as it is."""
     fields = _fields(schema)
     lines = list(_lines(text, {_folded(name): name for name in fields}))
     if not lines or text.lstrip().startswith(("{", "```")):
@@ -117,7 +117,7 @@ def as_json(text: str, schema: Schema) -> str:
 
 
 def _fields(schema: Schema) -> dict[str, tuple[str, Schema]]:
-    """Each line's name, `field` or `field.part`, with its field and the schema of its value."""
+    """Map each line's name, `field` or `field.part`, to its field and the schema of its value."""
     found = {}
     for field, outer in schema.get("properties", {}).items():
         kind = _kind(outer, schema)[0]
@@ -128,7 +128,7 @@ def _fields(schema: Schema) -> dict[str, tuple[str, Schema]]:
 
 
 def _kind(part: Schema, schema: Schema) -> tuple[Schema, bool]:
-    """The schema of one value, and whether the field holds a list of them."""
+    """Return the schema of one value, and whether the field holds a list of them."""
     part = resolved(part, schema)
     if kinds := [kind for kind in part.get("anyOf", ()) if kind.get("type") != "null"]:
         return _kind(kinds[0], schema)
@@ -136,14 +136,14 @@ def _kind(part: Schema, schema: Schema) -> tuple[Schema, bool]:
 
 
 def _blank(part: Schema, schema: Schema) -> dict[str, Any]:
-    """What a required field is if it is left out: an empty list, or null."""
+    """Return the values of required fields that are left out: an empty list, or null."""
     fields = {name: part["properties"][name] for name in part.get("required", ())}
     nulls = {name: None for name in fields if {"type": "null"} in fields[name].get("anyOf", ())}
     return nulls | {name: [] for name in fields if _kind(fields[name], schema)[1]}
 
 
 def _lines(text: str, names: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """A line that names no field continues the one before."""
+    """Parse a text into names and values. A line that names no field continues the one before."""
     found: list[list[str]] = []
     for line in text.splitlines():
         if (match := _LINE.fullmatch(line[:200])) and (name := names.get(_folded(match[1]))):

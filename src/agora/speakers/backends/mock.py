@@ -20,9 +20,10 @@ _FORMATS = {
 
 
 class Mock:
-    """Its answer depends on the role and the schema alone, so a seat keeps its vote.
+    """A speaker that answers with placeholders.
 
-    A string with a `pattern` needs `examples` in its schema.
+    Its answer depends on the role and the schema alone, so a seat keeps its vote. A string with a
+    `pattern` needs `examples` in its schema.
     """
 
     label = "mock"

@@ -1,4 +1,4 @@
-"""A model behind an HTTP API. The two dialects differ in the request and the reply alone."""
+"""Call a model behind an HTTP API. The two dialects differ only in the request and the reply."""
 
 import json
 import math
@@ -19,7 +19,10 @@ _ABOUT_SCHEMA = re.compile("schema|json|response_format|output_config|grammar", 
 
 
 class Heard(NamedTuple):
-    """`unfinished` is the endpoint's reason, if it did not let the model finish."""
+    """The text and the usage of one response.
+
+    `unfinished` is the endpoint's reason, if it did not let the model finish.
+    """
 
     text: str
     usage: Usage
@@ -41,7 +44,10 @@ class Model(ABC):
 
     @abstractmethod
     def request(self, system: str, prompt: str, schema: Schema | None, timeout: float) -> Any:
-        """The SDK's raw response: compatible servers stray too far from its types."""
+        """Send one request, and return the SDK's raw response.
+
+        Compatible servers stray too far from the SDK's types.
+        """
 
     @abstractmethod
     def read(self, body: Any) -> Heard: ...
@@ -107,7 +113,10 @@ class Model(ABC):
 
 
 def _error(response: Any) -> tuple[int, str]:
-    """Gemini wraps its error in a list, and OpenRouter may send one under HTTP 200."""
+    """Extract the status and the message from an error response.
+
+    Gemini wraps its error in a list, and OpenRouter may send one under HTTP 200.
+    """
     status, said = response.status_code, response.text
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         body = json.loads(said)
@@ -118,7 +127,7 @@ def _error(response: Any) -> tuple[int, str]:
 
 
 def _seconds(retry_after: str) -> float:
-    """The header holds seconds or a date."""
+    """Parse a Retry-After header, which holds seconds or a date, into seconds."""
     with suppress(ValueError):
         return max(0.0, seconds) if math.isfinite(seconds := float(retry_after)) else 0
     with suppress(ValueError):

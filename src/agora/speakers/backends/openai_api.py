@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, which most other providers and local servers offer too."""
+"""Call a model through OpenAI's chat completions, as most providers and local servers allow."""
 
 from typing import Any
 
@@ -58,7 +58,10 @@ class OpenAIModel(Model):
         return super().adapt(said)
 
     def _only_its_own_key(self, request: Any) -> None:
-        """The SDK fills headers from OPENAI_* variables, which are not for another provider."""
+        """Strip a request down to the plain headers and this endpoint's key.
+
+        The SDK fills headers from OPENAI_* variables, which are not for another provider.
+        """
         for header in set(request.headers) - _PLAIN_HEADERS:
             del request.headers[header]
         if self.endpoint.key:
@@ -66,7 +69,10 @@ class OpenAIModel(Model):
 
 
 def _strict(part: Schema, schema: Schema) -> Schema:
-    """Strict mode wants every field required, no others, no defaults, and a `$ref` alone."""
+    """Convert a schema to OpenAI's strict mode.
+
+    That wants every field required, no others, no defaults, and a `$ref` alone.
+    """
     part = dict(resolved(part, schema) if len(part) > 1 else part)
     part.pop("default", None)
     if part.get("maxLength", 0) > _LONGEST_TEXT:

@@ -1,4 +1,4 @@
-"""Speakers that are programs: a command, or a harness run headless."""
+"""Run a program as a speaker: a command, or a headless harness."""
 
 import os
 import re
@@ -25,10 +25,10 @@ _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
 
 class Setting(NamedTuple):
-    """Where a program runs, what it may do, and who hears of it.
+    """Where a program runs, what it may do, and the callbacks that follow it.
 
-    `marks` are variables that no other run has, by which its strays are found. `started` hears
-    each pid with its start time, and `printed` the output as it comes.
+    `marks` are variables that no other run has, by which its strays are found. `started` hears each
+    pid with its start time, and `printed` the output as it comes.
     """
 
     folder: str
@@ -40,12 +40,15 @@ class Setting(NamedTuple):
 
 
 def outside(workspace: Workspace) -> Setting:
-    """In the caller's worktree, read-only and with no way to a square."""
+    """Build a setting in the caller's worktree, read-only and with no access to a square."""
     return Setting(workspace.worktree, sessions.outsider(workspace.env, workspace.worktree))
 
 
 class Program:
-    """`last` is the output of the latest process, if that ended by itself."""
+    """The base class of speakers that run a process.
+
+    `last` is the output of the latest process, if that ended by itself.
+    """
 
     mock = False
     session = ""
@@ -89,7 +92,7 @@ class Program:
             return self.last
 
     def safe(self, said: str) -> str:
-        """The end of an error, without the keys that the program was given."""
+        """Return the end of an error, without the keys that the program was given."""
         keys = [value for name, value in self.setting.env.items() if _SECRET.search(name)]
         return errors.without(keys, said).strip()[-600:]
 
@@ -99,7 +102,10 @@ class Program:
 
 
 class Command(Program):
-    """The prompt goes to its stdin, with the schema on the last line. Its stdout is the answer."""
+    """A speaker that is a shell command.
+
+    The prompt goes to its stdin, with the schema on the last line. Its stdout is the answer.
+    """
 
     def __init__(self, setting: Setting, command: str) -> None:
         super().__init__(setting)
@@ -153,7 +159,7 @@ class HeadlessHarness(Program):
 
 
 class _Stream:
-    """What a process writes to a file. Reading leaves the offset, which is shared, as it is."""
+    """A reader of the file that a process writes to. It leaves the shared offset as it is."""
 
     def __init__(self, file: IO[bytes], printed: Callable[[bytes], object]) -> None:
         self._file = file.fileno()
@@ -161,7 +167,7 @@ class _Stream:
         self._read = bytearray()
 
     def follow(self) -> int:
-        """Pass on what is new, and give the size so far."""
+        """Pass new output to the callback, and return the size so far."""
         size = os.fstat(self._file).st_size
         if (new := min(size, MOST) - len(self._read)) > 0:
             self._read += (chunk := os.pread(self._file, new, len(self._read)))

@@ -1,4 +1,4 @@
-"""Where a provider's models are, and which key may go there."""
+"""Find a provider's address, and the key that may be sent there."""
 
 import re
 import tomllib
@@ -14,7 +14,10 @@ _URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w./~%:@+-]*)
 
 
 class Preset(NamedTuple):
-    """`own` is a server of the user's: any address may be saved for it, and it may need no key."""
+    """A provider's defaults.
+
+    `own` marks a server of the user's: any address may be saved for it, and it may need no key.
+    """
 
     url: str = ""
     url_variable: str = ""
@@ -38,7 +41,7 @@ class Endpoint:
 
 
 def endpoint(provider: str, env: Mapping[str, str], config: Config) -> Endpoint:
-    """The variables win over what was saved."""
+    """Find a provider's address and key. Environment variables override what was saved."""
     preset, saved = PRESETS[provider], config.providers.get(provider)
     url = address(provider, env, config)
     keys = [(env.get(name, ""), name) for name in preset.keys]
