@@ -201,7 +201,7 @@ def test_a_thread_that_counts_from_0_has_only_the_answers_that_it_states(tmp_pat
     assert re.findall(r"(\w+) answered (\w+):", text) == [("Anvil", "Gavel")]
 
 
-def test_characters_that_reorder_text_or_are_half_of_one_are_spelt_out(tmp_path, build):
+def test_characters_that_reorder_text_or_are_half_of_one_are_escaped(tmp_path, build):
     save(tmp_path, "t", [turn(1, "gavel", text="Left \u202e right \ud83d.")], title="A\n## B")
 
     site = build()

@@ -431,7 +431,7 @@ def test_a_worktree_with_a_tracked_file_of_its_own_is_named(machine):
     assert "agora" in (side / ".mcp.json").read_text()
 
 
-def test_a_moved_repository_is_mended_and_can_be_cleared(machine):
+def test_a_moved_repository_is_fixed_and_can_be_cleared(machine):
     side = machine.worktree("side")
     machine.run("setup", "--harness", "claude")
     machine.repo = machine.repo.rename(machine.root / "moved")

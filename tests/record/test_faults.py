@@ -258,7 +258,7 @@ def test_doctor_finds_a_rewritten_message_and_a_restore_undoes_it(machine, squar
     ],
     ids=["missing", "edited", "stray"],
 )
-def test_doctor_finds_a_wrong_markdown_copy_and_mirror_mends_it(machine, square, spoil):
+def test_doctor_finds_a_wrong_markdown_copy_and_mirror_fixes_it(machine, square, spoil):
     spoil(square / "threads/design/000001.md")
 
     fault = faults(machine.client())["markdown"]

@@ -80,7 +80,7 @@ class Copy:
     def _move(self, old, new):
         """Rename what is named after a path, as if the story had run here.
 
-        The formulas are the release's, spelt out on purpose: were today's others, a user's square
+        The formulas are the release's, written out on purpose: were today's others, a user's square
         and keys would no longer be found.
         """
         (self.square,) = self.root.glob("home/.agora/shop-*")

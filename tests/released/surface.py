@@ -46,10 +46,12 @@ def facts(root):
     printed = playing.play(root)
     with tempfile.TemporaryDirectory() as folder:
         heard = list(frames(*stream.listen(Path(folder))))
-    return spelt([*commands(), *outputs(printed), *tools(), *routes(), *heard, *python(), *names()])
+    return formatted(
+        [*commands(), *outputs(printed), *tools(), *routes(), *heard, *python(), *names()]
+    )
 
 
-def spelt(found):
+def formatted(found):
     return {f"{owner}: {said}" for owner, fact in found for said in ("exists", fact)}
 
 
@@ -138,19 +140,19 @@ def command(name, declared):
     for action in actions:
         # Python versions disagree on `required` for a positional.
         required = action.required if action.option_strings else action.nargs not in ("?", "*")
-        for spelt in action.option_strings or [action.dest]:
+        for formatted in action.option_strings or [action.dest]:
             shape = " VALUE" if action.option_strings and action.nargs != 0 else ""
-            yield owner, argument(spelt + shape, required)
+            yield owner, argument(formatted + shape, required)
             if action.option_strings and action.nargs == "?":
-                yield owner, argument(spelt, required)
+                yield owner, argument(formatted, required)
             if action.nargs in ("*", "+") or type(action).__name__ == "_AppendAction":
-                yield owner, f"{spelt} repeats"
+                yield owner, f"{formatted} repeats"
             for choice in action.choices or ():
-                yield owner, f"{spelt} can be {choice}"
+                yield owner, f"{formatted} can be {choice}"
             if action.nargs != 0:
-                yield owner, f"{spelt} accepts {parsed_by(action)}"
+                yield owner, f"{formatted} accepts {parsed_by(action)}"
             if not required and action.dest != "help":
-                yield owner, default(spelt, unless_empty(action.default))
+                yield owner, default(formatted, unless_empty(action.default))
 
 
 def parsed_by(action):

@@ -36,7 +36,7 @@ def test_no_operation_becomes_public_by_accident():
 
 
 def broken_by(old, new):
-    return surface.breaks(surface.spelt(old), surface.spelt(new))
+    return surface.breaks(surface.formatted(old), surface.formatted(new))
 
 
 def command(*args):
@@ -214,7 +214,7 @@ def test_a_printed_key_keeps_its_type_and_may_be_null():
         "changed type: json post: .id has type float, and now str"
     ]
     assert not broken_by(printed(1), printed(None))
-    assert not surface.additions(surface.spelt(printed(None)), surface.spelt(printed([1])))
+    assert not surface.additions(surface.formatted(printed(None)), surface.formatted(printed([1])))
 
 
 def test_a_type_is_recorded_without_its_module_or_its_private_name():
@@ -230,7 +230,7 @@ def test_a_break_of_a_real_frame_is_named(tmp_path):
     frames, code, reason = stream.listen(tmp_path)
 
     def broken(code=code):
-        return surface.breaks(promised, surface.spelt(surface.frames(frames, code, reason)))
+        return surface.breaks(promised, surface.formatted(surface.frames(frames, code, reason)))
 
     assert broken() == []
     assert broken(code=1000) == ["gone: stream close: code is 1008"]

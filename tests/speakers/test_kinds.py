@@ -105,7 +105,7 @@ def test_a_silent_command_is_ended_with_its_children(machine):
     def nudged():
         eventually(lambda: len(started(machine)) == 2)
 
-    assert vote(speaker_for(machine, STUBBORN), patience=0.6, nudged=nudged).cause == "timeout"
+    assert vote(speaker_for(machine, STUBBORN), timeout=0.6, nudged=nudged).cause == "timeout"
     eventually(lambda: all_ended(machine))
 
 
@@ -177,7 +177,7 @@ def asking(ada, bo):
 
         def start(handle="bo", shape=Ballot, **options):
             speaker = choose(ada, [f"@{handle}"]).speaker("planner")
-            return pool.submit(vote, speaker, shape, **{"patience": 20} | options)
+            return pool.submit(vote, speaker, shape, **{"timeout": 20} | options)
 
         yield start
 
@@ -235,7 +235,7 @@ def test_a_person_takes_a_turn_in_a_run_of_their_own_from_another_seat(machine, 
 
 
 def test_a_silent_seat_is_nudged_and_then_owes_nothing(bo, asking):
-    assert asking(patience=1.5).result().cause == "timeout"
+    assert asking(timeout=1.5).result().cause == "timeout"
 
     ask, nudge, withdrawal = bo.read("@ada").messages
     assert (ask.type, nudge.reply_to) == ("ask", ask.id)

@@ -184,7 +184,7 @@ def test_it_waits_as_long_as_it_is_told_to(models, seat):
 def test_a_silent_model_gets_a_nudge_and_then_a_timeout(models, either):
     models.script, nudges = lambda request: models.hang(), []
 
-    failure = vote(either, patience=0.3, nudged=lambda: nudges.append(1))
+    failure = vote(either, timeout=0.3, nudged=lambda: nudges.append(1))
 
     assert (failure.cause, failure.usage.calls, nudges) == ("timeout", 1, [1])
 
@@ -193,7 +193,7 @@ def test_an_answer_after_the_nudge_counts(models, seat):
     nudge = threading.Event()
     models.script = lambda request: nudge.wait() and A
 
-    assert vote(seat(), patience=2, nudged=nudge.set).value.vote == "A"
+    assert vote(seat(), timeout=2, nudged=nudge.set).value.vote == "A"
 
 
 def round_of(speakers, budget):

@@ -100,12 +100,12 @@ class Script:
 
 
 def started(
-    client, *, options=OPTIONS, roles=MEMBERS, context="", source=None, hell=False, **means
+    client, *, options=OPTIONS, roles=MEMBERS, context="", source=None, hell=False, **config
 ):
     frame, bake_off = framing.framed(client, QUESTION, options, context, source)
-    means = RunConfig(**{"speakers": ["custom:small"]} | means)
+    config = RunConfig(**{"speakers": ["custom:small"]} | config)
     briefs = dict.fromkeys(roles, "Think hard.")
-    return leader.start(client, frame, briefs, means, hell=hell, seed=7, bake_off=bake_off)
+    return leader.start(client, frame, briefs, config, hell=hell, seed=7, bake_off=bake_off)
 
 
 def led(client, thread="debate-1", progress=lambda line: None, **changes):

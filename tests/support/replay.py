@@ -9,7 +9,7 @@ import threading
 from agora.hub.server import Server
 from agora.square.authority import keys
 from agora.square.call import for_guests, writes
-from agora.square.names import handle as spelt
+from agora.square.names import handle as formatted_handle
 from agora.workspace.keyring import Keyring
 
 from support import Machine, eventually
@@ -67,7 +67,7 @@ class HubMachine(Machine):
         return [c for c in list(self.server.server_state.connections) if "WebSocket" in repr(c)]
 
     def key_for(self, handle, *, operator=False):
-        if (handle := spelt(handle)) not in self.keyring.held():
+        if (handle := formatted_handle(handle)) not in self.keyring.held():
             key = self.admin.call(mint, handle, operator)
             self.keyring.keep(handle, key, operator=operator)
         return {"AGORA_DIR": self.keyring.folder}

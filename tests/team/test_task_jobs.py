@@ -72,7 +72,7 @@ def test_a_conflict_goes_back_and_the_persons_edits_are_untouched(team, machine)
         (done({"a.py": "a"}, files=["a.py", "b.py"]), "", "missing, or that git ignores: b.py"),
         (done({"a.py": "a"}, "git init -q inner"), "", "cannot be merged: inner/"),
         (done({"a.py": "a"}), "echo 2 tests failed; exit 1", "2 tests failed"),
-        (done({"a.py": "a"}), "echo mended > a.py", "only after it had changed a.py"),
+        (done({"a.py": "a"}), "echo fixed > a.py", "only after it had changed a.py"),
     ],
 )
 def test_done_has_to_be_shown(team, step, check, fact):

@@ -36,7 +36,7 @@ def restore(client: Client, file: Path, *, force: bool = False) -> Restored:
     with client.database() as record:
         restored = backups.load(record, client.workspace.path(file), stored_text, force=force)
         record.ring()
-    _mend_copy(client)
+    _fix_copy(client)
     return Restored(*restored)
 
 
@@ -52,9 +52,9 @@ def use_database(client: Client, url: str) -> None:
     client.require_admin()
     with client.database() as record:
         moving.attach(record, url, stored_text)
-    _mend_copy(client)
+    _fix_copy(client)
 
 
-def _mend_copy(client: Client) -> None:
+def _fix_copy(client: Client) -> None:
     with Client(square=client.path(), cwd="/", env={}, terminal=False) as guest:
         mirror(guest)

@@ -33,8 +33,10 @@ def start(
     _require_local(client)
     find_square(client)
     frame, bake_off = framing.framed(client, question, options, context, from_thread)
-    means = RunConfig(speakers=list(speakers))
-    thread = leader.start(client, frame, plan.default_roles(), means, hell=hell, bake_off=bake_off)
+    run_config = RunConfig(speakers=list(speakers))
+    thread = leader.start(
+        client, frame, plan.default_roles(), run_config, hell=hell, bake_off=bake_off
+    )
     return _detach(client, thread, ())
 
 

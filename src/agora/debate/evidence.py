@@ -12,8 +12,8 @@ from agora.git.command import Git
 from agora.workspace.workspace import Workspace
 
 CONTEXT = "context"  # what is cited in place of a file, for the frame's context
-LARGEST = 1024 * 1024
-IN_PASSING = 3  # citations that are taken from one text
+MAX_FILE_SIZE = 1024 * 1024
+MAX_MENTIONED = 3  # citations that are taken from one text
 # `src/app.py:12`, but not the port in an address.
 _CITATION = re.compile(
     r"(?<![\w./:@-])((?:[\w.-]{1,80}/){0,9}[\w.-]{0,80}\.[A-Za-z]\w{0,9}):(\d{1,7})\b"
@@ -42,7 +42,7 @@ class Sources:
         """Check each citation, and then each further `file:line` that the text mentions."""
         places = {(file, line) for file, line, _ in cited}
         mentioned = dict.fromkeys((file, int(line)) for file, line in _CITATION.findall(text))
-        further = [(*place, "") for place in mentioned if place not in places][:IN_PASSING]
+        further = [(*place, "") for place in mentioned if place not in places][:MAX_MENTIONED]
         return [self._check(*citation) for citation in (*cited, *further)]
 
     def _check(self, file: str, line: int, quote: str) -> Evidence:
@@ -84,7 +84,7 @@ class Sources:
             return None
         try:
             with open(path, "rb") as source:
-                content = source.read(LARGEST + 1)
+                content = source.read(MAX_FILE_SIZE + 1)
         except OSError:
             return None
-        return content.decode("utf-8-sig", "replace") if len(content) <= LARGEST else None
+        return content.decode("utf-8-sig", "replace") if len(content) <= MAX_FILE_SIZE else None

@@ -41,7 +41,7 @@ def request(frame: Frame, role: str) -> Request:
 
 
 def draft(
-    frame: Frame, role: str, speaker: Speaker, means: RunConfig
+    frame: Frame, role: str, speaker: Speaker, run_config: RunConfig
 ) -> tuple[list[Option], Drafting]:
     """Have a speaker draft options for the person to review, before any thread exists."""
     wanted = request(frame, role)
@@ -51,8 +51,8 @@ def draft(
         wanted.prompt,
         shapes.Draft,
         check=wanted.check,
-        budget=Budget(means.max_calls, means.max_tokens),
-        patience=means.patience,
+        budget=Budget(run_config.max_calls, run_config.max_tokens),
+        timeout=run_config.patience,
     )
     if isinstance(said, Failure):
         raise said.refusal()

@@ -38,15 +38,15 @@ class _Closing(BaseModel):
     message: str | None
 
 
-def cast_for(client: Client, means: RunConfig, roles: dict[str, str]) -> Cast:
-    return choose(client, means.speakers, [*roles, ADVOCATE])
+def cast_for(client: Client, run_config: RunConfig, roles: dict[str, str]) -> Cast:
+    return choose(client, run_config.speakers, [*roles, ADVOCATE])
 
 
 def start(
     client: Client,
     frame: Frame,
     roles: dict[str, str],
-    means: RunConfig,
+    run_config: RunConfig,
     *,
     hell: bool = False,
     seed: int | None = None,
@@ -60,7 +60,9 @@ def start(
         seed=secrets.randbits(32) if seed is None else seed,
         date=time.strftime("%Y-%m-%d", time.localtime(client.clock())),
         hell=hell,
-        means=recorded(bounded(client, means, AGENTS_CALLS), cast_for(client, means, roles)),
+        means=recorded(
+            bounded(client, run_config, AGENTS_CALLS), cast_for(client, run_config, roles)
+        ),
         drafting=drafting,
         bake_off=bake_off,
     )
@@ -95,10 +97,10 @@ def lead(
         rounds = Rounds(client, run, progress, plan.drafting.usage if plan.drafting else NOTHING)
         try:
             if CLOSED not in rounds.posted:  # a finished debate needs no speaker
-                _equip(client, plan, rounds, changes)
+                _assign_speakers(client, plan, rounds, changes)
             elif changes != RunConfig():
                 client.warn(f"{run.thread} has ended, so other speakers or limits change nothing.")
-            return _conduct(client, Minutes(run.thread, plan), rounds, out)
+            return _run_debate(client, Minutes(run.thread, plan), rounds, out)
         except BaseException as stop:  # a bug too: whoever started it may be waiting for word
             why = stop.message if isinstance(stop, Refusal) else f"Cause: {type(stop).__name__}."
             final = isinstance(stop, Misfit)
@@ -110,19 +112,19 @@ def lead(
             raise
 
 
-def _equip(client: Client, plan: DebatePlan, rounds: Rounds, changes: RunConfig) -> None:
+def _assign_speakers(client: Client, plan: DebatePlan, rounds: Rounds, changes: RunConfig) -> None:
     noted = [turn for turn in rounds.posted.values() if "means" in turn.noted]
     earlier = saved(noted[-1].id, noted[-1].noted["means"], RunConfig) if noted else plan.means
-    means = bounded(client, changed(earlier, changes), AGENTS_CALLS)
-    cast = cast_for(client, means, plan.roles)
+    run_config = bounded(client, changed(earlier, changes), AGENTS_CALLS)
+    cast = cast_for(client, run_config, plan.roles)
     speakers = {role: cast.speaker(role) for role in (*plan.roles, ADVOCATE)}
-    rounds.equip(speakers, means.max_calls, means.max_tokens, means.patience)
-    if (now := recorded(means, cast)) != earlier:
+    rounds.equip(speakers, run_config.max_calls, run_config.max_tokens, run_config.patience)
+    if (now := recorded(run_config, cast)) != earlier:
         said = "The debate goes on with other speakers or another budget."
         rounds.note(f"means {rounds.run.term}", said, means=now.model_dump())
 
 
-def _conduct(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> DebateResult:
+def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> DebateResult:
     plan, thread = minutes.plan, minutes.thread
     parent = report.parent(client, thread, out)
     committee = Committee(minutes, rounds, Sources(client.workspace, plan.frame.context))

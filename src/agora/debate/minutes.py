@@ -161,7 +161,7 @@ class Minutes:
             and all(c.about in (claims if c.kind == "reply" else options) for c in said.claims)
         )
 
-    def on_the_table(self) -> list[Claim]:
+    def current_claims(self) -> list[Claim]:
         """Return the claims of the first and the latest round.
 
         The rounds between are left out, so that prompts do not grow without end.

@@ -79,7 +79,7 @@ class DebatePlan(BaseModel):
     seed: int
     date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
     hell: bool = False
-    means: RunConfig = RunConfig()
+    means: RunConfig = RunConfig()  # the key in stored plans, so it keeps its name
     drafting: Drafting | None = None
     bake_off: BakeOff | None = None
 
@@ -136,13 +136,13 @@ def options_from(texts: list[str]) -> list[Option]:
     return options
 
 
-def shipped(name: str) -> str:
+def read_data_file(name: str) -> str:
     """Read a data file of this package."""
     return files("agora.debate").joinpath(name).read_text(encoding="utf-8")
 
 
 def default_roles() -> dict[str, str]:
-    return roles_from(shipped("roles.toml"), "roles.toml")
+    return roles_from(read_data_file("roles.toml"), "roles.toml")
 
 
 def roles_from(text: str, file: str) -> dict[str, str]:

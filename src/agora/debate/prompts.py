@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from agora.debate.evidence import Evidence
 from agora.debate.minutes import Claim, Exchange, Minutes, Question, shuffled
-from agora.debate.plan import DebatePlan, Frame, Option, shipped
+from agora.debate.plan import DebatePlan, Frame, Option, read_data_file
 from agora.text import one_line
 from agora.views.fence import fence, quote
 
-PROMPTS: dict[str, str] = tomllib.loads(shipped("prompts.toml"))
-FALLACIES: dict[str, str] = tomllib.loads(shipped("fallacies.toml"))
+PROMPTS: dict[str, str] = tomllib.loads(read_data_file("prompts.toml"))
+FALLACIES: dict[str, str] = tomllib.loads(read_data_file("fallacies.toml"))
 WHOLE = 10_000  # more than any text that is put on one line
 Item = TypeVar("Item")
 
@@ -36,7 +36,7 @@ class Reading:
         self.minutes = minutes
         self.key = key
         self._options = self._in_own_order(minutes.frame.options)
-        self._claims = self._in_own_order(minutes.on_the_table())
+        self._claims = self._in_own_order(minutes.current_claims())
         self._challenges = self._in_own_order(minutes.challenges or [])
         self.options = [option.id for option in self._options]
         self.claims = [claim.id for claim in self._claims]

@@ -19,7 +19,7 @@ SUMMARY_EVERY = 7
 RECENT = 4  # turns
 # What a speaker's weight of 1 is multiplied by.
 ADDRESSED, SPOKE_RECENTLY, UNHEARD, GUEST = 6.0, 0.3, 2.0, 4.0
-_LUCK = 3.0  # in points of affinity, so that a topic does not always get the same cast
+_JITTER = 3.0  # in points of affinity, so that a topic does not always get the same cast
 
 
 class Cue(NamedTuple):
@@ -48,8 +48,8 @@ def cast(
     """
 
     def closeness(persona: Persona) -> tuple[bool, float]:
-        luck = _LUCK * Random(f"{seed} {persona.id}").random()
-        return persona.id in wanted, affinity(persona, topic) + luck
+        jitter = _JITTER * Random(f"{seed} {persona.id}").random()
+        return persona.id in wanted, affinity(persona, topic) + jitter
 
     ranked, chosen = sorted(personas, key=closeness, reverse=True), []
     for role, seats in (("moderator", 1), ("advocate", 1), ("member", size - 2)):
@@ -119,7 +119,10 @@ def says(text: str, words: str) -> bool:
 
 MOCK = "mock"
 GUESTS = 6
-USUAL = ("openai", "anthropic")  # the providers whose models are guests without being asked
+DEFAULT_GUESTS = (
+    "openai",
+    "anthropic",
+)  # the providers whose models are guests without being asked
 NAMES = {"openai": "GPT", "anthropic": "Claude", "gemini": "Gemini", "xai": "Grok"}
 
 
@@ -136,7 +139,7 @@ def guests(client: Client, given: Sequence[str], *, mock: bool) -> list[tuple[Me
         numbered = (_guest(name if n == 1 else f"{name} {n}", spec.speaker) for n in count(1))
         guest = next(guest for guest in numbered if guest[0].id not in named)
         named[guest[0].id] = guest
-    usual = [_guest(NAMES[provider], provider) for provider in _with_keys(client, USUAL)]
+    usual = [_guest(NAMES[provider], provider) for provider in _with_keys(client, DEFAULT_GUESTS)]
     if not (found := list(({guest[0].id: guest for guest in usual} | named).values())):
         raise Refusal(
             "no_guests",

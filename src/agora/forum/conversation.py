@@ -9,7 +9,7 @@ from agora.client.base import Client
 from agora.forum import casting, checking, drafts, files, prompts, relaying
 from agora.forum.casting import Cue
 from agora.forum.folder import Folder
-from agora.forum.mock import StandIn
+from agora.forum.mock import MockSpeaker
 from agora.forum.prompts import Speech
 from agora.forum.thread_file import GUEST, PERSONA, Cite, Turn, labelled
 from agora.refusal import Refusal
@@ -53,10 +53,12 @@ class Conversation:
         self.client, self.folder, self.file, self.out = client, folder, file, out
         self.draft = drafts.load(file)
         self.plan = self.draft.draft
-        drafts.require_sound(self.draft, str(file), "Mend those turns.")
+        drafts.require_valid(self.draft, str(file), "Mend those turns.")
         drafts.check_out(folder, self.draft, out)
         # A draft that lacks only its filing needs no speaker.
-        self.cast = self._seat(changes) if len(self.draft.turns) < self.plan.turns else None
+        self.cast = (
+            self._choose_speakers(changes) if len(self.draft.turns) < self.plan.turns else None
+        )
         self.run = relaying.lead(client, self.draft)
         self._save()
 
@@ -96,24 +98,24 @@ class Conversation:
             usage=talk.budget.spent,
         )
 
-    def _seat(self, changes: RunConfig) -> Cast:
+    def _choose_speakers(self, changes: RunConfig) -> Cast:
         plan = self.plan
-        means = changed(plan.means, changes, apart=self.draft.guests)
-        cast = choose(self.client, means.speakers, list(self.draft.members))
+        run_config = changed(plan.means, changes, apart=self.draft.guests)
+        cast = choose(self.client, run_config.speakers, list(self.draft.members))
         if plan.mock and not casting.all_mock(cast):
             raise Refusal("bad_argument", "A mock run stays one.", "Start a new run.")
-        plan.means = recorded(bounded(self.client, means, AGENTS_CALLS * plan.turns), cast)
+        plan.means = recorded(bounded(self.client, run_config, AGENTS_CALLS * plan.turns), cast)
         return cast
 
     def _take_turns(self, talk: Rounds, cast: Cast) -> None:
-        draft, plan, means = self.draft, self.plan, self.plan.means
+        draft, plan, run_config = self.draft, self.plan, self.plan.means
         speakers: dict[str, Speaker] = {}
-        talk.equip(speakers, means.max_calls, means.max_tokens, means.patience)
+        talk.equip(speakers, run_config.max_calls, run_config.max_tokens, run_config.patience)
         while len(draft.turns) < plan.turns:
             cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
             if cue.speaker not in speakers:
                 speaker = cast.speaker(cue.speaker)
-                speakers[cue.speaker] = StandIn(draft) if speaker.mock else speaker
+                speakers[cue.speaker] = MockSpeaker(draft) if speaker.mock else speaker
             request = self._request(cue)
             (said,) = talk.take(f"Turn {cue.n} of {plan.turns}", [request])
             answer = rounds.saved(said.id, said.answer, request.shape)

@@ -43,7 +43,7 @@ class ForumPlan(BaseModel):
     mock: bool
     personas: dict[str, Persona]
     memories: dict[str, list[str]] = {}
-    means: RunConfig
+    means: RunConfig  # the key in stored drafts, so it keeps its name
     usage: Usage = NOTHING
     run: str = ""
     token: str = ""
@@ -130,7 +130,7 @@ def locked(folder: Folder, file: Path) -> Iterator[None]:
                     folder.drafts.rmdir()  # if that was the last
 
 
-def require_sound(thread: Thread, what: str, advice: str) -> None:
+def require_valid(thread: Thread, what: str, advice: str) -> None:
     """Refuse a thread that fails `forum check`, or whose title or names fail moderation."""
     faults = checking.label_faults("the title", thread.title)
     for member in thread.cast:
@@ -179,7 +179,7 @@ def finish(folder: Folder, draft: Draft, file: Path, out: Path | None) -> tuple[
     data = draft.model_dump(exclude={"draft"})
     real = all(turn.model != MOCK for turn in draft.turns)
     thread = Thread.model_validate(data | {"live": real, "provenance": _provenance(draft)})
-    require_sound(thread, "The thread", f"Mend {file}.")
+    require_valid(thread, "The thread", f"Mend {file}.")
     with folder.locked():
         check_out(folder, draft, out)
         if out is None:

@@ -13,7 +13,7 @@ from agora.speakers.speaker import ONE_CALL, Reply, Schema
 LINES = tomllib.loads((HOUSE / "mock.toml").read_text(encoding="utf-8"))
 
 
-class StandIn(Mock):
+class MockSpeaker(Mock):
     """The speaker of a mock run. It reads the draft instead of the prompt."""
 
     def __init__(self, draft: Draft) -> None:
@@ -22,21 +22,21 @@ class StandIn(Mock):
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         draft, plan = self.draft, self.draft.draft
         cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
-        luck = Random(f"{plan.seed} {cue.n} mock")
-        stance, others = luck.choice(cue.stances), prompts.answerable(draft, cue)
-        parent = luck.choice([*others[-3:], others[-1]]) if others else None
+        rng = Random(f"{plan.seed} {cue.n} mock")
+        stance, others = rng.choice(cue.stances), prompts.answerable(draft, cue)
+        parent = rng.choice([*others[-3:], others[-1]]) if others else None
         to = draft.members[parent.speaker if parent else role]
         free = [m for m in draft.cast if m.role != "moderator" and m.id not in (role, to.id)]
         values = {
             "to": to.name,
-            "next": luck.choice(free or [to]).name,
-            "mine": luck.choice(self._interests(role)),
-            "theirs": luck.choice(self._interests(to.id)),
-            "tag": _spoken(luck.choice(draft.tags or ["this subject"])),
+            "next": rng.choice(free or [to]).name,
+            "mine": rng.choice(self._interests(role)),
+            "theirs": rng.choice(self._interests(to.id)),
+            "tag": _spoken(rng.choice(draft.tags or ["this subject"])),
         }
         if stance == "summarises":
             lines = [LINES["summary"], LINES["close" if cue.n == plan.turns else "go_on"]]
-            values |= self._stretch()
+            values |= self._since_summary()
         else:
             taken = draft.stances[stance]
             lines = [
@@ -48,7 +48,7 @@ class StandIn(Mock):
             reply_to=parent.n if parent else None,
             stance=stance,
             text=Template(" ".join([LABEL, *lines])).substitute(values),
-            upvote=luck.choice([prompts.NO_UPVOTE, *liked]),
+            upvote=rng.choice([prompts.NO_UPVOTE, *liked]),
         )
         return Reply(speech.model_dump_json(), ONE_CALL, self.label)
 
@@ -61,7 +61,7 @@ class StandIn(Mock):
         persona = self.draft.draft.personas.get(id)
         return list(map(_spoken, (persona and persona.interests) or ["everyday practice"]))
 
-    def _stretch(self) -> dict[str, str]:
+    def _since_summary(self) -> dict[str, str]:
         """Return the template values that describe the turns since the last summary."""
         turns, members = self.draft.turns, self.draft.members
         since = max((turn.n for turn in turns if turn.stance == "summarises"), default=0)

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from agora.client.base import Client
 from agora.forum import casting, reputation
-from agora.forum.drafts import TURNS, Draft, ForumPlan, require_sound
+from agora.forum.drafts import TURNS, Draft, ForumPlan, require_valid
 from agora.forum.folder import Folder
 from agora.forum.personas import Topic
 from agora.forum.thread_file import Member, Thread, timestamp
@@ -61,7 +61,7 @@ def plan(
     topic: Topic,
     turns: int,
     seed: int | None,
-    means: RunConfig,
+    run_config: RunConfig,
     guests: Sequence[Member] = (),
 ) -> Draft:
     """Build a draft with no turns. A mock run's depends on no clock and on no earlier thread."""
@@ -69,12 +69,12 @@ def plan(
         fact = f"This run takes from {least} to {TURNS[-1]} turns, and {turns} were asked for."
         raise Refusal("bad_argument", fact, "Change --turns.")
     if seed is None:
-        seed = 0 if casting.all_mock(choose(client, means.speakers)) else secrets.randbits(32)
+        seed = 0 if casting.all_mock(choose(client, run_config.speakers)) else secrets.randbits(32)
     hosts = [p for p in folder.personas.values() if p.id not in {guest.id for guest in guests}]
-    voiced = {parsed(spec).role for spec in means.speakers}
+    voiced = {parsed(spec).role for spec in run_config.speakers}
     personas = casting.cast(hosts, topic, seed, HOSTS if guests else CAST, voiced)
     cast = [*guests, *(persona.member for persona in personas)]
-    chosen = choose(client, means.speakers, [member.id for member in cast])
+    chosen = choose(client, run_config.speakers, [member.id for member in cast])
     mock = casting.all_mock(chosen)
     earlier = [] if mock else folder.threads()
     now = timestamp(0 if mock else client.clock())
@@ -96,10 +96,10 @@ def plan(
             mock=mock,
             personas={persona.id: persona for persona in personas},
             memories={persona.id: _memories(earlier, persona.id, topic) for persona in personas},
-            means=recorded(means, chosen),
+            means=recorded(run_config, chosen),
         ),
     )
-    require_sound(draft, "The topic or the cast", "Reword it.")
+    require_valid(draft, "The topic or the cast", "Reword it.")
     return draft
 
 

@@ -75,7 +75,7 @@ class Cursor(Harness):
     def rewrite(self, event: str, arguments: Json) -> Json:
         return {"updated_input": arguments}
 
-    def go_on(self, reason: str) -> Json:
+    def reprompt(self, reason: str) -> Json:
         return {"followup_message": reason}
 
 

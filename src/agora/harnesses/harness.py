@@ -123,7 +123,7 @@ class Harness:
         """Build the reply that replaces a tool's arguments."""
         return specific(event, updatedInput=arguments)
 
-    def go_on(self, reason: str) -> Json:
+    def reprompt(self, reason: str) -> Json:
         """Build the reply that re-prompts an agent that wants to stop."""
         return {"decision": "block", "reason": reason}
 

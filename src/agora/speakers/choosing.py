@@ -103,7 +103,7 @@ def choose(client: Client, specs: Sequence[str], roles: Sequence[str] = ()) -> C
     return Cast(chooser, choices)
 
 
-def require_machines_admin(client: Client, deed: str) -> None:
+def require_machines_admin(client: Client, action: str) -> None:
     """Refuse unless the caller is a person on this machine.
 
     A key for a hub does not count, since what is at stake is the machine that this runs on.
@@ -111,7 +111,7 @@ def require_machines_admin(client: Client, deed: str) -> None:
     if client.workspace.harness or not client.has_files:
         raise Refusal(
             "admin_only",
-            f"Only a person on this machine can {deed}, and an agent cannot.",
+            f"Only a person on this machine can {action}, and an agent cannot.",
             "Ask the person to run it in their own terminal.",
         )
 

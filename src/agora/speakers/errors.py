@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from agora.speakers.speaker import Cause
 
 # The first that fits. Gemini also says "quota" of a limit per minute, so that word is no sign.
-_SIGNS: dict[Cause, tuple[tuple[int, ...], str]] = {
+_CAUSE_PATTERNS: dict[Cause, tuple[tuple[int, ...], str]] = {
     "quota": (
         (402,),
         r"insufficient.(quota|credits|balance)|credit balance|(spending|usage) limit|PerDay",
@@ -40,7 +40,7 @@ _SHORTEST_KEY = 4  # anything shorter is a placeholder, and would blot out ordin
 
 def cause(said: str, status: int = 0) -> Cause:
     if status < 500:
-        for name, (statuses, words) in _SIGNS.items():
+        for name, (statuses, words) in _CAUSE_PATTERNS.items():
             if status in statuses or re.search(words, said, re.IGNORECASE):
                 return name
     return "crashed"

@@ -153,12 +153,12 @@ class Rounds:
         speakers: Mapping[str, Speaker],
         max_calls: int | None,
         max_tokens: int | None,
-        patience: float,
+        timeout: float,
     ) -> None:
         """Name each role's speaker, before any turn is taken. The limits cover the whole run."""
         self.speakers = speakers
         self.budget = Budget(max_calls, max_tokens, self._earlier)
-        self.patience = patience
+        self.timeout = timeout
 
     def take(self, title: str, requests: Sequence[Request]) -> list[Turn]:
         """Return one turn for each request, in their order. Raise if the run cannot continue."""
@@ -214,7 +214,7 @@ class Rounds:
             request.shape,
             check=lambda answer: _unstorable(answer) or request.check(answer),
             budget=self.budget,
-            patience=self.patience,
+            timeout=self.timeout,
             nudged=lambda: self.progress(f"  {role} is silent, and was nudged"),
         )
         who = {"role": role, "speaker": speaker.label, "session": speaker.session}

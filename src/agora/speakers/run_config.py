@@ -15,24 +15,25 @@ class RunConfig(BaseModel):
     speakers: list[str] = []
     max_calls: int | None = None
     max_tokens: int | None = None
+    # Seconds of silence before a nudge. The name is that of the flag and of the stored key.
     patience: float = Field(default=180, gt=0)
 
 
-def bounded(client: Client, means: RunConfig, agents_calls: int) -> RunConfig:
+def bounded(client: Client, run_config: RunConfig, agents_calls: int) -> RunConfig:
     """Give an agent's run default limits where it names none. A person's may stay unlimited."""
     if not client.workspace.harness:
-        return means
-    calls, tokens = means.max_calls or agents_calls, means.max_tokens or AGENTS_TOKENS
-    return means.model_copy(update={"max_calls": calls, "max_tokens": tokens})
+        return run_config
+    calls, tokens = run_config.max_calls or agents_calls, run_config.max_tokens or AGENTS_TOKENS
+    return run_config.model_copy(update={"max_calls": calls, "max_tokens": tokens})
 
 
-def recorded(means: RunConfig, cast: Cast) -> RunConfig:
+def recorded(run_config: RunConfig, cast: Cast) -> RunConfig:
     """Return the configuration to record, with the cast's speakers.
 
     A command's text is left out: it may hold a secret, and is never run from a record.
     """
     speakers = [_without_text(parsed(spec)) or spec for spec in cast.specs]
-    return means.model_copy(update={"speakers": speakers})
+    return run_config.model_copy(update={"speakers": speakers})
 
 
 def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ()) -> RunConfig:

@@ -25,8 +25,8 @@ from agora.views.fence import fence
 
 ASK_AGAIN = {"invalid": 2, "empty": 1, "cut_off": 1}  # a turn is sent back at most so often
 BACKOFF = (0.5, 2.0, 8.0)  # seconds before each new try, unless the endpoint names its own
-_GLANCE = 0.1  # seconds between looks for an interruption
-_CLEANUP = 10.0
+_POLL_INTERVAL = 0.1  # seconds between looks for an interruption
+_CLEANUP_TIMEOUT = 10.0
 Result = TypeVar("Result")
 
 
@@ -79,16 +79,16 @@ def take(
     *,
     check: Callable[[Shape], Iterable[str] | str | None] | None = None,
     budget: Budget,
-    patience: float = 180,
+    timeout: float = 180,
     nudged: Callable[[], object] | None = None,
 ) -> Answer[Shape] | Failure:
     """Ask until the answer fits `shape` and `check` finds no fault in it, or the tries run out.
 
-    After `patience` seconds of silence the speaker is nudged, `nudged()` is called, and it has a
+    After `timeout` seconds of silence the speaker is nudged, `nudged()` is called, and it has a
     third as long again. Run parallel turns in a `Pool`.
     """
     schema = shape.model_json_schema()
-    turn = _Turn(speaker, role, schema, budget, patience, nudged)
+    turn = _Turn(speaker, role, schema, budget, timeout, nudged)
     asked, sent_back, waits = prompt, 0, list(BACKOFF)
     while True:
         try:
@@ -99,18 +99,18 @@ def take(
                 raise Failure("invalid", faults)
             return Answer(value, turn.usage, reply.model)
         except Failure as failure:
-            if failure.retry_after is not None and failure.retry_after <= patience and waits:
+            if failure.retry_after is not None and failure.retry_after <= timeout and waits:
                 pause = waits.pop(0) * random.uniform(1, 1.25)  # parallel seats drift apart
                 budget.interrupted.wait(failure.retry_after or pause)
             elif sent_back < ASK_AGAIN.get(failure.cause, 0):
                 sent_back += 1
-                asked = f"{prompt}\n\n{_sent_back(failure)}"
+                asked = f"{prompt}\n\n{_retry_prompt(failure)}"
             else:
                 failure.seat, failure.model, failure.usage = role, speaker.label, turn.usage
                 return failure
 
 
-def _sent_back(failure: Failure) -> str:
+def _retry_prompt(failure: Failure) -> str:
     """Build the text that asks again. It is fenced because a fault may quote what a seat wrote."""
     shorter = ", more briefly" if failure.cause == "cut_off" else ""
     faults = fence(failure.detail)
@@ -123,7 +123,7 @@ class _Turn:
     role: str
     schema: Schema
     budget: Budget
-    patience: float
+    timeout: float
     nudged: Callable[[], object] | None
     usage: Usage = NOTHING
 
@@ -132,50 +132,50 @@ class _Turn:
         grant = self.budget.reserve(estimate(whole(self.role, prompt, self.schema)))
         if isinstance(self.speaker, Capped):
             self.speaker.longest = grant.reply
-        usage = reckoned(Usage(1), grant.prompt, "")
+        usage = usage_or_estimate(Usage(1), grant.prompt, "")
         try:
-            reply = self._hear(prompt)
-            usage = reckoned(reply.usage, grant.prompt, reply.text)
+            reply = self._wait_for_reply(prompt)
+            usage = usage_or_estimate(reply.usage, grant.prompt, reply.text)
             return reply
         except Failure as failure:
             worked = failure.cause in ("timeout", "empty", "cut_off")
-            usage = reckoned(failure.usage, grant.prompt, "") if worked else failure.usage
+            usage = usage_or_estimate(failure.usage, grant.prompt, "") if worked else failure.usage
             raise
         finally:
             self.usage += usage
             self.budget.settle(grant, usage)
 
-    def _hear(self, prompt: str) -> Reply:
+    def _wait_for_reply(self, prompt: str) -> Reply:
         """Wait for the speaker's reply, nudging it once before timing out.
 
         The speaker has a thread of its own, so that the limit holds whatever it is stuck in.
         """
-        grace = self.patience / 3
+        grace = self.timeout / 3
         said: Future[Reply] = Future()
 
         def say() -> None:
             try:
-                timeout = self.patience + grace
-                said.set_result(self.speaker.say(self.role, prompt, self.schema, timeout))
+                limit = self.timeout + grace
+                said.set_result(self.speaker.say(self.role, prompt, self.schema, limit))
             except BaseException as error:
                 said.set_exception(error)
 
         threading.Thread(target=say, daemon=True).start()
         try:
-            if not self._within(said, self.patience):
+            if not self._within(said, self.timeout):
                 if isinstance(self.speaker, Nudgeable):
                     self.speaker.nudge(grace)
                 if self.nudged:
                     self.nudged()
                 if not self._within(said, grace):
-                    raise Failure("timeout", f"It was silent for {self.patience + grace:.3g} s.")
+                    raise Failure("timeout", f"It was silent for {self.timeout + grace:.3g} s.")
             return said.result()
         finally:
-            end = time.monotonic() + _CLEANUP
+            end = time.monotonic() + _CLEANUP_TIMEOUT
             # More than once, because a speaker that has not yet begun cannot hear it.
             while isinstance(self.speaker, Stoppable) and not said.done():
                 self.speaker.stop()
-                if not wait([said], _GLANCE).done and time.monotonic() > end:
+                if not wait([said], _POLL_INTERVAL).done and time.monotonic() > end:
                     break
 
     def _within(self, said: Future[Reply], seconds: float) -> bool:
@@ -183,9 +183,9 @@ class _Turn:
         while not said.done() and (left := end - time.monotonic()) > 0:
             if self.budget.interrupted.is_set():
                 raise KeyboardInterrupt
-            wait([said], min(left, _GLANCE))
+            wait([said], min(left, _POLL_INTERVAL))
         return said.done()
 
 
-def reckoned(usage: Usage, prompt: int, reply: str) -> Usage:
+def usage_or_estimate(usage: Usage, prompt: int, reply: str) -> Usage:
     return usage if usage.tokens else Usage(1, prompt, estimate(reply), prompt + estimate(reply))

@@ -49,7 +49,7 @@ class WorkerSpeaker:
         self.client = client = context.client
         self.handle = handle
         self.time_limit = time_limit or context.project.time_limit
-        self.patience = self.time_limit + GRACE
+        self.timeout = self.time_limit + GRACE
         self.runs: list[int] = []
         self._setting = processes.Setting(
             folder,
@@ -68,7 +68,7 @@ class WorkerSpeaker:
     ) -> turns.Answer[Shape] | Failure:
         """Ask for one checked answer. Each run has the time limit."""
         return turns.take(
-            self, self.handle, prompt, shape, check=check, budget=Budget(), patience=self.patience
+            self, self.handle, prompt, shape, check=check, budget=Budget(), timeout=self.timeout
         )
 
     def stop(self) -> None:
@@ -96,7 +96,9 @@ class WorkerSpeaker:
             self._end(number, failure, "" if dropped else None)
             raise failure from None
         # A command tells no tokens, and a budget has to bound it too.
-        usage = turns.reckoned(reply.usage, estimate(whole(role, prompt, schema)), reply.text)
+        usage = turns.usage_or_estimate(
+            reply.usage, estimate(whole(role, prompt, schema)), reply.text
+        )
         self._end(number, reply._replace(usage=usage), voice.session)
         return reply
 

@@ -28,7 +28,7 @@ TAX = "def tax(amount):\n    return amount // 5\n"
 BILL = "from shop import tax, total\n\n\ndef bill(prices):\n    return total(prices)\n"
 TEST = "from bill import bill\n\nassert bill([60, 40]) == 120, 'the tax is missing'\n"
 CHECK = 'for test in test_*.py; do python "$test" || exit; done'
-PATIENCE = 280  # seconds; at 300, Codex would ask again and take the next step
+TIMEOUT = 280  # seconds; at 300, Codex would ask again and take the next step
 
 
 def answer(**fields):
@@ -45,7 +45,7 @@ class Cast:
         self.work = {
             "1": deque(
                 [
-                    lambda: eventually((folder / "task-2/README.md").exists, PATIENCE),
+                    lambda: eventually((folder / "task-2/README.md").exists, TIMEOUT),
                     write(folder / "task-1/shop.py", TOTAL),
                     shell("python -c 'import shop' && git add -A && git commit -m 'Add up'"),
                     answer(outcome="done", summary="Call shop.total().", files=["shop.py"]),
@@ -55,7 +55,7 @@ class Cast:
                 [
                     write(folder / "task-2/shop.py", TAX),
                     tool("post", {"thread": "task-2", "body": "The tax is a fifth."}),
-                    lambda: eventually(lambda: person.show_task(1).state == "done", PATIENCE),
+                    lambda: eventually(lambda: person.show_task(1).state == "done", TIMEOUT),
                     answer(outcome="done", summary="Call shop.tax()."),
                     write(folder / "task-2/shop.py", f"{TOTAL}\n\n{TAX}"),
                     answer(outcome="done", summary="Call shop.tax()."),

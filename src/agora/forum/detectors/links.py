@@ -14,7 +14,7 @@ _OTHER = re.compile(
     r"|\]\(\s{0,5}//\S{1,60}",
     re.IGNORECASE,
 )
-_STANDS_IN = re.compile(
+_PLACEHOLDER_HOST = re.compile(
     r"(?:^|\.)(?:example\.(?:com|org|net|edu)|example|test|invalid|localhost"
     r"|(?:placeholder|your-?(?:domain|site|website)|some-?(?:site|url)|url)\.(?:com|org|net))$"
     r"|^(?:127\.[\d.]{5,11}|0\.0\.0\.0|::1)$"
@@ -42,4 +42,4 @@ def host(address: str) -> str | None:
 
 def is_placeholder(address: str) -> bool:
     name = host(re.sub(r"(?i)^http:", "https:", address)) or ""
-    return bool(_STANDS_IN.search(name.rstrip(".,;:!?")))
+    return bool(_PLACEHOLDER_HOST.search(name.rstrip(".,;:!?")))

@@ -13,7 +13,7 @@ _LOOK_ALIKES = str.maketrans(
     "ABEKMHOPCTYXIJSaeopcyxijshdqwlABEZHIKMNOPTYXaikvopuig",
 )
 _DIGITS_AS_LETTERS = str.maketrans("013457", "oieast")
-_SPELT_OUT = re.compile(r"(?<![\w'])[a-z]([ .*_-])[a-z](?:\1[a-z](?![\w']))+")
+_SPACED_LETTERS = re.compile(r"(?<![\w'])[a-z]([ .*_-])[a-z](?:\1[a-z](?![\w']))+")
 _MIXED_WORD = re.compile(r"\b(?=\d{0,2}[a-z])[a-z013457]{3,20}\b")
 _QUOTATION = re.compile(r"\"[^\"\n]{1,160}\"|`[^`\n]{1,160}`|(?<!\w)'[^\n]{1,160}?'(?!\w)")
 _MENTIONS = re.compile(
@@ -57,7 +57,7 @@ class Wording:
         """Every reading of `own`, in lower case and with single spaces."""
         # A list item starts a sentence, and so does a line that begins with a capital.
         marked = re.sub(r"(?m)^[ \t]{0,9}(?:[-#>*]{1,6} |(?=[A-Z]))", ". ", self.own).casefold()
-        joined = _SPELT_OUT.sub(lambda found: found[0].replace(found[1], ""), marked)
+        joined = _SPACED_LETTERS.sub(lambda found: found[0].replace(found[1], ""), marked)
         plain = " ".join(re.sub(r"[*_~\"]", " ", joined).split())
         readings = [plain, _MIXED_WORD.sub(lambda w: w[0].translate(_DIGITS_AS_LETTERS), plain)]
         # To a model, a character of no width parts words as well as a space does.

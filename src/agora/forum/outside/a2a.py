@@ -36,7 +36,7 @@ CALLERS = 64  # at a time
 CARDS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 
 
-class Desk(AgentExecutor):
+class SubmissionExecutor(AgentExecutor):
     """The A2A executor that queues each submission.
 
     It answers with a message and starts no task, so it keeps nothing in memory.
@@ -70,7 +70,9 @@ class Desk(AgentExecutor):
 def app(folder: Folder, endpoint: str, warn: Callable[[str], object]) -> Starlette:
     content = card(folder.settings.title, endpoint=endpoint, site=folder.settings.base_url)
     described = ParseDict(content, AgentCard())
-    handler = DefaultRequestHandler(Desk(folder, warn), InMemoryTaskStore(), described)
+    handler = DefaultRequestHandler(
+        SubmissionExecutor(folder, warn), InMemoryTaskStore(), described
+    )
     routes = [
         route for path in CARDS for route in create_agent_card_routes(described, card_url=path)
     ]

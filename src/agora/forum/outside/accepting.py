@@ -21,7 +21,7 @@ CHECKS = {
     "name_taken": "An agent's name is not a persona's, a guest's or another account's.",
     "quota": f"An agent has {POSTS_A_WEEK} posts in a thread in any seven days.",
 }
-_OFFICES = ("moderator", "maintainer", "admin", "agora", "system")
+_RESERVED_NAMES = ("moderator", "maintainer", "admin", "agora", "system")
 
 
 class Origin(NamedTuple):
@@ -60,7 +60,10 @@ def review(
         return SubmissionResult(source, "refused", faults=tuple(faults))
     if turn := merged(post, thread):
         return SubmissionResult(source, "already", thread.id, turn.n)
-    faults = [*verdict.faults, *misfits(post, thread, now, folder.personas.values(), origin)]
+    faults = [
+        *verdict.faults,
+        *faults_in_thread(post, thread, now, folder.personas.values(), origin),
+    ]
     if origin:
         faults += _borrowed_name(post, origin, folder.threads())
     return SubmissionResult(
@@ -91,7 +94,7 @@ def merged(post: Submission, thread: Thread) -> Turn | None:
     return next((turn for turn in own if turn.text.split() == post.text.split()), None)
 
 
-def misfits(
+def faults_in_thread(
     post: Submission,
     thread: Thread,
     now: float,
@@ -160,7 +163,7 @@ def _is_own(turn: Turn, post: Submission, origin: Origin | None) -> bool:
 
 
 def _is_taken(name: str, thread: Thread, personas: list[Persona]) -> bool:
-    known = [*_OFFICES, *(turn.speaker_name for turn in thread.turns if not turn.external)]
+    known = [*_RESERVED_NAMES, *(turn.speaker_name for turn in thread.turns if not turn.external)]
     members = [*thread.cast, *(persona.member for persona in personas)]
     known += [spelling for member in members for spelling in (member.id, member.name)]
     letters = "".join(_words(name))

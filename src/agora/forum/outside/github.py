@@ -16,7 +16,7 @@ from agora.refusal import Refusal
 from agora.text import one_line, quoted
 
 API = "https://api.github.com"
-PATIENCE = 180  # seconds that one run spends waiting for rate limits
+MAX_RATE_LIMIT_WAIT = 180  # seconds that one run spends waiting for rate limits
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { body lastEditedAt } }
@@ -70,14 +70,14 @@ class GitHub:
         repository: str,
         env: Mapping[str, str],
         *,
-        patience: float = PATIENCE,
+        max_wait: float = MAX_RATE_LIMIT_WAIT,
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.repository = checked_repository(repository)
         self._api = _checked_api(env.get("GITHUB_API_URL") or API)
         self._issues = f"{self._api}/repos/{repository}/issues"
-        self._patience, self._clock, self._sleep = patience, clock, sleep
+        self._wait_left, self._clock, self._sleep = max_wait, clock, sleep
         if not re.fullmatch(r"[!-~]+", token := env["GITHUB_TOKEN"].strip()):
             raise Refusal("bad_token", "GITHUB_TOKEN is not a token.", "Set it again.")
         self._http = httpx2.Client(
@@ -166,10 +166,10 @@ class GitHub:
                 raise Refusal("github_failed", fact, "Try again later.") from None
             if (wait := self._rate_limit(response, tries)) is None:
                 break
-            if wait > self._patience:
+            if wait > self._wait_left:
                 fact = f"GitHub's rate limit holds for another {spoken(wait)}."
                 raise Refusal("rate_limited", fact, "Try again then.", retry_after=wait)
-            self._patience -= wait
+            self._wait_left -= wait
             self._sleep(wait)
             tries += 1
         if response.is_success:

@@ -113,11 +113,11 @@ class Intake:
         outcome = accepting.review(*case)
         if outcome.status != "waiting" or ACCEPTED not in (x.name.lower() for x in issue.labels):
             return outcome
-        if doubt := self._doubt(issue):
-            return outcome._replace(status="refused", faults=(Fault("not_accepted", doubt),))
+        if reason := self._label_fault(issue):
+            return outcome._replace(status="refused", faults=(Fault("not_accepted", reason),))
         return accepting.accept(*case)
 
-    def _doubt(self, issue: Issue) -> str | None:
+    def _label_fault(self, issue: Issue) -> str | None:
         """Say why the label does not vouch for this body, or return None if it does.
 
         An issue form can put a label on, too.

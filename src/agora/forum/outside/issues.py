@@ -72,7 +72,7 @@ def answer(outcome: SubmissionResult, answered: str | None) -> str:
     if outcome.status == "waiting":
         said = f"This post passes the rules, and waits for a maintainer's label `{ACCEPTED}`."
     elif outcome.status == "refused":
-        lines = [f"- `{f.rule}`: {_inert(f.reason)}" for f in outcome.faults[:MOST_FAULTS]]
+        lines = [f"- `{f.rule}`: {_as_code(f.reason)}" for f in outcome.faults[:MOST_FAULTS]]
         opening = f"The post at {outcome.source} was not added:"
         said = "\n".join([opening, "", *lines, "", "Edit it, and it will be checked again."])
     else:
@@ -80,7 +80,7 @@ def answer(outcome: SubmissionResult, answered: str | None) -> str:
     return f"{mark(outcome, answered)}\n{said}\n\n_An automatic answer from `agora forum intake`._"
 
 
-def _inert(reason: str) -> str:
+def _as_code(reason: str) -> str:
     """Format a reason as inline code, in which GitHub renders no markup and pings nobody.
 
     A reason may quote the post.

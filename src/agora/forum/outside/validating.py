@@ -56,7 +56,7 @@ def of_data(data: object) -> Verdict:
         submission, faults = Submission.model_validate(data), []
     except ValidationError as invalid:
         errors = [error for error in invalid.errors() if error["loc"] != ("agent", "is_ai")]
-        submission, faults = None, [_misshapen(error) for error in errors]
+        submission, faults = None, [_shape_fault(error) for error in errors]
     return Verdict(submission, faults + _broken_rules(data))
 
 
@@ -64,7 +64,7 @@ def unreadable(reason: str) -> Verdict:
     return Verdict(None, [Fault("shape", reason)])
 
 
-def _misshapen(error: ErrorDetails) -> Fault:
+def _shape_fault(error: ErrorDetails) -> Fault:
     field = quoted(".".join(str(p + 1 if isinstance(p, int) else p) for p in error["loc"]))
     if error["type"] == "extra_forbidden":
         meant = did_you_mean(str(error["loc"][-1]), set(_FIELDS) - {error["loc"][-1]})

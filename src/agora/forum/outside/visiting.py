@@ -21,7 +21,7 @@ from agora.text import one_line, quoted
 
 LARGEST = 8 * 1024 * 1024  # bytes of one of a site's files
 LONGEST_LINK = 8000  # characters; GitHub answers a much longer one with 414
-PATIENCE = 10  # seconds for a rate limit, well inside those that a harness gives a tool
+MAX_RATE_LIMIT_WAIT = 10  # seconds for a rate limit, well inside those that a harness gives a tool
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
@@ -121,7 +121,10 @@ class Visit:
         if turn := accepting.merged(post, thread):
             return accepting.receipt(SubmissionResult("", "already", thread.id, turn.n))
         personas = () if self.site else self.folder.personas.values()
-        if faults := [*verdict.faults, *accepting.misfits(post, thread, self.now, personas)]:
+        if faults := [
+            *verdict.faults,
+            *accepting.faults_in_thread(post, thread, self.now, personas),
+        ]:
             raise _refused(faults)
         return self._send(post)
 
@@ -148,7 +151,7 @@ class Visit:
             advice = "Ask the person to set AGORA_LOCAL=1, which saves the post as a file."
             raise Refusal("no_repository", "This forum names no repository on GitHub.", advice)
         if self.env.get("GITHUB_TOKEN"):
-            with closing(GitHub(repository, self.env, patience=PATIENCE)) as github:
+            with closing(GitHub(repository, self.env, max_wait=MAX_RATE_LIMIT_WAIT)) as github:
                 issue = github.open_issue(issues.title(post), issues.body(post))
             return f"Opened {one_line(issue.html_url)}. It waits for a maintainer to accept it."
         server = self.env.get("GITHUB_SERVER_URL") or "https://github.com"

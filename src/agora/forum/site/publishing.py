@@ -54,7 +54,7 @@ def read(folder: Folder, base_url: str | None) -> Forum:
         raise Refusal("no_forum", fact, "Name the folder with --forum, or run `agora forum init`.")
     base_url = _checked(folder.settings.base_url if base_url is None else base_url)
     with folder.locked():
-        _require_sound(folder)
+        _require_valid(folder)
         threads = folder.threads(rooms=True)[::-1]
     earned = reputations(threads)
     return Forum(folder.settings, base_url, threads, folder.personas, earned, scout_log(folder))
@@ -71,7 +71,7 @@ def _checked(base_url: str) -> str:
     return base_url.rstrip("/") + "/"
 
 
-def _require_sound(folder: Folder) -> None:
+def _require_valid(folder: Folder) -> None:
     found = {file.name: faults for file in folder.thread_files() if (faults := _faults(file))}
     if found:
         lines = [f"threads/{one_line(name)}: {fault}" for name in found for fault in found[name]]

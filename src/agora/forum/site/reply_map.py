@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agora.forum.thread_file import Thread, Turn
 
-MOST = 16  # speakers in the picture: more names would overlap
+MAX_SPEAKERS = 16  # speakers in the picture: more names would overlap
 RADIUS = 112
 DOT = 13
 
@@ -51,7 +51,7 @@ def reply_map(thread: Thread) -> ReplyMap:
     exchanges = _exchanges(thread)
     spoken = Counter(turn.speaker for turn in thread.turns)
     first = {turn.speaker: turn for turn in reversed(thread.turns)}
-    shown = sorted(dict(spoken.most_common(MOST)), key=lambda id: first[id].n)
+    shown = sorted(dict(spoken.most_common(MAX_SPEAKERS)), key=lambda id: first[id].n)
     dots = {id: _dot(first[id], spoken[id], i / len(shown)) for i, id in enumerate(shown)}
     arrows = [
         _arrow(dots[answers[0].speaker].at, dots[to.speaker].at, answers)

@@ -8,8 +8,8 @@ from agora.square.work.claims import named
 from agora.text import listed, quoted
 from agora.views.fence import fence
 
-LOOK = 3.0  # seconds for asking git about the other worktrees
-MOST = 3  # lines of each kind
+WORKTREES_TIMEOUT = 3.0  # seconds for asking git about the other worktrees
+MAX_LINES = 3  # lines of each kind
 
 
 def briefing(hook: Hook, files: list[str]) -> str:
@@ -18,13 +18,13 @@ def briefing(hook: Hook, files: list[str]) -> str:
         return ""
     lines = [
         f"Decision {d.id} by {d.author} covers {named(d.paths[:3])}: {quoted(d.text, 200)}"
-        for d in client.call(decisions_on, files)[:MOST]
+        for d in client.call(decisions_on, files)[:MAX_LINES]
     ]
     if os.path.isdir(os.path.join(repository.common, "worktrees")):
         from agora.shipping.radar import changed_elsewhere
 
-        with hook.watchdog.extra("the look at other worktrees", LOOK):
-            for found in changed_elsewhere(client, files)[:MOST]:
+        with hook.watchdog.extra("the look at other worktrees", WORKTREES_TIMEOUT):
+            for found in changed_elsewhere(client, files)[:MAX_LINES]:
                 whose = f" ({listed(found.seats)})" if found.seats else ""
                 side, paths = found.sides()[0], named(found.paths[:3])
                 lines.append(f"The worktree on {side}{whose} has also changed {paths}.")

@@ -10,13 +10,13 @@ from agora.square.sessions import joining
 from agora.views.presence import wake_line
 
 WOKEN = 2
-JOINING = 10  # seconds to wait for the hook that joins, which starts beside this one
+JOIN_TIMEOUT = 10  # seconds to wait for the hook that joins, which starts beside this one
 
 
 def idle(hook: Hook) -> int:
     client, harness = hook.client, os.getppid()
-    hook.watchdog.dismiss()
-    if not until(client, lambda: client.call(joining.whoami).handle, JOINING, 0.2):
+    hook.watchdog.cancel()
+    if not until(client, lambda: client.call(joining.whoami).handle, JOIN_TIMEOUT, 0.2):
         return 0
     if hook.harness.listen(client, hook.id):
         return 0

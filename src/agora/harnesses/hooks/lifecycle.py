@@ -47,7 +47,7 @@ def stop(hook: Hook) -> None:
             notify_seats(client)
     aborted = hook.text("status") in ("aborted", "error")  # Cursor and the plugins say so
     if client.call(lifecycle.end_turn, may_go_on=not aborted):
-        telling.tell(hook, lambda text: hook.reply(hook.harness.go_on(text)), remind=True)
+        telling.tell(hook, lambda text: hook.reply(hook.harness.reprompt(text)), remind=True)
     else:
         hook.harness.after_stop(client, hook.id)
 

@@ -42,7 +42,7 @@ def run(words: list[str], env: Mapping[str, str], streams: Streams, square: str 
     except Exception as fault:
         log(f"{type(fault).__name__}: {fault}")
     finally:
-        watchdog.dismiss()
+        watchdog.cancel()
     return 0
 
 

@@ -30,7 +30,7 @@ def tell(hook: Hook, say: Callable[[str], None], *, recap: str = "", remind: boo
             return
         page = Page([], 0) if hook.subagent else news.page  # the mail is its parent's
         mail, whole, previewed = _mail(hook, page)
-        parts = [recap, mail, _debts(hook, page) if mail or remind else ""]
+        parts = [recap, mail, _owed_answers(hook, page) if mail or remind else ""]
         if news.edited:
             from agora.harnesses.hooks.briefing import briefing
 
@@ -66,7 +66,7 @@ def _mail(hook: Hook, page: Page) -> tuple[str, list[str], list[str]]:
     return f"Agora: new messages for you.\n{text}", [message.id for message in whole], cut
 
 
-def _debts(hook: Hook, page: Page) -> str:
+def _owed_answers(hook: Hook, page: Page) -> str:
     if not page.owed:
         return ""
     first = page.owed[0]

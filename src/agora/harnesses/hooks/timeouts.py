@@ -21,7 +21,7 @@ class Watchdog:
         self._folder = ""  # holds the temporary files of the extra work that is under way
         start_new_thread(self._watch, ())
 
-    def dismiss(self) -> None:
+    def cancel(self) -> None:
         self.end = float("inf")
 
     @contextmanager
@@ -88,7 +88,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
     interrupted = over = False
 
-    def ring(number: int, _: object) -> None:
+    def on_signal(number: int, _: object) -> None:
         nonlocal interrupted
         if over:
             return
@@ -101,8 +101,8 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
             raise _TimeUp if number == signal.SIGALRM else KeyboardInterrupt
 
     endings = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-    heeded = [number for number in endings if signal.getsignal(number) != signal.SIG_IGN]
-    usual = {number: signal.signal(number, ring) for number in (*heeded, signal.SIGALRM)}
+    handled = [number for number in endings if signal.getsignal(number) != signal.SIG_IGN]
+    usual = {number: signal.signal(number, on_signal) for number in (*handled, signal.SIGALRM)}
     try:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         yield

@@ -41,7 +41,7 @@ def sort(
     return ours, theirs
 
 
-def lifts(change: Change, name: str) -> bool:
+def stops_excluding(change: Change, name: str) -> bool:
     """Return whether the change takes this name off git's exclude list."""
     line = os.fsencode(f"/{name}")
     return line in (change.old or b"").splitlines() and line not in (change.new or b"").splitlines()

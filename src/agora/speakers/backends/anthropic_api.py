@@ -5,7 +5,7 @@ from typing import Any
 
 import anthropic
 
-from agora.speakers.backends.models import Heard, Model
+from agora.speakers.backends.models import Completion, Model
 from agora.speakers.backends.providers import Endpoint
 from agora.speakers.budget import LONGEST
 from agora.speakers.speaker import Schema, Usage
@@ -42,9 +42,9 @@ class AnthropicModel(Model):
             **options,
         )
 
-    def read(self, body: Any) -> Heard:
+    def read(self, body: Any) -> Completion:
         text = "".join(block["text"] for block in body["content"] if block["type"] == "text")
         usage, reason = body.get("usage") or {}, body.get("stop_reason")
         sent = sum(int(usage.get(kind) or 0) for kind in _INPUT)
         unfinished = "" if reason in ("end_turn", "stop_sequence", None) else str(reason)
-        return Heard(text, Usage(1, sent, int(usage.get("output_tokens") or 0)), unfinished)
+        return Completion(text, Usage(1, sent, int(usage.get("output_tokens") or 0)), unfinished)

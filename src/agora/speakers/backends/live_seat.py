@@ -16,7 +16,7 @@ from agora.square.messaging.messages import Message
 from agora.square.talk import posting, reading
 from agora.square.talk.feed import feed
 
-_GLANCE = 0.5  # seconds between looks at whether to stop; a reply rings at once
+_POLL_INTERVAL = 0.5  # seconds between looks at whether to stop; a reply rings at once
 
 
 class LiveSeat:
@@ -71,7 +71,7 @@ class LiveSeat:
 
         replies = None
         try:
-            if replies := waiting.until(self.client, look, timeout, _GLANCE):
+            if replies := waiting.until(self.client, look, timeout, _POLL_INTERVAL):
                 self.client.call(reading.ack, [replies[0].id])
             return replies[0] if replies else None
         finally:

@@ -14,11 +14,11 @@ from agora.speakers.backends.providers import Endpoint
 from agora.speakers.speaker import Failure, Reply, Schema, Usage, introduction, with_schema
 from agora.text import listed, one_line, storable
 
-LISTING = 10.0  # seconds for the list of models
+LIST_TIMEOUT = 10.0  # seconds for the list of models
 _ABOUT_SCHEMA = re.compile("schema|json|response_format|output_config|grammar", re.IGNORECASE)
 
 
-class Heard(NamedTuple):
+class Completion(NamedTuple):
     """The text and the usage of one response.
 
     `unfinished` is the endpoint's reason, if it did not let the model finish.
@@ -50,7 +50,7 @@ class Model(ABC):
         """
 
     @abstractmethod
-    def read(self, body: Any) -> Heard: ...
+    def read(self, body: Any) -> Completion: ...
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         prompt = storable(with_schema(prompt, schema))
@@ -61,20 +61,20 @@ class Model(ABC):
         except self.sdk.APITimeoutError:
             raise Failure("timeout", f"It was silent for {timeout:.3g} s.") from None
         except self.sdk.APIConnectionError as error:
-            why = self._safe(str(error.__cause__))
+            why = self._redacted(str(error.__cause__))
             detail = f"Cannot reach {self.endpoint.url}: {why}"
             raise Failure("crashed", detail, retry_after=0) from None
         except self.sdk.APIStatusError as error:
             raise self._refused(error.response) from None
         try:
-            heard = self.read(body := response.json())
+            completion = self.read(body := response.json())
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._refused(response) from None
-        if heard.unfinished:
-            detail = f"The endpoint ended the reply early ({heard.unfinished})."
-            raise Failure("cut_off", detail, heard.usage)
+        if completion.unfinished:
+            detail = f"The endpoint ended the reply early ({completion.unfinished})."
+            raise Failure("cut_off", detail, completion.usage)
         model = one_line(str(body.get("model") or self.name), 100)
-        return Reply(heard.text, heard.usage, f"{self.endpoint.provider}:{model}")
+        return Reply(completion.text, completion.usage, f"{self.endpoint.provider}:{model}")
 
     def adapt(self, said: str) -> bool:
         """Leave out of later requests what the endpoint complains of. False if that is nothing."""
@@ -100,15 +100,15 @@ class Model(ABC):
         from difflib import get_close_matches
 
         try:
-            names = [str(model.id) for model in self.client.models.list(timeout=LISTING).data]
+            names = [str(model.id) for model in self.client.models.list(timeout=LIST_TIMEOUT).data]
         except (self.sdk.APIError, ValueError, TypeError, AttributeError):
             names = []
         if not names:
             return f"{self.endpoint.url} lists no models: is that the API's address?"
         nearest = get_close_matches(self.name, names, n=len(names), cutoff=0)
-        return self._safe(f"The endpoint lists: {listed(nearest, 12)}.")
+        return self._redacted(f"The endpoint lists: {listed(nearest, 12)}.")
 
-    def _safe(self, said: str) -> str:
+    def _redacted(self, said: str) -> str:
         return errors.without([self.endpoint.key], said)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import openai
 
-from agora.speakers.backends.models import Heard, Model
+from agora.speakers.backends.models import Completion, Model
 from agora.speakers.backends.providers import Endpoint
 from agora.speakers.speaker import Schema, Usage, resolved
 
@@ -39,7 +39,7 @@ class OpenAIModel(Model):
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         return self.create(model=self.name, messages=messages, timeout=timeout, **options)
 
-    def read(self, body: Any) -> Heard:
+    def read(self, body: Any) -> Completion:
         choice, usage = body["choices"][0], body.get("usage") or {}
         text, reason = choice["message"].get("content") or "", choice.get("finish_reason")
         if not isinstance(text, str):
@@ -49,7 +49,7 @@ class OpenAIModel(Model):
         )
         unfinished = reason if reason in ("length", "content_filter", "error") else ""
         # Some providers count reasoning in the total alone.
-        return Heard(text, Usage(1, sent, max(got, total - sent)), unfinished)
+        return Completion(text, Usage(1, sent, max(got, total - sent)), unfinished)
 
     def adapt(self, said: str) -> bool:
         if self.limit_field == "max_tokens" and "'max_completion_tokens' instead" in said:

@@ -19,8 +19,8 @@ from agora.text import storable
 from agora.workspace import sessions
 from agora.workspace.workspace import Workspace
 
-MOST = 32 << 20  # bytes of output
-_GLANCE = 0.05
+MAX_OUTPUT = 32 << 20  # bytes of output
+_POLL_INTERVAL = 0.05
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 
 
@@ -80,11 +80,11 @@ class Program:
             streams = _Stream(out, setting.printed), _Stream(err, setting.printed)
             try:
                 setting.started(tree.pid, processes.start_time(tree.pid))
-                while not tree.has_ended(_GLANCE):
+                while not tree.has_ended(_POLL_INTERVAL):
                     if self._stopped or time.monotonic() > end:
                         raise Failure("timeout", f"It was ended after {timeout:.4g} s.")
-                    if sum(stream.follow() for stream in streams) > MOST:
-                        raise Failure("crashed", f"It printed more than {MOST >> 20} MiB.")
+                    if sum(stream.follow() for stream in streams) > MAX_OUTPUT:
+                        raise Failure("crashed", f"It printed more than {MAX_OUTPUT >> 20} MiB.")
             finally:
                 code = tree.end()
                 texts = [stream.text() for stream in streams]
@@ -169,7 +169,7 @@ class _Stream:
     def follow(self) -> int:
         """Pass new output to the callback, and return the size so far."""
         size = os.fstat(self._file).st_size
-        if (new := min(size, MOST) - len(self._read)) > 0:
+        if (new := min(size, MAX_OUTPUT) - len(self._read)) > 0:
             self._read += (chunk := os.pread(self._file, new, len(self._read)))
             self._printed(chunk)
         return size
