@@ -124,7 +124,7 @@ def test_a_number_that_json_lacks_is_refused(tmp_path):
     file = Folder(tmp_path).save(thread("a", ("x", "Hello.", [])))
     file.write_text(file.read_text().replace("{", '{"score": NaN,', 1))
 
-    with refused("bad_file", "NaN is no number"):
+    with refused("bad_file", "NaN is not a JSON number"):
         Folder(tmp_path).thread("a")
 
 

@@ -312,7 +312,7 @@ def test_files_and_folders_that_the_user_has_linked_together_are_written_once(ma
 
     out = machine.run("setup", "--harness", "claude,cursor").stdout
 
-    assert "git is not told to overlook .mcp.json" in out
+    assert "git is not told to ignore .mcp.json" in out
     assert {"?? .mcp.json", "?? .cursor/mcp.json"} <= set(status(machine))
     assert read(machine, ".cursor/mcp.json")["mcpServers"]["agora"]["args"] == ["mcp"]
     assert read(machine, side / ".cursor/hooks.json")["version"] == 1

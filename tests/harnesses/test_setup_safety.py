@@ -36,7 +36,7 @@ def test_a_pull_does_not_overwrite_the_persons_own_settings(machine):
 
     out = machine.run("setup", "--harness", "claude").stdout
 
-    assert "git is not told to overlook .mcp.json" in out
+    assert "git is not told to ignore .mcp.json" in out
     assert "would be overwritten" in pull_a_teammates(machine, ".mcp.json").stderr
     machine.run("setup", "--remove")
     assert (machine.repo / ".mcp.json").read_text() == MINE
@@ -76,7 +76,7 @@ def test_worktrees_get_a_link_to_the_persons_file_only_once_they_ignore_it(machi
 
     with (machine.repo / ".git/info/exclude").open("a") as exclude:
         exclude.write("/.mcp.json\n")
-    assert "overlook" not in machine.run("setup", "--harness", "claude").stdout
+    assert "told to ignore" not in machine.run("setup", "--harness", "claude").stdout
     for worktree in (earlier, later, machine.worktree("last")):
         assert (worktree / ".mcp.json").samefile(machine.repo / ".mcp.json")
     machine.run("doctor")
@@ -86,7 +86,7 @@ def test_what_the_first_release_hid_is_shown_again(machine, monkeypatch):
     machine.write({".mcp.json": MINE, ".git/info/exclude": "/mine\n", "mine": ""})
     set_up_as_the_first_release_did(machine, monkeypatch, "claude")
     assert untracked(machine) == []
-    assert "git overlooks .mcp.json, so a pull" in machine.run("doctor", code=1).stdout
+    assert "git ignores .mcp.json, so a pull" in machine.run("doctor", code=1).stdout
 
     machine.run("setup", "--harness", "claude")
 
@@ -103,7 +103,7 @@ def test_a_file_of_setups_becomes_the_persons_once_they_add_to_it(machine):
 
     settings["mcpServers"]["my-db"] = {"command": "db-tool"}
     path.write_text(json.dumps(settings))
-    assert "git overlooks .mcp.json, so a pull" in machine.run("doctor", code=1).stdout
+    assert "git ignores .mcp.json, so a pull" in machine.run("doctor", code=1).stdout
     machine.run("setup", "--harness", "claude")
 
     assert untracked(machine) == [".mcp.json"]

@@ -111,13 +111,15 @@ def checked(frame: Frame) -> Frame:
         raise too_much_context(f"this has {size(frame.context):,}")
     titles = [names.folded(f"{o.title} {o.description}".strip()) for o in frame.options]
     if twice := next((title for title in titles if titles.count(title) > 1), None):
-        raise Refusal("bad_option", f"The option {quoted(twice)} is there twice.", "Drop one.")
+        raise Refusal(
+            "bad_option", f"The option {quoted(twice)} is there twice.", "Remove one of them."
+        )
     return frame
 
 
 def too_much_context(found: str) -> Refusal:
     fact = f"The limit is 32 KiB ({CONTEXT:,} bytes) of context; {found}."
-    return Refusal("too_large", fact, "Keep what bears on the question.")
+    return Refusal("too_large", fact, "Keep only what is relevant to the question.")
 
 
 def options_from(texts: list[str]) -> list[Option]:
@@ -129,7 +131,9 @@ def options_from(texts: list[str]) -> list[Option]:
     for id, text in zip("ABCD", texts, strict=False):
         title, _, description = (part.strip() for part in text.partition(": "))
         if not title:
-            raise Refusal("bad_option", f"Option {id} has no title.", "Give it one.")
+            raise Refusal(
+                "bad_option", f"Option {id} has no title.", "Write TITLE or TITLE: DESCRIPTION."
+            )
         limits.at_most(TITLE, len(title), "characters a title", "Write TITLE: DESCRIPTION.")
         limits.at_most(DESCRIPTION, len(description), "characters a description", "Shorten it.")
         options.append(Option(id=id, title=title, description=description))

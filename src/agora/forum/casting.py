@@ -119,10 +119,7 @@ def says(text: str, words: str) -> bool:
 
 MOCK = "mock"
 GUESTS = 6
-DEFAULT_GUESTS = (
-    "openai",
-    "anthropic",
-)  # the providers whose models are guests without being asked
+DEFAULT_GUESTS = ("openai", "anthropic")  # providers whose models are guests without being asked
 NAMES = {"openai": "GPT", "anthropic": "Claude", "gemini": "Gemini", "xai": "Grok"}
 
 

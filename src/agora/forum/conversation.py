@@ -53,7 +53,7 @@ class Conversation:
         self.client, self.folder, self.file, self.out = client, folder, file, out
         self.draft = drafts.load(file)
         self.plan = self.draft.draft
-        drafts.require_valid(self.draft, str(file), "Mend those turns.")
+        drafts.require_valid(self.draft, str(file), "Correct those turns in the draft.")
         drafts.check_out(folder, self.draft, out)
         # A draft that lacks only its filing needs no speaker.
         self.cast = (
@@ -80,7 +80,9 @@ class Conversation:
             self._save()
             why = stop.message if isinstance(stop, Refusal) else f"Cause: {type(stop).__name__}."
             with suppress(Refusal):  # the square may be what refused
-                talk.note(f"stopped {self.run.term}", f"This has stopped, and can go on. {why}")
+                talk.note(
+                    f"stopped {self.run.term}", f"This run has stopped, and can be resumed. {why}"
+                )
             raise
         with suppress(Refusal):  # the thread file stands without its notice
             talk.note("closed", f"Stances: {mix(thread.stances)}. File: {storable(str(file))}")
@@ -103,7 +105,11 @@ class Conversation:
         run_config = changed(plan.means, changes, apart=self.draft.guests)
         cast = choose(self.client, run_config.speakers, list(self.draft.members))
         if plan.mock and not casting.all_mock(cast):
-            raise Refusal("bad_argument", "A mock run stays one.", "Start a new run.")
+            raise Refusal(
+                "bad_argument",
+                "A mock run cannot be resumed with real speakers.",
+                "Start a new run.",
+            )
         plan.means = recorded(bounded(self.client, run_config, AGENTS_CALLS * plan.turns), cast)
         return cast
 

@@ -119,7 +119,7 @@ def locked(folder: Folder, file: Path) -> Iterator[None]:
         except (BlockingIOError, FileNotFoundError):
             ours = False
         if not ours:
-            fact = f"Another process is going on with {file}."
+            fact = f"Another process is already running the draft {file}."
             raise Refusal("already_running", fact, "Wait for it to end.")
         try:
             yield
@@ -179,7 +179,7 @@ def finish(folder: Folder, draft: Draft, file: Path, out: Path | None) -> tuple[
     data = draft.model_dump(exclude={"draft"})
     real = all(turn.model != MOCK for turn in draft.turns)
     thread = Thread.model_validate(data | {"live": real, "provenance": _provenance(draft)})
-    require_valid(thread, "The thread", f"Mend {file}.")
+    require_valid(thread, "The thread", f"Correct those faults in {file}.")
     with folder.locked():
         check_out(folder, draft, out)
         if out is None:

@@ -15,7 +15,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 HOUSE = Path(__file__).with_name("house")  # the personas, topics and samples that Agora ships
 
 
-def bad_file(file: Path, cause: str, step: str = "Mend it.") -> Refusal:
+def bad_file(file: Path, cause: str, step: str = "Correct the file, then try again.") -> Refusal:
     return Refusal("bad_file", f"Cannot use {file}: {one_line(cause, 600)}.", step)
 
 
@@ -35,7 +35,9 @@ def read_json(file: Path) -> object:
 
 
 def _no_number(word: str) -> NoReturn:
-    raise ValueError(f"{word} is no number")  # a site that passed it on would serve broken JSON
+    raise ValueError(
+        f"{word} is not a JSON number"
+    )  # a site that passed it on would serve broken JSON
 
 
 def shaped(file: Path, data: object, shape: type[Shape], within: str = "") -> Shape:

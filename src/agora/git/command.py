@@ -39,7 +39,7 @@ class Git:
         return Refusal(
             "git_failed",
             f"`git {command}` failed in {self.folder}: {said}",
-            "Mend what git reports, then try again.",
+            "Fix what git reports, then try again.",
         )
 
     def ask(self, *arguments: str) -> str | None:

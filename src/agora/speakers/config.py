@@ -48,7 +48,7 @@ def load(workspace: Workspace) -> Config:
     raise Refusal(
         "bad_config",
         f"Cannot use {path(workspace)}. {why}.",
-        "Mend it, or delete it and run `agora llm` again.",
+        "Correct the file, or delete it and run `agora llm` again.",
     )
 
 

@@ -75,7 +75,7 @@ class Misfit(Refusal):
 
 def misfit(id: str) -> Misfit:
     said = f"The data saved with {id} does not fit its turn, so the run cannot be replayed."
-    return Misfit("bad_turn", said, "Start a new one.")
+    return Misfit("bad_turn", said, "Start a new run.")
 
 
 def saved(

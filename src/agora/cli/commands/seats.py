@@ -72,7 +72,7 @@ def who(shell: Shell, seats: list[Presence]) -> None:
 
 @command_for(attendance.status, example="agora status")
 def status(shell: Shell, found: Status) -> None:
-    """Show the square at a glance: your seat, the claims and open questions, and who is here."""
+    """Summarize the square: your seat, the claims and open questions, and who is here."""
     hub = shell.client.hub
     if not shell.json:
         shell.out(presence_views.headline(found) + (f"\n{hub.describe()}" if hub else ""))

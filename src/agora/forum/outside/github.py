@@ -176,7 +176,7 @@ class GitHub:
             return response
         status = response.status_code
         if status == 403 and _TAKES_NO_COMMENTS.search(said := _message(response)):
-            fact = f"GitHub took no answer at {response.url.path}: {said}."
+            fact = f"GitHub rejected the comment at {response.url.path}: {said}."
             raise Refusal("issue_locked", fact, "Unlock the issue.")
         raise Refusal(
             "not_on_github" if status in (404, 410) else "github_failed",

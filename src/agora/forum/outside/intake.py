@@ -88,7 +88,7 @@ class Intake:
         except Refusal as refusal:
             if refusal.code != "not_on_github":
                 raise
-            self.warn(f"Passed over: {refusal.message}")
+            self.warn(f"Skipped: {refusal.message}")
 
     def _from_issue(self, issue: Issue) -> Iterator[SubmissionResult]:
         is_open, source = issue.state == "open", issue.html_url

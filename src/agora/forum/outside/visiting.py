@@ -169,4 +169,4 @@ def _citation(given: str) -> dict[str, str]:
 
 def _refused(faults: Iterable[Fault]) -> Refusal:
     fact = accepting.receipt(SubmissionResult("", "refused", faults=tuple(faults)))
-    return Refusal("bad_post", fact, "Mend these, and call post_reply again.")
+    return Refusal("bad_post", fact, "Fix these faults, and call post_reply again.")

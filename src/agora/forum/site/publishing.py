@@ -76,7 +76,7 @@ def _require_valid(folder: Folder) -> None:
     if found:
         lines = [f"threads/{one_line(name)}: {fault}" for name in found for fault in found[name]]
         fact = f"Nothing was published, because of faults in {counted(len(found), 'thread')}:"
-        step = "Mend those files, or move them out of threads/."
+        step = "Correct those files, or move them out of threads/."
         raise Refusal("check_failed", "\n".join([fact, *lines]), step, quotes=True)
 
 

@@ -71,7 +71,7 @@ def _deny(hook: Hook, what: str, refusal: Refusal) -> None:
     step = hook.spell(refusal.next) if isinstance(refusal.next, Step) else refusal.next
     reason = (
         f"Agora stopped this {what}: another seat holds the file.\n{fence(refusal.message)}\n"
-        f"Do not go round this with the shell. Work on something else, or ask: {step}"
+        f"Do not bypass this with the shell. Work on something else, or ask: {step}"
     )
     hook.reply(hook.harness.deny(hook.event, reason))
 

@@ -43,7 +43,7 @@ class Journal:
             raise Refusal(
                 "bad_journal",
                 f"Cannot read {file}, setup's list of what it changed.",
-                "Check its rights. If it is damaged, delete it: earlier changes then stay.",
+                "Check its permissions. If it is damaged, delete it: earlier changes then stay.",
             ) from None
 
     def wanted(self, path: Path) -> Wanted:

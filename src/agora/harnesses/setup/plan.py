@@ -203,7 +203,7 @@ class SetupPlan:
         linked = {linked_name(file) for file in files if file.link and not self.checkouts.alone}
         for name, path in self.theirs.items():
             self.steps.append(
-                f"{path} holds something of your own, so git is not told to overlook {name}"
+                f"{path} holds something of your own, so git is not told to ignore {name}"
                 + (", and other worktrees get no link to it" if name in linked else "")
                 + f". {OWN_FILE}"
             )

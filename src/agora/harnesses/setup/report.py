@@ -44,7 +44,7 @@ def _not_set_up(client: Client, wired: Collection[str]) -> Iterator[Check]:
 
 def _checks(plan: SetupPlan, harness: Harness) -> Iterator[Check]:
     name, again = harness.name, f"agora setup --harness {harness.name}"
-    fix_file = f"Mend it, then: {again}"
+    fix_file = f"Correct the file, then run: {again}"
     faults = [
         Check(name, False, f"{shown(plan, fault.path)}: {fault.cause}", fault.fix or fix_file)
         for fault in plan.faults
@@ -94,5 +94,5 @@ def _git_checks(plan: SetupPlan) -> Iterator[Check]:
         if change.old != change.new and not set(change.owners) & set(plan.wired):
             found = f"missing or out of date: {shown(plan, change.path)}"
             if hidden := [name for name in plan.theirs if exclusions.stops_excluding(change, name)]:
-                found = f"git overlooks {listed(hidden)}, so a pull could overwrite what you added"
+                found = f"git ignores {listed(hidden)}, so a pull could overwrite what you added"
             yield Check("git", False, found, "agora setup")

@@ -178,5 +178,5 @@ def _further_steps(plan: SetupPlan, changes: list[Change]) -> list[str]:
     if plan.checkouts.alone:
         steps.append("This repository has no main checkout, so run `agora setup` in each worktree.")
     if changes:
-        steps.append("Start the agents anew: a running session keeps its old settings.")
+        steps.append("Restart the agents: a running session keeps its old settings.")
     return steps

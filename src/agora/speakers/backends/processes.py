@@ -155,7 +155,9 @@ class HeadlessHarness(Program):
         try:
             return harness.leading_arguments(run)
         except (ValueError, LookupError, TypeError):
-            raise Failure("crashed", "This version tells its settings in another form.") from None
+            raise Failure(
+                "crashed", "This version of the harness reports its settings in an unknown format."
+            ) from None
 
 
 class _Stream:
