@@ -86,7 +86,7 @@ class Model(ABC):
     def _refused(self, response: Any) -> Failure:
         status, said = _error(response)
         cause = errors.cause(response.text, status)
-        detail = f"HTTP {status}: {one_line(self._safe(said), 300)}"
+        detail = f"HTTP {status}: {one_line(self._redacted(said), 300)}"
         if cause == "unknown_model":
             detail += f" {self._listing()}"
         adapted = cause == "crashed" and status in (400, 422, 500) and self.adapt(response.text)
