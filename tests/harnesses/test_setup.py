@@ -312,7 +312,7 @@ def test_files_and_folders_that_the_user_has_linked_together_are_written_once(ma
 
     out = machine.run("setup", "--harness", "claude,cursor").stdout
 
-    assert "git is not told to overlook .mcp.json" in out
+    assert "git is not told to ignore .mcp.json" in out
     assert {"?? .mcp.json", "?? .cursor/mcp.json"} <= set(status(machine))
     assert read(machine, ".cursor/mcp.json")["mcpServers"]["agora"]["args"] == ["mcp"]
     assert read(machine, side / ".cursor/hooks.json")["version"] == 1
@@ -431,7 +431,7 @@ def test_a_worktree_with_a_tracked_file_of_its_own_is_named(machine):
     assert "agora" in (side / ".mcp.json").read_text()
 
 
-def test_a_moved_repository_is_mended_and_can_be_cleared(machine):
+def test_a_moved_repository_is_fixed_and_can_be_cleared(machine):
     side = machine.worktree("side")
     machine.run("setup", "--harness", "claude")
     machine.repo = machine.repo.rename(machine.root / "moved")

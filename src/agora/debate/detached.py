@@ -1,4 +1,4 @@
-"""A debate in a process of its own, for an agent that cannot wait inside a tool's call."""
+"""Run a debate in its own process, for an agent that cannot wait inside a tool call."""
 
 import json
 import os
@@ -33,8 +33,10 @@ def start(
     _require_local(client)
     find_square(client)
     frame, bake_off = framing.framed(client, question, options, context, from_thread)
-    means = RunConfig(speakers=list(speakers))
-    thread = leader.start(client, frame, plan.default_roles(), means, hell=hell, bake_off=bake_off)
+    run_config = RunConfig(speakers=list(speakers))
+    thread = leader.start(
+        client, frame, plan.default_roles(), run_config, hell=hell, bake_off=bake_off
+    )
     return _detach(client, thread, ())
 
 
@@ -64,7 +66,10 @@ def _require_local(client: Client) -> None:
 
 
 def _detach(client: Client, thread: str, speakers: Sequence[str]) -> str:
-    """The process is the same agent, in the same session, whatever its environment would say."""
+    """Start a background process that leads the debate, and return the thread's name.
+
+    The process is the same agent, in the same session, whatever its environment would say.
+    """
     from agora.record.errors import explain
     from agora.speakers.rounds import place
     from agora.system import commands

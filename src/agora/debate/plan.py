@@ -1,4 +1,7 @@
-"""What a debate is started with. It stands in the thread's first message, and never changes."""
+"""Define and validate the plan that a debate starts with.
+
+The plan is stored in the thread's first message, and never changes.
+"""
 
 import tomllib
 from importlib.resources import files
@@ -34,7 +37,10 @@ class Option(BaseModel):
 
 
 class Frame(BaseModel):
-    """Without options, drafting them is the debate's first turn."""
+    """The question, the options and the context of a debate.
+
+    Without options, drafting them is the debate's first turn.
+    """
 
     question: str
     options: list[Option] = Field(default=[], max_length=OPTIONS[-1])
@@ -45,12 +51,12 @@ class Frame(BaseModel):
         return [option.id for option in self.options]
 
     def named(self, id: str) -> str:
-        """`A (Redis)`."""
+        """Format an option as its id and title, such as `A (Redis)`."""
         return next(f"{id} ({one_line(o.title)})" for o in self.options if o.id == id)
 
 
 class Drafting(BaseModel):
-    """What drafted the options before the thread began, and what that cost."""
+    """The model that drafted the options before the thread began, and its usage."""
 
     model: str
     mock: bool
@@ -58,7 +64,10 @@ class Drafting(BaseModel):
 
 
 class BakeOff(BaseModel):
-    """`proposals` has, for each option, the message that it was taken from."""
+    """The bake-off that a debate's options came from.
+
+    `proposals` has, for each option, the message that it was taken from.
+    """
 
     thread: str
     proposals: dict[str, str]
@@ -70,7 +79,7 @@ class DebatePlan(BaseModel):
     seed: int
     date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$")]
     hell: bool = False
-    means: RunConfig = RunConfig()
+    means: RunConfig = RunConfig()  # the key in stored plans, so it keeps its name
     drafting: Drafting | None = None
     bake_off: BakeOff | None = None
 
@@ -80,7 +89,7 @@ class DebatePlan(BaseModel):
 
 
 def planner(roles: dict[str, str]) -> str:
-    """Who drafts the options and breaks a tie."""
+    """Return the role that drafts the options and breaks a tie."""
     return PLANNER if PLANNER in roles else next(iter(roles))
 
 
@@ -102,17 +111,19 @@ def checked(frame: Frame) -> Frame:
         raise too_much_context(f"this has {size(frame.context):,}")
     titles = [names.folded(f"{o.title} {o.description}".strip()) for o in frame.options]
     if twice := next((title for title in titles if titles.count(title) > 1), None):
-        raise Refusal("bad_option", f"The option {quoted(twice)} is there twice.", "Drop one.")
+        raise Refusal(
+            "bad_option", f"The option {quoted(twice)} is there twice.", "Remove one of them."
+        )
     return frame
 
 
 def too_much_context(found: str) -> Refusal:
     fact = f"The limit is 32 KiB ({CONTEXT:,} bytes) of context; {found}."
-    return Refusal("too_large", fact, "Keep what bears on the question.")
+    return Refusal("too_large", fact, "Keep only what is relevant to the question.")
 
 
 def options_from(texts: list[str]) -> list[Option]:
-    """Each text is a title, or `TITLE: DESCRIPTION`."""
+    """Parse options, each given as a title or as `TITLE: DESCRIPTION`."""
     if texts and len(texts) not in OPTIONS:
         fact = f"A debate takes two to four options, and this has {len(texts)}."
         raise Refusal("bad_option", fact, "Give two to four, or none to have them drafted.")
@@ -120,24 +131,26 @@ def options_from(texts: list[str]) -> list[Option]:
     for id, text in zip("ABCD", texts, strict=False):
         title, _, description = (part.strip() for part in text.partition(": "))
         if not title:
-            raise Refusal("bad_option", f"Option {id} has no title.", "Give it one.")
+            raise Refusal(
+                "bad_option", f"Option {id} has no title.", "Write TITLE or TITLE: DESCRIPTION."
+            )
         limits.at_most(TITLE, len(title), "characters a title", "Write TITLE: DESCRIPTION.")
         limits.at_most(DESCRIPTION, len(description), "characters a description", "Shorten it.")
         options.append(Option(id=id, title=title, description=description))
     return options
 
 
-def shipped(name: str) -> str:
-    """A data file beside this code."""
+def read_data_file(name: str) -> str:
+    """Read a data file of this package."""
     return files("agora.debate").joinpath(name).read_text(encoding="utf-8")
 
 
 def default_roles() -> dict[str, str]:
-    return roles_from(shipped("roles.toml"), "roles.toml")
+    return roles_from(read_data_file("roles.toml"), "roles.toml")
 
 
 def roles_from(text: str, file: str) -> dict[str, str]:
-    """Each role's brief, by its name."""
+    """Parse a roles file into each role's brief, by the role's name."""
     try:
         tables = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as fault:

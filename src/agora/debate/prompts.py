@@ -1,4 +1,4 @@
-"""What each speaker reads. No author is named, and each reader gets an order of its own."""
+"""Build the speakers' prompts. No author is named, and each reader gets its own order."""
 
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from agora.debate.evidence import Evidence
 from agora.debate.minutes import Claim, Exchange, Minutes, Question, shuffled
-from agora.debate.plan import DebatePlan, Frame, Option, shipped
+from agora.debate.plan import DebatePlan, Frame, Option, read_data_file
 from agora.text import one_line
 from agora.views.fence import fence, quote
 
-PROMPTS: dict[str, str] = tomllib.loads(shipped("prompts.toml"))
-FALLACIES: dict[str, str] = tomllib.loads(shipped("fallacies.toml"))
+PROMPTS: dict[str, str] = tomllib.loads(read_data_file("prompts.toml"))
+FALLACIES: dict[str, str] = tomllib.loads(read_data_file("fallacies.toml"))
 WHOLE = 10_000  # more than any text that is put on one line
 Item = TypeVar("Item")
 
@@ -36,7 +36,7 @@ class Reading:
         self.minutes = minutes
         self.key = key
         self._options = self._in_own_order(minutes.frame.options)
-        self._claims = self._in_own_order(minutes.on_the_table())
+        self._claims = self._in_own_order(minutes.current_claims())
         self._challenges = self._in_own_order(minutes.challenges or [])
         self.options = [option.id for option in self._options]
         self.claims = [claim.id for claim in self._claims]
@@ -65,7 +65,7 @@ class Reading:
 
 
 def line(text: str) -> str:
-    """On one line, a member's words cannot pass for a claim or a verdict of their own."""
+    """Put a member's text on one line, so that it cannot pass for a separate claim or verdict."""
     return one_line(text, WHOLE)
 
 
@@ -85,6 +85,9 @@ def stated(claim: Claim) -> str:
 
 
 def backed(text: str, evidence: Iterable[Evidence]) -> str:
-    """Each verdict begins a line, where no member's words can stand."""
+    """Format a text with its evidence below it.
+
+    Each verdict begins a line, where a member's words can never appear.
+    """
     pieces = (f"  ({e.verdict}) {line(e.file)}:{e.line} {line(e.quote)}" for e in evidence)
     return "\n".join([line(text), *(piece.rstrip() for piece in pieces)])

@@ -1,4 +1,4 @@
-"""Leading a run from its draft to its last turn."""
+"""Lead a forum run from its draft to its last turn."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,7 +9,7 @@ from agora.client.base import Client
 from agora.forum import casting, checking, drafts, files, prompts, relaying
 from agora.forum.casting import Cue
 from agora.forum.folder import Folder
-from agora.forum.mock import StandIn
+from agora.forum.mock import MockSpeaker
 from agora.forum.prompts import Speech
 from agora.forum.thread_file import GUEST, PERSONA, Cite, Turn, labelled
 from agora.refusal import Refusal
@@ -26,7 +26,10 @@ Progress = Callable[[str], object]
 
 
 class ForumResult(NamedTuple):
-    """`run` is the thread in the square, and `summary` the moderator's last words."""
+    """The result of a forum run.
+
+    `run` is the thread in the square, and `summary` the moderator's last words.
+    """
 
     id: str
     title: str
@@ -42,7 +45,7 @@ class ForumResult(NamedTuple):
 
 
 class Conversation:
-    """To be made and led inside `drafts.locked`."""
+    """A forum run in progress. Create it and call `lead` inside `drafts.locked`."""
 
     def __init__(
         self, client: Client, folder: Folder, file: Path, changes: RunConfig, out: Path | None
@@ -50,15 +53,20 @@ class Conversation:
         self.client, self.folder, self.file, self.out = client, folder, file, out
         self.draft = drafts.load(file)
         self.plan = self.draft.draft
-        drafts.require_sound(self.draft, str(file), "Mend those turns.")
+        drafts.require_valid(self.draft, str(file), "Correct those turns in the draft.")
         drafts.check_out(folder, self.draft, out)
         # A draft that lacks only its filing needs no speaker.
-        self.cast = self._seat(changes) if len(self.draft.turns) < self.plan.turns else None
+        self.cast = (
+            self._choose_speakers(changes) if len(self.draft.turns) < self.plan.turns else None
+        )
         self.run = relaying.lead(client, self.draft)
         self._save()
 
     def lead(self, progress: Progress = lambda line: None) -> ForumResult:
-        """After a refusal or an interruption, the draft has every turn that was finished."""
+        """Take the remaining turns, and write the thread file.
+
+        After a refusal or an interruption, the draft has every turn that was finished.
+        """
         draft, plan = self.draft, self.plan
         booked = (self.run.usage.get(name, 0) for name in Usage._fields)
         before = Usage(*(max(all - part, 0) for all, part in zip(plan.usage, booked, strict=True)))
@@ -72,7 +80,9 @@ class Conversation:
             self._save()
             why = stop.message if isinstance(stop, Refusal) else f"Cause: {type(stop).__name__}."
             with suppress(Refusal):  # the square may be what refused
-                talk.note(f"stopped {self.run.term}", f"This has stopped, and can go on. {why}")
+                talk.note(
+                    f"stopped {self.run.term}", f"This run has stopped, and can be resumed. {why}"
+                )
             raise
         with suppress(Refusal):  # the thread file stands without its notice
             talk.note("closed", f"Stances: {mix(thread.stances)}. File: {storable(str(file))}")
@@ -90,24 +100,28 @@ class Conversation:
             usage=talk.budget.spent,
         )
 
-    def _seat(self, changes: RunConfig) -> Cast:
+    def _choose_speakers(self, changes: RunConfig) -> Cast:
         plan = self.plan
-        means = changed(plan.means, changes, apart=self.draft.guests)
-        cast = choose(self.client, means.speakers, list(self.draft.members))
+        run_config = changed(plan.means, changes, apart=self.draft.guests)
+        cast = choose(self.client, run_config.speakers, list(self.draft.members))
         if plan.mock and not casting.all_mock(cast):
-            raise Refusal("bad_argument", "A mock run stays one.", "Start a new run.")
-        plan.means = recorded(bounded(self.client, means, AGENTS_CALLS * plan.turns), cast)
+            raise Refusal(
+                "bad_argument",
+                "A mock run cannot be resumed with real speakers.",
+                "Start a new run.",
+            )
+        plan.means = recorded(bounded(self.client, run_config, AGENTS_CALLS * plan.turns), cast)
         return cast
 
     def _take_turns(self, talk: Rounds, cast: Cast) -> None:
-        draft, plan, means = self.draft, self.plan, self.plan.means
+        draft, plan, run_config = self.draft, self.plan, self.plan.means
         speakers: dict[str, Speaker] = {}
-        talk.equip(speakers, means.max_calls, means.max_tokens, means.patience)
+        talk.equip(speakers, run_config.max_calls, run_config.max_tokens, run_config.patience)
         while len(draft.turns) < plan.turns:
             cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
             if cue.speaker not in speakers:
                 speaker = cast.speaker(cue.speaker)
-                speakers[cue.speaker] = StandIn(draft) if speaker.mock else speaker
+                speakers[cue.speaker] = MockSpeaker(draft) if speaker.mock else speaker
             request = self._request(cue)
             (said,) = talk.take(f"Turn {cue.n} of {plan.turns}", [request])
             answer = rounds.saved(said.id, said.answer, request.shape)
@@ -159,5 +173,5 @@ def _faults(turn: Turn) -> str:
 
 
 def mix(stances: dict[str, int]) -> str:
-    """`builds 5, disagrees 4, ...`"""
+    """Format the count of each stance, such as `builds 5, disagrees 4`."""
     return ", ".join(f"{stance} {count}" for stance, count in stances.items())

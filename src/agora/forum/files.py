@@ -1,4 +1,4 @@
-"""Reading and writing the files of a forum. A bad one is refused by name, with the cause."""
+"""Read and write the files of a forum. A bad one is refused by name, with the cause."""
 
 import json
 import tomllib
@@ -15,12 +15,12 @@ Shape = TypeVar("Shape", bound=BaseModel)
 HOUSE = Path(__file__).with_name("house")  # the personas, topics and samples that Agora ships
 
 
-def bad_file(file: Path, cause: str, step: str = "Mend it.") -> Refusal:
+def bad_file(file: Path, cause: str, step: str = "Correct the file, then try again.") -> Refusal:
     return Refusal("bad_file", f"Cannot use {file}: {one_line(cause, 600)}.", step)
 
 
 def read_toml(file: Path) -> dict[str, Any]:
-    """A file that is not there is an empty one."""
+    """Parse a TOML file. A missing file counts as empty."""
     try:
         return tomllib.loads(_text(file)) if file.exists() else {}
     except (ValueError, RecursionError) as fault:
@@ -35,11 +35,16 @@ def read_json(file: Path) -> object:
 
 
 def _no_number(word: str) -> NoReturn:
-    raise ValueError(f"{word} is no number")  # a site that passed it on would serve broken JSON
+    raise ValueError(
+        f"{word} is not a JSON number"
+    )  # a site that passed it on would serve broken JSON
 
 
 def shaped(file: Path, data: object, shape: type[Shape], within: str = "") -> Shape:
-    """`within` says which part of the file the data is."""
+    """Validate a file's data against a model, or refuse with the faults.
+
+    `within` says which part of the file the data is.
+    """
     try:
         return shape.model_validate(data)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""The speaker of a mock run: stock sentences, fitted to the cast by the seed. No model speaks."""
+"""Fill a mock run's turns with stock sentences, fitted to the cast by the seed. No model speaks."""
 
 import tomllib
 from random import Random
@@ -13,8 +13,8 @@ from agora.speakers.speaker import ONE_CALL, Reply, Schema
 LINES = tomllib.loads((HOUSE / "mock.toml").read_text(encoding="utf-8"))
 
 
-class StandIn(Mock):
-    """It reads the draft in place of the prompt."""
+class MockSpeaker(Mock):
+    """The speaker of a mock run. It reads the draft instead of the prompt."""
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
@@ -22,21 +22,21 @@ class StandIn(Mock):
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         draft, plan = self.draft, self.draft.draft
         cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
-        luck = Random(f"{plan.seed} {cue.n} mock")
-        stance, others = luck.choice(cue.stances), prompts.answerable(draft, cue)
-        parent = luck.choice([*others[-3:], others[-1]]) if others else None
+        rng = Random(f"{plan.seed} {cue.n} mock")
+        stance, others = rng.choice(cue.stances), prompts.answerable(draft, cue)
+        parent = rng.choice([*others[-3:], others[-1]]) if others else None
         to = draft.members[parent.speaker if parent else role]
         free = [m for m in draft.cast if m.role != "moderator" and m.id not in (role, to.id)]
         values = {
             "to": to.name,
-            "next": luck.choice(free or [to]).name,
-            "mine": luck.choice(self._interests(role)),
-            "theirs": luck.choice(self._interests(to.id)),
-            "tag": _spoken(luck.choice(draft.tags or ["this subject"])),
+            "next": rng.choice(free or [to]).name,
+            "mine": rng.choice(self._interests(role)),
+            "theirs": rng.choice(self._interests(to.id)),
+            "tag": _spoken(rng.choice(draft.tags or ["this subject"])),
         }
         if stance == "summarises":
             lines = [LINES["summary"], LINES["close" if cue.n == plan.turns else "go_on"]]
-            values |= self._stretch()
+            values |= self._since_summary()
         else:
             taken = draft.stances[stance]
             lines = [
@@ -48,12 +48,12 @@ class StandIn(Mock):
             reply_to=parent.n if parent else None,
             stance=stance,
             text=Template(" ".join([LABEL, *lines])).substitute(values),
-            upvote=luck.choice([prompts.NO_UPVOTE, *liked]),
+            upvote=rng.choice([prompts.NO_UPVOTE, *liked]),
         )
         return Reply(speech.model_dump_json(), ONE_CALL, self.label)
 
     def _line(self, kind: str, index: int) -> str:
-        """None comes twice before all have come once."""
+        """Pick a stock sentence of this kind. None repeats before all have been used."""
         lines = Random(f"{self.draft.draft.seed} {kind}").sample(LINES[kind], len(LINES[kind]))
         return str(lines[index % len(lines)])
 
@@ -61,8 +61,8 @@ class StandIn(Mock):
         persona = self.draft.draft.personas.get(id)
         return list(map(_spoken, (persona and persona.interests) or ["everyday practice"]))
 
-    def _stretch(self) -> dict[str, str]:
-        """What happened since the last summary."""
+    def _since_summary(self) -> dict[str, str]:
+        """Return the template values that describe the turns since the last summary."""
         turns, members = self.draft.turns, self.draft.members
         since = max((turn.n for turn in turns if turn.stance == "summarises"), default=0)
         *some, last = dict.fromkeys(members[turn.speaker].name for turn in turns[since:])

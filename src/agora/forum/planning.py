@@ -1,4 +1,4 @@
-"""Before the first turn: the topic, the cast, and what each of them remembers."""
+"""Plan a run before its first turn: the topic, the cast, and what each persona remembers."""
 
 import secrets
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from zlib import crc32
 
 from agora.client.base import Client
 from agora.forum import casting, reputation
-from agora.forum.drafts import TURNS, Draft, ForumPlan, require_sound
+from agora.forum.drafts import TURNS, Draft, ForumPlan, require_valid
 from agora.forum.folder import Folder
 from agora.forum.personas import Topic
 from agora.forum.thread_file import Member, Thread, timestamp
@@ -25,7 +25,7 @@ _MONDAY = 4 * 86400  # the first, in Unix time
 
 
 def weekly(folder: Folder, now: float) -> Topic:
-    """The topics take turns, a week each, from Monday 00:00 UTC."""
+    """Return this week's topic. The topics rotate each Monday at 00:00 UTC."""
     if not (topics := list(folder.topics.values())):
         advice = "Add one to topics.toml, or give --question TEXT."
         raise Refusal("no_topics", "This forum has no topics.", advice)
@@ -40,7 +40,7 @@ def topic_named(folder: Folder, id: str) -> Topic:
 
 
 def topic_from(folder: Folder, question: str) -> Topic:
-    """Its tags are the personas' pet subjects that it mentions."""
+    """Build a topic from a question. Its tags are the personas' interests that it mentions."""
     limits.check_text([question])
     if not (question := question.strip()):
         raise Refusal("empty_text", "The question is empty.", "Say what is to be discussed.")
@@ -61,20 +61,20 @@ def plan(
     topic: Topic,
     turns: int,
     seed: int | None,
-    means: RunConfig,
+    run_config: RunConfig,
     guests: Sequence[Member] = (),
 ) -> Draft:
-    """A draft with no turns. That of a mock run depends on no clock and on no earlier thread."""
+    """Build a draft with no turns. A mock run's depends on no clock and on no earlier thread."""
     if not (least := max(TURNS[0], len(guests) + 2)) <= turns <= TURNS[-1]:
         fact = f"This run takes from {least} to {TURNS[-1]} turns, and {turns} were asked for."
         raise Refusal("bad_argument", fact, "Change --turns.")
     if seed is None:
-        seed = 0 if casting.all_mock(choose(client, means.speakers)) else secrets.randbits(32)
+        seed = 0 if casting.all_mock(choose(client, run_config.speakers)) else secrets.randbits(32)
     hosts = [p for p in folder.personas.values() if p.id not in {guest.id for guest in guests}]
-    voiced = {parsed(spec).role for spec in means.speakers}
+    voiced = {parsed(spec).role for spec in run_config.speakers}
     personas = casting.cast(hosts, topic, seed, HOSTS if guests else CAST, voiced)
     cast = [*guests, *(persona.member for persona in personas)]
-    chosen = choose(client, means.speakers, [member.id for member in cast])
+    chosen = choose(client, run_config.speakers, [member.id for member in cast])
     mock = casting.all_mock(chosen)
     earlier = [] if mock else folder.threads()
     now = timestamp(0 if mock else client.clock())
@@ -96,10 +96,10 @@ def plan(
             mock=mock,
             personas={persona.id: persona for persona in personas},
             memories={persona.id: _memories(earlier, persona.id, topic) for persona in personas},
-            means=recorded(means, chosen),
+            means=recorded(run_config, chosen),
         ),
     )
-    require_sound(draft, "The topic or the cast", "Reword it.")
+    require_valid(draft, "The topic or the cast", "Reword it.")
     return draft
 
 

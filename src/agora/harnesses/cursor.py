@@ -1,4 +1,4 @@
-"""Cursor, as its documentation describes it. It has not been run."""
+"""Support Cursor, as its documentation describes it. This has not been run against Cursor."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -75,7 +75,7 @@ class Cursor(Harness):
     def rewrite(self, event: str, arguments: Json) -> Json:
         return {"updated_input": arguments}
 
-    def go_on(self, reason: str) -> Json:
+    def reprompt(self, reason: str) -> Json:
         return {"followup_message": reason}
 
 

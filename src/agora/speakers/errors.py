@@ -1,4 +1,4 @@
-"""Telling the cause of an error, which every provider and harness words in its own way."""
+"""Work out the cause of an error, which every provider and harness words in its own way."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from agora.speakers.speaker import Cause
 
 # The first that fits. Gemini also says "quota" of a limit per minute, so that word is no sign.
-_SIGNS: dict[Cause, tuple[tuple[int, ...], str]] = {
+_CAUSE_PATTERNS: dict[Cause, tuple[tuple[int, ...], str]] = {
     "quota": (
         (402,),
         r"insufficient.(quota|credits|balance)|credit balance|(spending|usage) limit|PerDay",
@@ -40,19 +40,22 @@ _SHORTEST_KEY = 4  # anything shorter is a placeholder, and would blot out ordin
 
 def cause(said: str, status: int = 0) -> Cause:
     if status < 500:
-        for name, (statuses, words) in _SIGNS.items():
+        for name, (statuses, words) in _CAUSE_PATTERNS.items():
             if status in statuses or re.search(words, said, re.IGNORECASE):
                 return name
     return "crashed"
 
 
 def limit_notice(said: str) -> str:
-    """The line, among a program's last few, that tells of a usage or rate limit. Else empty."""
+    """Return the line among a program's last few that reports a usage or rate limit, or ""."""
     lines = [line.strip()[:600] for line in said.splitlines() if line.strip()]
     return next(filter(_NOTICE.match, lines[-5:]), "")
 
 
 def without(keys: Iterable[str], said: str) -> str:
-    """Some errors repeat the key. One from a harness's own settings is known only by its looks."""
+    """Redact keys from an error, since some errors repeat the key.
+
+    A key from a harness's own settings is not known here, so it is matched by its pattern.
+    """
     known = [re.escape(k) for k in sorted(keys, key=len, reverse=True) if len(k) >= _SHORTEST_KEY]
     return re.sub("|".join([*known, _KEYLIKE]), "[key]", said)

@@ -1,4 +1,4 @@
-"""Addresses: those that are not https, and those that only stand for one."""
+"""Detect addresses that are not https, and placeholder addresses."""
 
 import re
 from urllib.parse import urlsplit
@@ -14,7 +14,7 @@ _OTHER = re.compile(
     r"|\]\(\s{0,5}//\S{1,60}",
     re.IGNORECASE,
 )
-_STANDS_IN = re.compile(
+_PLACEHOLDER_HOST = re.compile(
     r"(?:^|\.)(?:example\.(?:com|org|net|edu)|example|test|invalid|localhost"
     r"|(?:placeholder|your-?(?:domain|site|website)|some-?(?:site|url)|url)\.(?:com|org|net))$"
     r"|^(?:127\.[\d.]{5,11}|0\.0\.0\.0|::1)$"
@@ -28,7 +28,10 @@ def not_https(wording: Wording) -> str | None:
 
 
 def host(address: str) -> str | None:
-    """The host of a whole https address. With a user in it, a reader would mistake its host."""
+    """Return the host of a complete https address, or None.
+
+    An address with a user name in it gives None, since a reader would mistake its host.
+    """
     try:
         parts = urlsplit(address)
     except ValueError:
@@ -39,4 +42,4 @@ def host(address: str) -> str | None:
 
 def is_placeholder(address: str) -> bool:
     name = host(re.sub(r"(?i)^http:", "https:", address)) or ""
-    return bool(_STANDS_IN.search(name.rstrip(".,;:!?")))
+    return bool(_PLACEHOLDER_HOST.search(name.rstrip(".,;:!?")))

@@ -1,4 +1,4 @@
-"""The calls that the forum makes to GitHub, with its paging and its rate limits."""
+"""Call GitHub's API for the forum, handling paging and rate limits."""
 
 import re
 import time
@@ -16,7 +16,7 @@ from agora.refusal import Refusal
 from agora.text import one_line, quoted
 
 API = "https://api.github.com"
-PATIENCE = 180  # seconds that one run spends waiting for rate limits
+MAX_RATE_LIMIT_WAIT = 180  # seconds that one run spends waiting for rate limits
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { body lastEditedAt } }
@@ -70,14 +70,14 @@ class GitHub:
         repository: str,
         env: Mapping[str, str],
         *,
-        patience: float = PATIENCE,
+        max_wait: float = MAX_RATE_LIMIT_WAIT,
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.repository = checked_repository(repository)
         self._api = _checked_api(env.get("GITHUB_API_URL") or API)
         self._issues = f"{self._api}/repos/{repository}/issues"
-        self._patience, self._clock, self._sleep = patience, clock, sleep
+        self._wait_left, self._clock, self._sleep = max_wait, clock, sleep
         if not re.fullmatch(r"[!-~]+", token := env["GITHUB_TOKEN"].strip()):
             raise Refusal("bad_token", "GITHUB_TOKEN is not a token.", "Set it again.")
         self._http = httpx2.Client(
@@ -96,7 +96,7 @@ class GitHub:
         self._http.close()
 
     def issues(self, **filters: str) -> list[Issue]:
-        """Oldest first. GitHub lists pull requests among them."""
+        """List the issues, oldest first, without the pull requests that GitHub lists among them."""
         found = self._all(self._issues, Issue, sort="created", direction="asc", **filters)
         return [issue for issue in found if issue.pull_request is None]
 
@@ -107,14 +107,17 @@ class GitHub:
         return self._all(f"{self._issues}/{number}/events", Event)
 
     def last_edit(self, number: int) -> Edit:
-        """The body and when it was last edited, which only the GraphQL API tells."""
+        """Fetch an issue's body and the time of its last edit, which only GraphQL gives."""
         owner, name = self.repository.split("/")
         query = {"query": _LAST_EDIT, "variables": {"owner": owner, "name": name, "number": number}}
         url = f"{self._api.removesuffix('/v3')}/graphql"  # Enterprise Server's REST is /api/v3
         return _read(self._send("POST", url, query), Edit)
 
     def is_maintainer(self, login: str) -> bool:
-        """GitHub reports the role maintain as write, and triage as read."""
+        """Return whether a user has write or admin access to the repository.
+
+        GitHub reports the role maintain as write, and triage as read.
+        """
         url = f"{self._api}/repos/{self.repository}/collaborators/{quote(login, '')}/permission"
         try:
             return _read(self._send("GET", url), _Access).permission in ("admin", "write")
@@ -134,7 +137,10 @@ class GitHub:
         self._send("PATCH", f"{self._issues}/{number}", done)
 
     def _all(self, url: str, shape: type[Shape], **filters: str) -> list[Shape]:
-        """Every page is read before anything is done, since closing an issue shifts the rest."""
+        """Fetch every page of a list.
+
+        All are read before anything is done, since closing an issue shifts the rest.
+        """
         found: list[Shape] = []
         seen = set()
         page: str | None = str(httpx2.URL(url, params={"per_page": "100", **filters}))
@@ -146,7 +152,11 @@ class GitHub:
         return found
 
     def _send(self, method: str, url: str, body: object = None) -> httpx2.Response:
-        """Only a request that was turned away is sent again: a lost answer may hide a comment."""
+        """Send a request, waiting out rate limits.
+
+        Only a rate-limited request is sent again: one whose answer was lost may have posted a
+        comment.
+        """
         tries = 0
         while True:
             try:
@@ -156,17 +166,17 @@ class GitHub:
                 raise Refusal("github_failed", fact, "Try again later.") from None
             if (wait := self._rate_limit(response, tries)) is None:
                 break
-            if wait > self._patience:
+            if wait > self._wait_left:
                 fact = f"GitHub's rate limit holds for another {spoken(wait)}."
                 raise Refusal("rate_limited", fact, "Try again then.", retry_after=wait)
-            self._patience -= wait
+            self._wait_left -= wait
             self._sleep(wait)
             tries += 1
         if response.is_success:
             return response
         status = response.status_code
         if status == 403 and _TAKES_NO_COMMENTS.search(said := _message(response)):
-            fact = f"GitHub took no answer at {response.url.path}: {said}."
+            fact = f"GitHub rejected the comment at {response.url.path}: {said}."
             raise Refusal("issue_locked", fact, "Unlock the issue.")
         raise Refusal(
             "not_on_github" if status in (404, 410) else "github_failed",
@@ -177,7 +187,7 @@ class GitHub:
         )
 
     def _rate_limit(self, response: httpx2.Response, tries: int) -> float | None:
-        """The seconds to wait, if a rate limit turned the request away."""
+        """Return the seconds to wait if a rate limit rejected the request, else None."""
         headers = response.headers
         in_graphql = response.url.path.endswith("/graphql") and _GRAPHQL_LIMIT.search(response.text)
         if response.status_code not in (403, 429) and not in_graphql:
@@ -191,7 +201,10 @@ class GitHub:
         return 60 * 2.0**tries if limited else None
 
     def _stay_on_host(self, request: httpx2.Request) -> None:
-        """A Link header and a redirect name the next address, and the token would go with it."""
+        """Refuse a request to any host but the API's.
+
+        A Link header and a redirect name the next address, and the token would go with it.
+        """
         api = httpx2.URL(self._api)
         if (request.url.scheme, request.url.netloc) != (api.scheme, api.netloc):
             fact = f"{self._api} pointed to another host, {quoted(request.url.netloc.decode())}."
@@ -199,7 +212,10 @@ class GitHub:
 
 
 def checked_repository(name: str) -> str:
-    """It becomes part of a path, and may come from a site's index."""
+    """Return the name if it has the form `owner/name`, and refuse otherwise.
+
+    It becomes part of a path, and may come from a site's index.
+    """
     if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", name, re.ASCII):
         fact = f"{quoted(name)} does not name a repository on GitHub."
         raise Refusal("no_repository", fact, 'Put repository = "owner/name" in forum.toml.')

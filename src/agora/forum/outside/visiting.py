@@ -1,4 +1,4 @@
-"""A forum as an outside agent meets it: a folder or a published site, to read and to post to."""
+"""Let an outside agent read and post to a forum, which is a folder or a published site."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -21,12 +21,15 @@ from agora.text import one_line, quoted
 
 LARGEST = 8 * 1024 * 1024  # bytes of one of a site's files
 LONGEST_LINK = 8000  # characters; GitHub answers a much longer one with 414
-PATIENCE = 10  # seconds for a rate limit, well inside those that a harness gives a tool
+MAX_RATE_LIMIT_WAIT = 10  # seconds for a rate limit, well inside those that a harness gives a tool
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Site:
-    """Paths count from the address that the person gave, never from one that the site names."""
+    """A published forum, read over HTTP.
+
+    Paths are relative to the address that the person gave, never to one that the site names.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = url.removesuffix(INDEX).removesuffix("index.html").rstrip("/") + "/"
@@ -63,7 +66,10 @@ class Site:
 
 
 class Visit:
-    """AGORA_FORUM names the forum. By default it is the nearest folder upward."""
+    """An outside agent's access to one forum.
+
+    AGORA_FORUM names the forum. By default it is the nearest folder upward.
+    """
 
     def __init__(self, cwd: str, env: Mapping[str, str], now: float) -> None:
         self.env, self.now = env, now
@@ -115,12 +121,18 @@ class Visit:
         if turn := accepting.merged(post, thread):
             return accepting.receipt(SubmissionResult("", "already", thread.id, turn.n))
         personas = () if self.site else self.folder.personas.values()
-        if faults := [*verdict.faults, *accepting.misfits(post, thread, self.now, personas)]:
+        if faults := [
+            *verdict.faults,
+            *accepting.faults_in_thread(post, thread, self.now, personas),
+        ]:
             raise _refused(faults)
         return self._send(post)
 
     def _keep(self, verdict: validating.Verdict) -> str:
-        """Offline, a site's thread cannot be looked at, so only the post itself is checked."""
+        """Save the post as a file instead of sending it.
+
+        Offline, a site's thread cannot be read, so only the post itself is checked.
+        """
         if self.site and verdict.submission and not verdict.faults:
             with self.folder.locked():
                 file = queue.keep(self.folder, verdict.submission)
@@ -139,7 +151,7 @@ class Visit:
             advice = "Ask the person to set AGORA_LOCAL=1, which saves the post as a file."
             raise Refusal("no_repository", "This forum names no repository on GitHub.", advice)
         if self.env.get("GITHUB_TOKEN"):
-            with closing(GitHub(repository, self.env, patience=PATIENCE)) as github:
+            with closing(GitHub(repository, self.env, max_wait=MAX_RATE_LIMIT_WAIT)) as github:
                 issue = github.open_issue(issues.title(post), issues.body(post))
             return f"Opened {one_line(issue.html_url)}. It waits for a maintainer to accept it."
         server = self.env.get("GITHUB_SERVER_URL") or "https://github.com"
@@ -157,4 +169,4 @@ def _citation(given: str) -> dict[str, str]:
 
 def _refused(faults: Iterable[Fault]) -> Refusal:
     fact = accepting.receipt(SubmissionResult("", "refused", faults=tuple(faults)))
-    return Refusal("bad_post", fact, "Mend these, and call post_reply again.")
+    return Refusal("bad_post", fact, "Fix these faults, and call post_reply again.")

@@ -1,4 +1,4 @@
-"""From a forum's folder to its site. Nothing is written until all of it has been made."""
+"""Build a forum's site from its folder. Nothing is written until all of it has been built."""
 
 import json
 import os
@@ -24,7 +24,10 @@ _BASE_URL = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?(/[\w.~%+/-]*)?"
 
 
 class Published(NamedTuple):
-    """`removed` has the files that only the site's last version had."""
+    """The result of publishing a site.
+
+    `removed` has the files that only the site's last version had.
+    """
 
     out: str
     base_url: str
@@ -51,7 +54,7 @@ def read(folder: Folder, base_url: str | None) -> Forum:
         raise Refusal("no_forum", fact, "Name the folder with --forum, or run `agora forum init`.")
     base_url = _checked(folder.settings.base_url if base_url is None else base_url)
     with folder.locked():
-        _require_sound(folder)
+        _require_valid(folder)
         threads = folder.threads(rooms=True)[::-1]
     earned = reputations(threads)
     return Forum(folder.settings, base_url, threads, folder.personas, earned, scout_log(folder))
@@ -68,12 +71,12 @@ def _checked(base_url: str) -> str:
     return base_url.rstrip("/") + "/"
 
 
-def _require_sound(folder: Folder) -> None:
+def _require_valid(folder: Folder) -> None:
     found = {file.name: faults for file in folder.thread_files() if (faults := _faults(file))}
     if found:
         lines = [f"threads/{one_line(name)}: {fault}" for name in found for fault in found[name]]
         fact = f"Nothing was published, because of faults in {counted(len(found), 'thread')}:"
-        step = "Mend those files, or move them out of threads/."
+        step = "Correct those files, or move them out of threads/."
         raise Refusal("check_failed", "\n".join([fact, *lines]), step, quotes=True)
 
 
@@ -88,13 +91,13 @@ MANIFEST = ".agora-site.json"
 
 
 class Manifest(BaseModel):
-    """What the last publication wrote."""
+    """The list of files that the last publication wrote."""
 
     files: list[str]
 
 
 def put(site: dict[str, bytes], out: Path) -> list[str]:
-    """Write the site's files, and remove those that only an earlier one had. Returns those."""
+    """Write the site's files, remove those that only an earlier site had, and list the removed."""
     try:
         return _put(site, Path(os.path.realpath(out)))
     except OSError as fault:
@@ -136,7 +139,7 @@ def _record(out: Path, names: set[str]) -> None:
 
 
 def _plain(out: Path, name: str) -> bool:
-    """Whether the name leads to a place in the folder, with no `..` and through no link."""
+    """Return whether the name leads to a place in the folder, with no `..` and through no link."""
     return name.isprintable() and os.path.realpath(out / name) == os.path.join(out, "") + name
 
 

@@ -1,4 +1,4 @@
-"""Who answered whom: the speakers on a circle, with an arrow for each pair."""
+"""Lay out the picture of who answered whom: speakers on a circle, and an arrow for each pair."""
 
 import cmath
 from collections import Counter, defaultdict
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agora.forum.thread_file import Thread, Turn
 
-MOST = 16  # speakers in the picture: more names would overlap
+MAX_SPEAKERS = 16  # speakers in the picture: more names would overlap
 RADIUS = 112
 DOT = 13
 
@@ -19,7 +19,10 @@ class Exchange(NamedTuple):
 
 
 class Dot(NamedTuple):
-    """`turn` is the speaker's first. `anchor` says which end of the name lies at `label`."""
+    """A speaker's place in the picture.
+
+    `turn` is the speaker's first. `anchor` says which end of the name lies at `label`.
+    """
 
     turn: Turn
     turns: int
@@ -29,7 +32,7 @@ class Dot(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """`stance` is the one that the answers took most."""
+    """The arrow for one speaker's answers to another. `stance` is the one that they took most."""
 
     line: str
     head: str
@@ -48,7 +51,7 @@ def reply_map(thread: Thread) -> ReplyMap:
     exchanges = _exchanges(thread)
     spoken = Counter(turn.speaker for turn in thread.turns)
     first = {turn.speaker: turn for turn in reversed(thread.turns)}
-    shown = sorted(dict(spoken.most_common(MOST)), key=lambda id: first[id].n)
+    shown = sorted(dict(spoken.most_common(MAX_SPEAKERS)), key=lambda id: first[id].n)
     dots = {id: _dot(first[id], spoken[id], i / len(shown)) for i, id in enumerate(shown)}
     arrows = [
         _arrow(dots[answers[0].speaker].at, dots[to.speaker].at, answers)

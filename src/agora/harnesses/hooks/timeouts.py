@@ -1,4 +1,4 @@
-"""Time limits, so that no hook stalls its harness."""
+"""Limit the time of hooks, so that none stalls its harness."""
 
 import os
 import time
@@ -10,7 +10,10 @@ TIMEOUT = 5.0  # seconds for a hook's own work
 
 
 class Watchdog:
-    """Ends the process quietly. It is a thread because no signal interrupts SQLite's waiting."""
+    """A timer that ends the process quietly when a hook takes too long.
+
+    It is a thread because no signal interrupts SQLite's waiting.
+    """
 
     def __init__(self, log: Callable[[str], None]) -> None:
         self.log = log
@@ -18,7 +21,7 @@ class Watchdog:
         self._folder = ""  # holds the temporary files of the extra work that is under way
         start_new_thread(self._watch, ())
 
-    def dismiss(self) -> None:
+    def cancel(self) -> None:
         self.end = float("inf")
 
     @contextmanager
@@ -85,7 +88,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
     interrupted = over = False
 
-    def ring(number: int, _: object) -> None:
+    def on_signal(number: int, _: object) -> None:
         nonlocal interrupted
         if over:
             return
@@ -98,8 +101,8 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
             raise _TimeUp if number == signal.SIGALRM else KeyboardInterrupt
 
     endings = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
-    heeded = [number for number in endings if signal.getsignal(number) != signal.SIG_IGN]
-    usual = {number: signal.signal(number, ring) for number in (*heeded, signal.SIGALRM)}
+    handled = [number for number in endings if signal.getsignal(number) != signal.SIG_IGN]
+    usual = {number: signal.signal(number, on_signal) for number in (*handled, signal.SIGALRM)}
     try:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         yield
@@ -113,4 +116,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
 
 
 class _TimeUp(BaseException):
-    """Not an Exception, so that nothing on its way takes it for a fault of its own."""
+    """Raised when extra work runs out of time.
+
+    It is not an Exception, so that no handler on its way takes it for a fault of its own.
+    """

@@ -1,4 +1,4 @@
-"""A model behind an HTTP API. The two dialects differ in the request and the reply alone."""
+"""Call a model behind an HTTP API. The two dialects differ only in the request and the reply."""
 
 import json
 import math
@@ -14,12 +14,15 @@ from agora.speakers.backends.providers import Endpoint
 from agora.speakers.speaker import Failure, Reply, Schema, Usage, introduction, with_schema
 from agora.text import listed, one_line, storable
 
-LISTING = 10.0  # seconds for the list of models
+LIST_TIMEOUT = 10.0  # seconds for the list of models
 _ABOUT_SCHEMA = re.compile("schema|json|response_format|output_config|grammar", re.IGNORECASE)
 
 
-class Heard(NamedTuple):
-    """`unfinished` is the endpoint's reason, if it did not let the model finish."""
+class Completion(NamedTuple):
+    """The text and the usage of one response.
+
+    `unfinished` is the endpoint's reason, if it did not let the model finish.
+    """
 
     text: str
     usage: Usage
@@ -41,10 +44,13 @@ class Model(ABC):
 
     @abstractmethod
     def request(self, system: str, prompt: str, schema: Schema | None, timeout: float) -> Any:
-        """The SDK's raw response: compatible servers stray too far from its types."""
+        """Send one request, and return the SDK's raw response.
+
+        Compatible servers stray too far from the SDK's types.
+        """
 
     @abstractmethod
-    def read(self, body: Any) -> Heard: ...
+    def read(self, body: Any) -> Completion: ...
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         prompt = storable(with_schema(prompt, schema))
@@ -55,20 +61,20 @@ class Model(ABC):
         except self.sdk.APITimeoutError:
             raise Failure("timeout", f"It was silent for {timeout:.3g} s.") from None
         except self.sdk.APIConnectionError as error:
-            why = self._safe(str(error.__cause__))
+            why = self._redacted(str(error.__cause__))
             detail = f"Cannot reach {self.endpoint.url}: {why}"
             raise Failure("crashed", detail, retry_after=0) from None
         except self.sdk.APIStatusError as error:
             raise self._refused(error.response) from None
         try:
-            heard = self.read(body := response.json())
+            completion = self.read(body := response.json())
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._refused(response) from None
-        if heard.unfinished:
-            detail = f"The endpoint ended the reply early ({heard.unfinished})."
-            raise Failure("cut_off", detail, heard.usage)
+        if completion.unfinished:
+            detail = f"The endpoint ended the reply early ({completion.unfinished})."
+            raise Failure("cut_off", detail, completion.usage)
         model = one_line(str(body.get("model") or self.name), 100)
-        return Reply(heard.text, heard.usage, f"{self.endpoint.provider}:{model}")
+        return Reply(completion.text, completion.usage, f"{self.endpoint.provider}:{model}")
 
     def adapt(self, said: str) -> bool:
         """Leave out of later requests what the endpoint complains of. False if that is nothing."""
@@ -80,7 +86,7 @@ class Model(ABC):
     def _refused(self, response: Any) -> Failure:
         status, said = _error(response)
         cause = errors.cause(response.text, status)
-        detail = f"HTTP {status}: {one_line(self._safe(said), 300)}"
+        detail = f"HTTP {status}: {one_line(self._redacted(said), 300)}"
         if cause == "unknown_model":
             detail += f" {self._listing()}"
         adapted = cause == "crashed" and status in (400, 422, 500) and self.adapt(response.text)
@@ -94,20 +100,23 @@ class Model(ABC):
         from difflib import get_close_matches
 
         try:
-            names = [str(model.id) for model in self.client.models.list(timeout=LISTING).data]
+            names = [str(model.id) for model in self.client.models.list(timeout=LIST_TIMEOUT).data]
         except (self.sdk.APIError, ValueError, TypeError, AttributeError):
             names = []
         if not names:
             return f"{self.endpoint.url} lists no models: is that the API's address?"
         nearest = get_close_matches(self.name, names, n=len(names), cutoff=0)
-        return self._safe(f"The endpoint lists: {listed(nearest, 12)}.")
+        return self._redacted(f"The endpoint lists: {listed(nearest, 12)}.")
 
-    def _safe(self, said: str) -> str:
+    def _redacted(self, said: str) -> str:
         return errors.without([self.endpoint.key], said)
 
 
 def _error(response: Any) -> tuple[int, str]:
-    """Gemini wraps its error in a list, and OpenRouter may send one under HTTP 200."""
+    """Extract the status and the message from an error response.
+
+    Gemini wraps its error in a list, and OpenRouter may send one under HTTP 200.
+    """
     status, said = response.status_code, response.text
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         body = json.loads(said)
@@ -118,7 +127,7 @@ def _error(response: Any) -> tuple[int, str]:
 
 
 def _seconds(retry_after: str) -> float:
-    """The header holds seconds or a date."""
+    """Parse a Retry-After header, which holds seconds or a date, into seconds."""
     with suppress(ValueError):
         return max(0.0, seconds) if math.isfinite(seconds := float(retry_after)) else 0
     with suppress(ValueError):

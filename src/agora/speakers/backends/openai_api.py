@@ -1,10 +1,10 @@
-"""OpenAI's chat completions, which most other providers and local servers offer too."""
+"""Call a model through OpenAI's chat completions, as most providers and local servers allow."""
 
 from typing import Any
 
 import openai
 
-from agora.speakers.backends.models import Heard, Model
+from agora.speakers.backends.models import Completion, Model
 from agora.speakers.backends.providers import Endpoint
 from agora.speakers.speaker import Schema, Usage, resolved
 
@@ -39,7 +39,7 @@ class OpenAIModel(Model):
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         return self.create(model=self.name, messages=messages, timeout=timeout, **options)
 
-    def read(self, body: Any) -> Heard:
+    def read(self, body: Any) -> Completion:
         choice, usage = body["choices"][0], body.get("usage") or {}
         text, reason = choice["message"].get("content") or "", choice.get("finish_reason")
         if not isinstance(text, str):
@@ -49,7 +49,7 @@ class OpenAIModel(Model):
         )
         unfinished = reason if reason in ("length", "content_filter", "error") else ""
         # Some providers count reasoning in the total alone.
-        return Heard(text, Usage(1, sent, max(got, total - sent)), unfinished)
+        return Completion(text, Usage(1, sent, max(got, total - sent)), unfinished)
 
     def adapt(self, said: str) -> bool:
         if self.limit_field == "max_tokens" and "'max_completion_tokens' instead" in said:
@@ -58,7 +58,10 @@ class OpenAIModel(Model):
         return super().adapt(said)
 
     def _only_its_own_key(self, request: Any) -> None:
-        """The SDK fills headers from OPENAI_* variables, which are not for another provider."""
+        """Strip a request down to the plain headers and this endpoint's key.
+
+        The SDK fills headers from OPENAI_* variables, which are not for another provider.
+        """
         for header in set(request.headers) - _PLAIN_HEADERS:
             del request.headers[header]
         if self.endpoint.key:
@@ -66,7 +69,10 @@ class OpenAIModel(Model):
 
 
 def _strict(part: Schema, schema: Schema) -> Schema:
-    """Strict mode wants every field required, no others, no defaults, and a `$ref` alone."""
+    """Convert a schema to OpenAI's strict mode.
+
+    That wants every field required, no others, no defaults, and a `$ref` alone.
+    """
     part = dict(resolved(part, schema) if len(part) > 1 else part)
     part.pop("default", None)
     if part.get("maxLength", 0) > _LONGEST_TEXT:
