@@ -161,7 +161,7 @@ def test_a_failing_switch_to_wal_falls_back_to_a_safe_journal(machine, monkeypat
 
 
 def test_another_programs_lock_is_waited_for_only_so_long(machine, square, monkeypatch):
-    monkeypatch.setattr(database, "PATIENCE", 0.05)
+    monkeypatch.setattr(database, "BUSY_TIMEOUT", 0.05)
     ada = machine.client("ada")
 
     with closing(sqlite3.connect(square / "record.db", isolation_level=None)) as other:

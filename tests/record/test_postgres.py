@@ -123,7 +123,7 @@ def test_a_retraction_leaves_the_text_in_no_table_file(machine, postgres, url, a
         return sum(b"swordfish" in file.read_bytes() for file in files)
 
     secret = ada.post("design", "The key is swordfish.")
-    monkeypatch.setattr(engine, "PATIENCE", 0.1)
+    monkeypatch.setattr(engine, "SCRUB_TIMEOUT", 0.1)
     with postgres.connect() as reader:
         reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         ada.retract(secret.id)

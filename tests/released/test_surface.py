@@ -8,6 +8,7 @@ import pytest
 from agora import Agora, Message
 from agora.cli import catalog
 from agora.cli.parser import Arg, Command, flag
+from agora.client.arguments import signature
 from agora.client.base import method
 from agora.hub import schemas
 from agora.square.call import writes
@@ -148,10 +149,12 @@ def test_a_changed_default_of_a_command_is_named(old, new):
     assert broken.startswith("changed default: command post: --limit defaults to")
 
 
-def test_an_operations_changed_default_is_named_for_each_way_in(monkeypatch):
+def test_an_operations_changed_default_is_named_for_each_way_in(monkeypatch, request):
     def today():
+        signature.cache_clear()
         return [*surface.tools(), *surface.routes(), *surface.python()]
 
+    request.addfinalizer(signature.cache_clear)
     old = today()
     monkeypatch.setitem(surface.operations()["read"].__kwdefaults__, "limit", 20)
 

@@ -1,4 +1,4 @@
-"""What goes into a harness's headless turn, and what comes out of it.
+"""What goes into a harness's headless run, and what comes out of it.
 
 Every hook loads this module, so its classes are plain ones: a named tuple is slow to make.
 """
@@ -14,9 +14,9 @@ MCP_TIMEOUT = 60  # seconds for that server to start on a busy machine
 
 
 class Access:
-    """What a turn may do beyond reading its folder.
+    """What a run may do beyond reading its folder.
 
-    `square` is a worker's square, by its folder. With `may_write` the turn edits its own folder,
+    `square` is a worker's square, by its folder. With `may_write` the run edits its own folder,
     runs commands, and reaches that square as the seat that its environment names.
     """
 
@@ -30,7 +30,7 @@ READ_ONLY = Access()
 
 
 class Start:
-    """The arguments and the input of a turn, and the variables to add for it."""
+    """The arguments and the input of a run, and the variables to add for it."""
 
     def __init__(self, arguments: list[str], stdin: str, env: Mapping[str, str] = {}) -> None:
         self.arguments = arguments
@@ -48,7 +48,7 @@ class Output:
 class Result:
     """What a harness answered, or its error.
 
-    The tokens are this turn's, and 0 if it tells none. `session` is for the next `launch`.
+    The tokens are this run's, and 0 if it tells none. `session` is for the next `launch`.
     """
 
     def __init__(

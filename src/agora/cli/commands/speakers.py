@@ -38,7 +38,7 @@ def run_config_from(shell: Shell) -> "RunConfig":
     from agora.speakers.run_config import RunConfig
 
     if shell.args.patience == 0:
-        raise usage("--patience needs some time.", shell.name)
+        raise usage("--patience must be more than 0.", shell.name)
     given = {name: getattr(shell.args, name) for name in RunConfig.model_fields}
     return RunConfig(**{name: value for name, value in given.items() if value is not None})
 
