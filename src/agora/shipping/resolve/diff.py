@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
@@ -30,6 +30,11 @@ class Span(NamedTuple):
 def three_way(base: T, ours: T, theirs: T) -> T:
     """Return the value that changed, and ours if both did."""
     return theirs if ours == base else ours
+
+
+def is_subsequence(part: Iterable[T], whole: Iterable[T]) -> bool:
+    remaining = iter(whole)
+    return all(element in remaining for element in part)
 
 
 def matches(

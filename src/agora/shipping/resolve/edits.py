@@ -7,9 +7,10 @@ from typing import NamedTuple
 from agora.shipping.resolve.diff import MAX_PAIRS, Span, gaps, matches, slides
 from agora.shipping.resolve.outline import (
     CLAUSE,
+    CLOSER,
     Line,
     continues,
-    indentation,
+    depth_of,
     introduces,
     open_brackets,
 )
@@ -56,7 +57,7 @@ def edits_between(base: list[str], side: list[str]) -> list[Edit]:
         if span.start == span.end:
             lowest = edits[-1].end if edits else 0
             highest = spans[number + 1].start if number + 1 < len(spans) else len(base)
-            edits.append(whole_addition(side, slides(side, span, lowest, highest)))
+            edits += additions(side, span, lowest, highest)
             continue
         anchors = [(i, reindented[i]) for i in range(span.start, span.end) if i in reindented]
         found = [Edit(i, i + 1, [Line(side[j], i)]) for i, j in anchors]
@@ -82,10 +83,30 @@ def join_across_blanks(base: list[str], spans: list[Span]) -> list[Span]:
     return joined
 
 
+def additions(side: list[str], span: Span, lowest: int, highest: int) -> Iterator[Edit]:
+    """Yield an insertion as additions of whole statements, between two lines of the base.
+
+    A statement at the end of a block and a new block after it look like one insertion, which
+    starts inside the old block and borrows its closing bracket for the new one.
+    """
+    while True:
+        places = slides(side, span, lowest, highest)
+        start, _, first, last = places[-1]
+        closer = side[last] if start < highest else ""
+        cut = first
+        while cut < last and (not side[cut].strip() or depth_of(side[cut]) > depth_of(closer)):
+            cut += 1
+        if not (CLOSER.match(closer) and first < cut < last and side[cut] == closer):
+            yield whole_addition(side, places)
+            return
+        yield whole_addition(side, slides(side, Span(start, start, first, cut), lowest, start))
+        span, lowest = Span(start + 1, start + 1, cut + 1, last + 1), start + 1
+
+
 def whole_addition(side: list[str], places: list[Span]) -> Edit:
     """Choose the place at which added lines are whole statements."""
     added = side[places[0].new_start : places[0].new_end]
-    level = min((len(indentation(line)) for line in added if line.strip()), default=0)
+    level = min((depth_of(line) for line in added if line.strip()), default=0)
 
     def text_from(index: int, step: int) -> str:
         while 0 <= index < len(side) and not side[index].strip():
@@ -95,8 +116,8 @@ def whole_addition(side: list[str], places: list[Span]) -> Edit:
     def awkwardness(place: Span) -> tuple[int, bool, int]:
         first, after = text_from(place.new_start, 1), text_from(place.new_end, 1)
         cuts = [
-            len(indentation(first)) > level or continues(first),
-            len(indentation(after)) > level or bool(CLAUSE.match(after)),
+            depth_of(first) > level or continues(first),
+            depth_of(after) > level or bool(CLAUSE.match(after)),
             introduces(text_from(place.new_start - 1, -1)),
             introduces(text_from(place.new_end - 1, -1)),
         ]
@@ -121,16 +142,22 @@ def split_replacement(base: list[str], side: list[str], span: Span) -> Iterator[
 
 
 def plain_edits(base: list[str], side: list[str], span: Span) -> Iterator[Edit]:
-    """Yield the edit, if there is one, for lines that are not alike."""
+    """Yield the edits for lines that are not alike."""
     start, end, first, last = span
     while start < end and first < last and base[start] == side[first]:
         start, first = start + 1, first + 1
     while start < end and first < last and base[end - 1] == side[last - 1]:
         end, last = end - 1, last - 1
-    if end - start == last - first == 1 and base[start].strip() and side[first].strip():
-        yield Edit(start, end, [Line(side[first], start)])
-    elif start < end or first < last:
-        yield Edit(start, end, [Line(text) for text in side[first:last]])
+    added = [Line(text) for text in side[first:last]]
+    texts = [index for index in range(start, end) if base[index].strip()] or [start - 1]
+    # Deleted blank lines are edits of their own, so that the other side may add beside them.
+    core = range(max(start, texts[0]), texts[-1] + 1)
+    if len(core) == len(added) == 1 and side[first].strip():
+        added = [Line(side[first], core.start)]
+    yield from (Edit(index, index + 1, []) for index in range(start, core.start))
+    if core or added:
+        yield Edit(core.start, core.stop, added)
+    yield from (Edit(index, index + 1, []) for index in range(core.stop, end))
 
 
 def reworded(base: list[str], side: list[str], span: Span) -> list[Span]:
@@ -170,7 +197,9 @@ class Statements:
     """The words of the statements that start on each of some lines."""
 
     def __init__(self, lines: Sequence[str]) -> None:
-        self.words = [set(re.findall(r"\w+", line)) for line in lines]
+        self.words = [
+            set(re.findall(r"\w+", line) or re.findall(r"[)\]}]", line)) for line in lines
+        ]
         self.open = [open_brackets(line) for line in lines]
         self.known: dict[tuple[int, int], tuple[int, set[str]]] = {}
 

@@ -1,17 +1,21 @@
 """The structure that lines show in any language: indentation, brackets and decorators."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from agora.shipping.resolve.diff import three_way
+from agora.shipping.resolve.diff import is_subsequence, three_way
 
 STRING = r"""(?:"(?:[^"\\\n]|\\.){0,1000}"|'(?:[^'\\\n]|\\.){0,1000}'|`[^`\n]{0,1000}`)"""
 COMMENT = r"(?<!\S)(?:#(?![\[!])|//)[^\n]*"
 NOT_CODE = re.compile(f"{STRING}|{COMMENT}")
+QUOTATION = re.compile(rf"(?P<mark>\"\"\"|'''|```)(?s:.*?)(?P=mark)|{STRING}|`[^`]*`|{COMMENT}")
+FENCE = re.compile(r"(?ms)^ *(```|~~~).*?^ *\1")
 DECORATOR = re.compile(r"\s*(@\w|#\[)")
-REMARK = re.compile(r"\s*(#(?!\[)|//|/\*|\*[ /\n]|<!--)")
+REMARK = re.compile(r"\s*(#(?![\[#])|//|/\*|\*[ /\n]|<!--)")
 # Continues the statement above it at the same indentation.
 CLAUSE = re.compile(r"\s*(\}\s*)?(else|elif|elsif|except|catch|finally|rescue|ensure)\b(?!\s*=)")
 CLOSER = re.compile(r"\s*([)\]}]|</|/?>\s*$|(\{|end|fi|done|esac)\s*$)")
@@ -43,6 +47,20 @@ def indentation(text: str) -> str:
     return text[: len(text) - len(text.lstrip(" \t"))]
 
 
+def depth_of(text: str) -> int:
+    return len(indentation(text))
+
+
+def without_comment(text: str) -> str:
+    """Return text without its comments and the space around it."""
+    return NOT_CODE.sub(lambda found: "" if found[0][0] in "#/" else found[0], text).strip()
+
+
+def without_comma(text: str) -> str:
+    """Return what stays of an item whether or not it is the last of its list."""
+    return without_comment(text).rstrip(",") or text.strip()
+
+
 def code_of(text: str) -> str:
     """Return the text with its strings emptied and its comments taken out."""
     return NOT_CODE.sub(lambda found: "" if found[0][0] in "#/" else '""', text).strip()
@@ -64,21 +82,35 @@ def introduces(text: str) -> bool:
     return bool(DECORATOR.match(text) or REMARK.match(text))
 
 
+def quoted(lines: Sequence[Line], prose: bool) -> set[int]:
+    """Return the indexes of the lines that start inside a string, or a fence in prose."""
+    ends = list(accumulate(len(line.text) for line in lines))
+    inside: set[int] = set()
+    for found in (FENCE if prose else QUOTATION).finditer(text_of(lines)):
+        if "\n" in found[0]:
+            first, last = bisect_right(ends, found.start()), bisect_right(ends, found.end() - 1)
+            inside.update(range(first + 1, last + 1))
+    return inside
+
+
 def statements(lines: Sequence[Line]) -> list[list[Line]]:
     """Group lines into whole statements, each with the blanks, comments and decorators above it."""
     groups: list[list[Line]] = []
     blanks: list[Line] = []
-    level = 0
+    inside = quoted(lines, prose=False)
+    level = brackets = 0
     complete = True
-    for line in lines:
+    for index, line in enumerate(lines):
         if not line.text.strip():
             blanks.append(line)
             continue
-        depth = len(indentation(line.text))
-        if not groups or (depth <= level and not continues(line.text)):
+        nested = index in inside or brackets > 0 or depth_of(line.text) > level
+        if not groups or not (nested or continues(line.text)):
             if complete:
                 groups.append([])
-            level, complete = depth, not introduces(line.text)
+            level, complete = depth_of(line.text), not introduces(line.text)
+        if index not in inside:
+            brackets = max(0, brackets + open_brackets(line.text))
         groups[-1] += [*blanks, line]
         blanks = []
     return [*groups, blanks] if blanks else groups
@@ -88,73 +120,78 @@ def level_of(text: str, prose: bool) -> int:
     """Return how deep a line is nested. Headings and `[sections]` are above all indentation."""
     if prose and (heading := HEADING.match(text)):
         return len(heading[0]) - 7
-    return -1 if SECTION.match(text) else len(indentation(text))
+    return -1 if SECTION.match(text) else depth_of(text)
 
 
-def addresses(lines: Sequence[Line], prose: bool) -> list[tuple[Line, Address]]:
-    """Give each line its address. Blank lines and closing brackets have none.
+class Block(NamedTuple):
+    level: int
+    statement: Address
+    body: Address  # what a deeper line is inside: the statement, or its latest clause
+
+
+def addresses(lines: Sequence[Line], prose: bool) -> Iterator[tuple[Line, Address]]:
+    """Yield each line with its address. Blank lines and closing brackets have none.
 
     An `else` is inside its `if`, and an added decorator is inside what it decorates.
     """
-    found: list[tuple[Line, Address]] = []
-    blocks: list[tuple[int, Address, Address]] = []  # level, address of statement and of clause
+    blocks = [Block(-10, (), ())]
     decorators: dict[int, list[Line]] = {}
-    for line in lines:
+    inside = quoted(lines, prose)
+    for index, line in enumerate(lines):
         text = line.text
-        if not text.strip() or (CLOSER.match(text) and not CLAUSE.match(text)):
+        name = without_comma(text) if line.origin is None else line.origin
+        if not text.strip():
+            continue
+        if index in inside:
+            yield line, (*blocks[-1].statement, name)
             continue
         level = level_of(text, prose)
-        name = text.strip().rstrip(",") if line.origin is None else line.origin
-        sibling = None
-        while blocks and blocks[-1][0] >= level:
-            sibling = blocks.pop()
-        if sibling and sibling[0] == level and CLAUSE.match(text):
-            statement = sibling[1]
-            address = (*statement, name)
+        while blocks[-1].level > level:
+            blocks.pop()
+        if CLOSER.match(text) and not CLAUSE.match(text):
+            if blocks[-1].level == level and not code_of(text).endswith((":", "(", "[", "{", ">")):
+                blocks[-1] = blocks[-1]._replace(body=(*blocks[-1].statement, "closed"))
+            continue
+        sibling = blocks.pop() if blocks[-1].level == level else None
+        if sibling and CLAUSE.match(text):
+            block = Block(level, sibling.statement, (*sibling.statement, name))
         else:
-            statement = address = (*(blocks[-1][2] if blocks else ()), name)
-        blocks.append((level, statement, address))
-        found.append((line, address))
+            block = Block(level, (*blocks[-1].body, name), (*blocks[-1].body, name))
+        blocks.append(block)
+        yield line, block.body
         if DECORATOR.match(text):
             decorators.setdefault(level, []).append(line)
         elif not REMARK.match(text):
-            waiting = decorators.pop(level, [])
-            found += [(one, (*address, one.text)) for one in waiting if one.origin is None]
-    return found
+            for decorator in decorators.pop(level, []):
+                if decorator.origin is None:
+                    yield decorator, (*block.body, decorator.text)
 
 
-def keeps_blocks(
+def misplaced(
     base: Sequence[Line],
     ours: Sequence[Line],
     theirs: Sequence[Line],
     merged: Sequence[Line],
     prose: bool,
-) -> bool:
-    """Say whether each line of a merge is in the block that its author put it in."""
-    versions = [addresses(lines, prose) for lines in (base, ours, theirs, merged)]
-    _, our_new, their_new, merged_new = (
-        Counter(address for line, address in version if line.origin is None) for version in versions
-    )
-    if (our_new | their_new) - merged_new:
-        return False
-    in_base, in_ours, in_theirs, in_merged = (
-        {line.origin: (line.text, address) for line, address in version if line.origin is not None}
-        for version in versions
-    )
-    for origin in in_base.keys() & in_ours.keys() & in_theirs.keys() & in_merged.keys():
-        text, was = in_base[origin]
-        now = in_merged[origin][1]
-        sides = (in_ours[origin], in_theirs[origin])
-        if now != three_way(was, sides[0][1], sides[1][1]):
-            return False
-        for side_text, address in sides:
-            edited = address != was or side_text != text
-            if edited and not is_wrapped(address, now):
-                return False
-    return True
+) -> list[Line]:
+    """List the sides' lines that a merge lacks, or has in another block than their author did.
 
-
-def is_wrapped(before: Address, after: Address) -> bool:
-    """Say whether a line is still inside all that enclosed it, with perhaps more blocks around."""
-    remaining = iter(after)
-    return all(name in remaining for name in before)
+    A reworded line may have gained blocks around it. An added one may not.
+    """
+    old, our, their, new = (list(addresses(one, prose)) for one in (base, ours, theirs, merged))
+    added = Counter(address for line, address in new if line.origin is None)
+    strays = []
+    for side in (our, their):
+        lost = Counter(address for line, address in side if line.origin is None) - added
+        strays += [line for line, address in side if address in lost]
+    versions = [
+        {line.origin: (line, address) for line, address in one if line.origin is not None}
+        for one in (old, our, their, new)
+    ]
+    for origin in set(versions[0]).intersection(*versions[1:]):
+        was, in_ours, in_theirs, (_, now) = (version[origin] for version in versions)
+        expected = three_way(was[1], in_ours[1], in_theirs[1])
+        for line, address in {in_ours, in_theirs} - {was}:
+            if now != expected or not is_subsequence(address, now):
+                strays.append(line)
+    return strays

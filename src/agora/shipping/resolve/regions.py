@@ -3,21 +3,12 @@
 import re
 from typing import NamedTuple
 
-from agora.shipping.resolve.additions import IMPORT, join
+from agora.shipping.resolve.additions import join, lateness, without_repeated_imports
 from agora.shipping.resolve.edits import Edit, Statements, apply, edits_between
-from agora.shipping.resolve.outline import (
-    HEADING,
-    Line,
-    code_of,
-    introduces,
-    keeps_blocks,
-    open_brackets,
-    split_lines,
-    text_of,
-)
+from agora.shipping.resolve.outline import HEADING, Line, code_of, misplaced, split_lines, text_of
 from agora.shipping.resolve.words import merge_words
 
-ENDS_BLOCK = re.compile(r"\s*(return|raise|throw|break|continue)\b")
+WORD = re.compile(r"\w+")
 
 
 class Region(NamedTuple):
@@ -28,31 +19,15 @@ class Region(NamedTuple):
     ours: list[Edit]
     theirs: list[Edit]
 
+    @property
+    def edits(self) -> list[Edit]:
+        return self.ours + self.theirs
 
-def group(ours: list[Edit], theirs: list[Edit], base: list[Line], touching: bool) -> list[Region]:
-    """Group the edits that overlap, or with `touching` also those with no text between them."""
 
-    def extent(edit: Edit) -> tuple[int, int]:
-        return (edit.reach[0], edit.reach[-1]) if touching and edit.reach else edit[:2]
-
-    regions: list[Region] = []
-    edits = [(edit, True) for edit in ours] + [(edit, False) for edit in theirs]
-    for edit, is_ours in sorted(edits, key=lambda found: extent(found[0])):
-        start, end = extent(edit)
-        last = regions[-1] if regions else None
-        if last and (
-            start < last.end
-            or last.start == end
-            or (touching and not text_of(base[last.end : start]).strip())
-        ):
-            regions[-1] = last._replace(end=max(last.end, end))
-        else:
-            regions.append(Region(start, end, [], []))
-        (regions[-1].ours if is_ours else regions[-1].theirs).append(edit)
-    for region in regions:
-        region.ours.sort(key=lambda edit: edit[:2])
-        region.theirs.sort(key=lambda edit: edit[:2])
-    return regions
+def united(regions: list[Region], start: int, end: int) -> Region:
+    """Return one region with the edits of several."""
+    ours = [edit for region in regions for edit in region.ours]
+    return Region(start, end, ours, [edit for region in regions for edit in region.theirs])
 
 
 class Merge:
@@ -63,24 +38,80 @@ class Merge:
         self.prose = prose
         self.base = [Line(text, index) for index, text in enumerate(old)]
         edits = [edits_between(old, split_lines(side)) for side in (ours, theirs)]
-        regions = group(*without_repeated_imports(*edits), self.base, touching=True)
-        self.regions = [self.reflowed(region) for region in regions]
-        self.whole = Region(
-            0,
-            len(old),
-            [edit for region in self.regions for edit in region.ours],
-            [edit for region in self.regions for edit in region.theirs],
-        )
+        found = self.divide(Region(0, len(old), *without_repeated_imports(*edits)), touching=True)
+        self.regions = [self.rewrapped(region) for region in found]
+        self.whole = united(self.regions, 0, len(old))
 
-    def reflowed(self, region: Region) -> Region:
-        """Read a paragraph or a row of items as one statement, if it does not merge by lines."""
-        start, end, ours, theirs = region
-        if not (ours and theirs and start < end and self.base[start].text.strip()):
+    def divide(self, region: Region, *, touching: bool = False) -> list[Region]:
+        """Group the edits that overlap, or with `touching` also those with no text between them."""
+
+        def extent(edit: Edit) -> tuple[int, int]:
+            return (edit.reach[0], edit.reach[-1]) if touching and edit.reach else edit[:2]
+
+        parts: list[Region] = []
+        edits = [(edit, True) for edit in region.ours] + [(edit, False) for edit in region.theirs]
+        for edit, is_ours in sorted(edits, key=lambda found: extent(found[0])):
+            start, end = extent(edit)
+            if parts and (
+                start < parts[-1].end
+                or parts[-1].start == end
+                or (touching and not text_of(self.base[parts[-1].end : start]).strip())
+            ):
+                parts[-1] = parts[-1]._replace(end=max(parts[-1].end, end))
+            else:
+                parts.append(Region(start, end, [], []))
+            (parts[-1].ours if is_ours else parts[-1].theirs).append(edit)
+        for part in parts:
+            part.ours.sort(key=lambda edit: edit[:2])
+            part.theirs.sort(key=lambda edit: edit[:2])
+        return parts
+
+    def rewrapped(self, region: Region) -> Region:
+        """Make each side's edits one wherever words moved between lines, to merge them by words."""
+        if not (region.ours and region.theirs):
             return region
-        texts = [text_of(lines) for lines in self.versions(region)]
-        if not all(flows(text, self.prose) for text in texts) or self.merge_edits(region, True):
-            return region
-        ours, theirs = ([Edit(start, end, [Line(text, start)])] for text in texts[1:])
+        if self.flows(region) and (self.moves_words(region) or not self.merge_edits(region, True)):
+            return self.as_one_statement(region)
+        spots = [
+            self.as_one_statement(spot) if self.is_one_statement(spot) else spot
+            for spot in self.divide(region)
+        ]
+        return united(spots, region.start, region.end)
+
+    def flows(self, region: Region) -> bool:
+        """Say whether a region is one paragraph, or items of one list, which wrap anywhere."""
+        versions = [[line.text for line in lines] for lines in self.versions(region)]
+        if not all(texts and all(map(str.strip, texts)) for texts in versions):
+            return False
+        if self.prose:
+            return not any(HEADING.match(text) for texts in versions for text in texts)
+        return all(code_of(text).endswith((",", "(", "[")) for one in versions for text in one[:-1])
+
+    def moves_words(self, region: Region) -> bool:
+        """Say whether a side took words from one line of a region and put them on another."""
+        for edits in (region.ours, region.theirs):
+            lost, gained = set(), set()
+            for start, end, lines, _ in edits:
+                old, new = (
+                    set(WORD.findall(text_of(one))) for one in (self.base[start:end], lines)
+                )
+                lost |= old - new
+                gained |= new - old
+            if lost & gained:
+                return True
+        return False
+
+    def is_one_statement(self, spot: Region) -> bool:
+        """Say whether one side reworded a spot as a whole, and the other kept some of it."""
+        _, *sides = self.versions(spot)
+        kept = all(any(line.origin is not None for line in side) for side in sides)
+        whole = any(edit.rewords and edit[:2] == spot[:2] for edit in spot.edits)
+        return bool(spot.ours and spot.theirs) and kept and whole
+
+    def as_one_statement(self, region: Region) -> Region:
+        start, end = region[:2]
+        _, *sides = self.versions(region)
+        ours, theirs = ([Edit(start, end, [Line(text_of(side), start)])] for side in sides)
         return Region(start, end, ours, theirs)
 
     def versions(self, region: Region) -> tuple[list[Line], list[Line], list[Line]]:
@@ -96,11 +127,11 @@ class Merge:
             return theirs
         return ours if not region.theirs or text_of(ours) == text_of(theirs) else None
 
-    def keeps_blocks(self, region: Region, merged: list[Line]) -> bool:
-        """Say whether a region's merged lines, and the next line, are in the right blocks."""
+    def misplaced(self, region: Region, merged: list[Line]) -> list[Line]:
+        """List the lines of a region, and the next line, that a merge has in a wrong block."""
         after = self.nearest(region.end, 1)
         base, ours, theirs = (lines + after for lines in self.versions(region))
-        return keeps_blocks(base, ours, theirs, merged + after, self.prose)
+        return misplaced(base, ours, theirs, merged + after, self.prose)
 
     def nearest(self, index: int, step: int) -> list[Line]:
         """Return the base's first line with text from `index` up or down, if there is one."""
@@ -110,30 +141,26 @@ class Merge:
             index += step
         return []
 
-    def keeps_all_blocks(self, merged: list[Line]) -> bool:
-        return self.keeps_blocks(self.whole, merged)
-
     def resolve(self, region: Region, ours_first: bool) -> list[Line] | None:
         """Merge a region, with one side's additions first unless only the other order fits."""
-        for order, leaning in ((ours_first, True), (True, False), (False, False)):
-            merged = self.merge_edits(region, order, leaning)
-            if merged is not None and self.keeps_blocks(region, merged):
+        for order in (ours_first, not ours_first):
+            merged = self.merge_edits(region, order)
+            if merged is not None and not self.misplaced(region, merged):
                 return merged
         return None
 
-    def merge_edits(
-        self, region: Region, ours_first: bool, leaning: bool = True
-    ) -> list[Line] | None:
-        """Make each side's edits, and merge those that are at one place."""
+    def merge_edits(self, region: Region, ours_first: bool) -> list[Line] | None:
+        """Make each side's edits, and merge those that are at one spot."""
         merged: list[Line] = []
         done = region.start
-        for spot in group(region.ours, region.theirs, self.base, touching=False):
+        for spot in self.divide(region):
             merged += self.base[done : spot.start]
             done = spot.end
             lines = self.undisputed(spot)
             if lines is None and spot.start == spot.end:
-                above = next((line for line in reversed(merged) if line.text.strip()), None)
-                lines = self.merge_additions(region, spot, above, ours_first, leaning)
+                above = next(([line] for line in reversed(merged) if line.text.strip()), [])
+                above = above or self.nearest(region.start - 1, -1)
+                lines = self.merge_additions(region, spot, text_of(above), ours_first)
             elif lines is None:
                 lines = self.merge_changes(region, spot, ours_first)
             if lines is None:
@@ -142,88 +169,35 @@ class Merge:
         return merged + self.base[done : region.end]
 
     def merge_additions(
-        self, region: Region, spot: Region, above: Line | None, ours_first: bool, leaning: bool
-    ) -> list[Line]:
-        """Join what both sides added at one place."""
+        self, region: Region, spot: Region, above: str, ours_first: bool
+    ) -> list[Line] | None:
+        """Join what both sides added at one spot."""
         _, ours, theirs = self.versions(spot)
         sides = [(ours, region.ours), (theirs, region.theirs)][:: 1 if ours_first else -1]
-        if leaning:
-            sides.sort(key=lambda side: lateness(*side, spot.start))
-        (first, _), (second, _) = sides
-        before = [above] if above else self.nearest(region.start - 1, -1)
-        return join(first, second, text_of(before), text_of(self.nearest(spot.end, 1)))
+        (first, _), (second, _) = sorted(sides, key=lambda side: lateness(*side, spot.start))
+        return join(first, second, above, text_of(self.nearest(spot.end, 1)))
 
     def merge_changes(self, region: Region, spot: Region, ours_first: bool) -> list[Line] | None:
         """Merge what both sides did to the same lines."""
-        base, ours, theirs = self.versions(spot)
-        edits = spot.ours + spot.theirs
-        if not any(edit.lines for edit in edits):
+        base, ours, theirs = map(text_of, self.versions(spot))
+        if not any(edit.lines for edit in spot.edits):
             return []
-        whole = any(edit.rewords and edit[:2] == spot[:2] for edit in edits)
-        reworded = all(any(line.origin is not None for line in side) for side in (ours, theirs))
-        if not whole or not reworded or is_copied(text_of(base), region):
+        if not self.is_one_statement(spot) or is_copied(base, region):
             return None
-        text = merge_words(
-            text_of(base), text_of(ours), text_of(theirs), prose=self.prose, ours_first=ours_first
-        )
+        text = merge_words(base, ours, theirs, prose=self.prose, ours_first=ours_first)
         return None if text is None else [Line(text, spot.start)]
-
-
-def flows(text: str, prose: bool) -> bool:
-    """Say whether text is one paragraph, or items of one list, which wrap anywhere."""
-    lines = split_lines(text)
-    if prose:
-        return bool(lines) and all(line.strip() and not HEADING.match(line) for line in lines)
-    return bool(lines) and all(code_of(line).endswith((",", "(", "[")) for line in lines[:-1])
-
-
-def without_repeated_imports(ours: list[Edit], theirs: list[Edit]) -> tuple[list[Edit], list[Edit]]:
-    """Take out the later copy of each one-line import that both added, at different places."""
-
-    def imports(edits: list[Edit]) -> dict[str, int]:
-        return {
-            line.text: edit.start
-            for edit in reversed(edits)
-            for line in edit.lines
-            if edit.adds and IMPORT.match(line.text) and not open_brackets(line.text)
-        }
-
-    def without(edits: list[Edit], earlier: dict[str, int]) -> list[Edit]:
-        return [
-            edit._replace(
-                lines=[one for one in edit.lines if earlier.get(one.text, edit.start) >= edit.start]
-            )
-            if edit.adds
-            else edit
-            for edit in edits
-        ]
-
-    return without(ours, imports(theirs)), without(theirs, imports(ours))
-
-
-def lateness(added: list[Line], edits: list[Edit], at: int) -> int:
-    """Say whether an addition leans to what is above it (below 0) or to what is below it."""
-    texts = [line.text for line in added if line.text.strip()]
-    if not texts or code_of(texts[-1]).endswith(","):
-        return 0  # parameters and their arguments must come in the same order everywhere
-    ends = min(len(text) - len(text.lstrip()) for text in texts) == len(texts[-1]) - len(
-        texts[-1].lstrip()
-    )
-    if introduces(texts[-1]) or (ends and ENDS_BLOCK.match(texts[-1])):
-        return 2
-    changes = [edit for edit in edits if not edit.adds]
-    return any(edit.start == at for edit in changes) - any(edit.end == at for edit in changes)
 
 
 def is_copied(statement: str, region: Region) -> bool:
     """Say whether a side made a copy of this statement, which the other's edit would miss."""
-    words = re.findall(r"\w+", statement)
-    for edit in region.ours + region.theirs:
-        if len(words) > 2 and not edit.rewords:
-            added = Statements([line.text for line in edit.lines])
-            for index, line in enumerate(edit.lines):
-                if line.text.lstrip().startswith(words[0]) and added.starting(index, 0)[1] >= set(
-                    words
-                ):
-                    return True
+    words = WORD.findall(statement)
+    if len(words) < 3:
+        return False
+    for edit in region.edits:
+        texts = [line.text for line in edit.lines if line.origin is None]
+        starts = [index for index, text in enumerate(texts) if text.lstrip().startswith(words[0])]
+        if starts:
+            added = Statements(texts)
+            if any(added.starting(start, 0)[1].issuperset(words) for start in starts):
+                return True
     return False

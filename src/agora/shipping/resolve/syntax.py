@@ -5,9 +5,8 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from agora.shipping.resolve import grammars, python_names
 from agora.shipping.resolve.outline import (
@@ -22,6 +21,7 @@ from agora.shipping.resolve.outline import (
 # Yields the names of each scope in a text. Raises ValueError or SyntaxError if it does not parse.
 Reader = Callable[[str], Iterable[list[str]]]
 
+SYNTAX = "<syntax>"
 PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc")
 DEFINITION = re.compile(
     rf"""(?x) \s* (?:
@@ -29,7 +29,7 @@ DEFINITION = re.compile(
             trait|message|\#define)\ +([\w.?!]+)
       | (?:it|test|@test)[\ (]({STRING})
       | (?!(?:if|for|foreach|while|switch|catch|else|return|do|try|with)\b)
-        (\w[^=(;]*\([^;]*\))\s*\{{\s*$
+        (\w[^=(;]*\([^;]*\)(?=\s*\{{)|\w[\w\ ]*[\ *]+\w+\([^;]*\))[\s{{]*$
       | (?:(?:export|const|let|var|val|final|static|readonly|public|private)\ )*
         ([\w.$/-]+|{STRING})\s*(?:[<>~:?]?=|:(?!\S))
     )"""
@@ -75,16 +75,22 @@ def yaml_scopes(text: str) -> Iterator[list[str]]:
             pending += node.value
 
 
+def guessed_name(line: str) -> str | None:
+    """Return the name that a line seems to define, by how that looks in most languages."""
+    found = DEFINITION.match(line[:MAX_DEFINITION])
+    return next(filter(None, found.groups())).strip("'\"") if found else None
+
+
 def guessed_scopes(text: str) -> Iterable[list[str]]:
-    """Find definitions and keys by how they look in most languages, and scopes by indentation."""
+    """List the names of each scope in a language that has no parser here, by indentation."""
     lines = [Line(line, index) for index, line in enumerate(split_lines(text))]
     scopes: dict[object, list[str]] = {}
     for line, address in addresses(lines, prose=False):
         names = scopes.setdefault(address[:-1], [])
         if SECTION.match(line.text) and not line.text.startswith("[["):
             names.append(line.text.strip())
-        elif found := DEFINITION.match(line.text[:MAX_DEFINITION]):
-            names.append(next(filter(None, found.groups())))
+        elif name := guessed_name(line.text):
+            names.append(name)
     return scopes.values()
 
 
@@ -99,51 +105,58 @@ READERS: dict[str, Reader] = {
 }
 
 
-def repeats(reader: Reader, text: str) -> Counter[str] | None:
-    """Count each name's definitions beyond its first in a scope. None if it does not parse."""
-    repeated: Counter[str] = Counter()
+class Names(NamedTuple):
+    """How often a text defines each name, and how often that is beyond once in a scope."""
+
+    defined: Counter[str]
+    repeated: Counter[str]
+
+
+def names_in(text: str, reader: Reader) -> Names | None:
+    """Count the names in a text, or return None if it does not parse."""
+    found = Names(Counter(), Counter())
     try:
-        for names in reader(text):
+        for names in filter(None, reader(text)):
+            found.defined.update(names)
             if len(names) > len(set(names)):
-                repeated += Counter(names) - Counter(set(names))
+                found.repeated.update(Counter(names) - Counter(set(names)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     except ImportError:  # in the one-file build
         return None
-    return repeated
+    return found
 
 
 class Judge:
-    """Says whether a merge of one file has a fault that neither side had."""
+    """Finds the faults in a merge of one file that neither side had."""
 
     def __init__(self, path: str, base: str, ours: str, theirs: str) -> None:
-        self.base, self.ours, self.theirs = base, ours, theirs
-        self.prose = is_prose(path)
-        self.parser = READERS.get(PurePosixPath(path).suffix.lower())
-
-    @cached_property
-    def reading(self) -> tuple[Reader, Counter[str]]:
-        """The best reader that can read both sides, and the repeats that they have between them."""
-        for reader in filter(None, (self.parser, guessed_scopes)):
-            ours, theirs = repeats(reader, self.ours), repeats(reader, self.theirs)
-            if ours is not None and theirs is not None:
-                break
-        ours, theirs = ours or Counter(), theirs or Counter()
-        base = repeats(reader, self.base) if ours and theirs else None
-        return reader, ours | theirs | (ours + theirs - (base or Counter()))
+        self.reader: Reader = (lambda _: []) if is_prose(path) else guessed_scopes
+        parser = READERS.get(PurePosixPath(path).suffix.lower())
+        our = their = None
+        if parser and (our := names_in(ours, parser)) and (their := names_in(theirs, parser)):
+            self.reader = parser
+        nothing = Names(Counter(), Counter())
+        if not (our and their):
+            our, their = (names_in(text, self.reader) or nothing for text in (ours, theirs))
+        old = names_in(base, self.reader)
+        summed = our.repeated + their.repeated - old.repeated if old else Counter()
+        self.repeats = our.repeated | their.repeated | summed
+        self.added = (our.defined | their.defined) - old.defined if old else Counter()
+        self.counts_brackets = self.guesses and not any(map(open_brackets, (ours, theirs)))
 
     @property
-    def parses(self) -> bool:
-        """Whether a parser is at hand."""
-        return self.reading[0] is not guessed_scopes
+    def guesses(self) -> bool:
+        """Whether this is code for which no parser is at hand."""
+        return self.reader is guessed_scopes
 
-    def accepts(self, merged: str) -> bool:
-        if self.prose:
-            return True
-        reader, allowed = self.reading
-        if not self.parses:
-            ours, theirs = open_brackets(self.ours), open_brackets(self.theirs)
-            if ours == theirs != open_brackets(merged) and ours == 0:
-                return False
-        repeated = repeats(reader, merged)
-        return repeated is not None and not repeated - allowed
+    def faults(self, merged: str, *, complete: bool) -> set[str]:
+        """Return the names that a merge repeats, or SYNTAX if it does not parse.
+
+        A merge that is `complete` must also define each name that a side added.
+        """
+        names = names_in(merged, self.reader)
+        if names is None or (self.counts_brackets and open_brackets(merged)):
+            return {SYNTAX}
+        lost = self.added - names.defined if complete else ()
+        return {*(names.repeated - self.repeats), *lost}
