@@ -25,6 +25,7 @@ SCRIPTS = (
     "015_motions.sql",
     "016_page.sql",
     "017_handed_in.sql",
+    "018_landings.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

@@ -153,8 +153,8 @@ def free(call: Call, blocked: str) -> None:
     end(call, select(call, "owner = ?", blocked), f"{blocked} is blocked")
 
 
-def end(call: Call, held: list[Claim], why: str) -> None:
-    _end(call, held, "released", lambda _, what: f"{why}, which frees {what}.")
+def end(call: Call, held: list[Claim], why: str, *, tell: bool = True) -> None:
+    _end(call, held, "released", lambda _, what: f"{why}, which frees {what}.", tell=tell)
 
 
 def held_by_others(
@@ -256,7 +256,13 @@ def _inside(call: Call, path: str, held: list[Claim]) -> list[Claim]:
 
 
 def _end(
-    call: Call, ended: list[Claim], event: str, say: Callable[[str, str], str], reason: str = ""
+    call: Call,
+    ended: list[Claim],
+    event: str,
+    say: Callable[[str, str], str],
+    reason: str = "",
+    *,
+    tell: bool = True,
 ) -> None:
     """Drop claims, and say so where each was announced. A holder who did not do it is told."""
     groups: dict[tuple[str, str, str], list[str]] = {}
@@ -277,7 +283,7 @@ def _end(
             thread,
             event,
             f"{say(owner, named(paths))} {reason}".strip(),
-            to=[] if owner == call.seat else [owner],
+            to=[owner] if tell and owner != call.seat else [],
             author=call.seat or SQUARE,
             paths=paths,
             repo=repo,

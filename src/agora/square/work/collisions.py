@@ -35,7 +35,8 @@ class Collision(NamedTuple):
     `branches` follows `worktrees`, with "" for a detached head. Where the default branch takes
     part, it comes last in `branches` and has no worktree. `holder` is set for a claim, and
     `output`, the command's last lines, for a check. `merged` is false between machines, where only
-    the paths are known, and a worktree is `machine:path`.
+    the paths are known, and a worktree is `machine:path`. `resolvable` are the paths of a conflict
+    that a landing would try to merge by itself.
     """
 
     kind: str
@@ -46,6 +47,11 @@ class Collision(NamedTuple):
     holder: str = ""
     output: str = ""
     merged: bool = True
+    resolvable: Sequence[str] = ()
+
+    @property
+    def looks_resolvable(self) -> bool:
+        return self.kind == "conflict" and set(self.paths) <= set(self.resolvable)
 
     def sides(self) -> list[str]:
         """Return a name for each side: its branch, or else its folder."""
@@ -64,7 +70,8 @@ class Collision(NamedTuple):
         if self.kind == "claim":
             return f"{who} changes {paths}, which {self.holder} holds"
         if self.kind == "conflict":
-            return f"{who} conflict in {paths}"
+            easy = ", which `agora land` looks able to resolve" * self.looks_resolvable
+            return f"{who} conflict in {paths}{easy}"
         if not self.merged:
             return f"{who} both change {paths}, in different clones, so no merge was tried"
         return f"{who} both change {paths}, and still merge cleanly"
@@ -211,6 +218,23 @@ def notify_new_collisions(
     return told
 
 
+def seats_in(call: Call, machine: str, worktree: str) -> list[str]:
+    sql = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND run IS NULL ORDER BY 1"
+    return call.db.column(sql, machine, worktree)
+
+
+def changing_elsewhere(call: Call, paths: Sequence[str]) -> list[tuple[str, str]]:
+    """Each other machine's worktree that last reported a change to one of these files."""
+    rows = call.db.rows(
+        "SELECT machine, worktree, paths FROM changes"
+        " WHERE repo = ? AND machine <> ? AND reported_at > ?",
+        call.caller.repo,
+        call.caller.machine,
+        call.now - REPORT_TTL,
+    )
+    return [row[:2] for row in rows if not set(paths).isdisjoint(json.loads(row[2]))]
+
+
 def _key(collision: Collision) -> tuple[str, str]:
     return collision.kind, json.dumps([*sorted(collision.worktrees), collision.holder])
 
@@ -218,7 +242,7 @@ def _key(collision: Collision) -> tuple[str, str]:
 def _check(collision: Collision, handles: set[str]) -> None:
     kind, worktrees, branches = collision.kind, collision.worktrees, collision.branches
     limits.at_most(limits.WORKTREES, len(worktrees), "worktrees a collision")
-    limits.check_found(*worktrees, *branches, *collision.paths)
+    limits.check_found(*worktrees, *branches, *collision.paths, *collision.resolvable)
     if not (
         kind in KINDS
         and branches
@@ -274,10 +298,9 @@ def _store(call: Call, clone: str, reports: Sequence[Report]) -> None:
 
 
 def _overlap(call: Call, pair: Sequence[tuple[str, ...]], paths: set[str]) -> Collision:
-    sql = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND run IS NULL ORDER BY 1"
     return Collision(
         "overlap",
-        seats=[seat for side in pair for seat in call.db.column(sql, side[0], side[2])],
+        seats=[seat for side in pair for seat in seats_in(call, side[0], side[2])],
         worktrees=[f"{machine or HUB}:{worktree}" for machine, _, worktree, _ in pair],
         paths=sorted(paths),
         branches=[branch for *_, branch in pair],

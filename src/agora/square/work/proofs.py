@@ -73,9 +73,7 @@ def record_proof(
     call: Call, thread: str, proof: Proof, output: str, *, reply_to: str | None = None
 ) -> Message:
     """Post the result of a command as a proof. Mentions in its output address nobody."""
-    for name in filter(None, (proof.commit, proof.tree or "-")):
-        if len(name) not in (40, 64) or name.strip("0123456789abcdef"):
-            raise Refusal("bad_hash", f"{quoted(name)} is not a git hash.", "Use `agora prove`.")
+    check_hashes(*filter(None, [proof.commit]), proof.tree)
     proof = proof._replace(paths=proof.paths[:PATHS], changed_paths=proof.changed_paths[:PATHS])
     limits.check_size(proof.command)
     limits.check_found(proof.folder, proof.repo, *proof.paths, *proof.changed_paths)
@@ -116,6 +114,13 @@ def judge_proof(call: Call, id: str, tree: str) -> ProofCheck:
     if proof.tree != tree:
         reasons.append(f"it ran on the tree {proof.tree[:12]}, and this is {tree[:12]}")
     return ProofCheck(message.id, message.author, not reasons, reasons, tree, proof)
+
+
+def check_hashes(*hashes: str) -> None:
+    for name in hashes:
+        if len(name) not in (40, 64) or name.strip("0123456789abcdef"):
+            step = "Use `agora prove` or `agora land`, which ask git."
+            raise Refusal("bad_hash", f"{quoted(name)} is not a git hash.", step)
 
 
 def touching(call: Call, path: str) -> list[Message]:

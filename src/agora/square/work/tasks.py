@@ -69,6 +69,9 @@ class Task(NamedTuple):
 
     It goes on after what it `awaits`: an ask's id or a motion's thread. `resumed_after` is the last
     of those. `why_not_running` is empty for a task that is running or closed.
+
+    Once its work has landed it has that `landing`'s id, its `branch` and its `proof`. `diff` is the
+    range of commits to give to `git diff`.
     """
 
     number: int
@@ -96,6 +99,10 @@ class Task(NamedTuple):
     why_not_running: str
     created_at: float
     updated_at: float
+    landing: str = ""
+    branch: str = ""
+    diff: str = ""
+    proof: str = ""
 
 
 def select(call: Call, where: str, *values: object, limit: int = limits.PAGE) -> list[Task]:
@@ -133,6 +140,7 @@ def move(
     attempts: int | None = None,
     handed_in: str = "",
     to: Sequence[str] = (),
+    untold: str = "",
 ) -> Task:
     """Put a task in a state, and say why in its thread. The one place where a state changes.
 
@@ -140,8 +148,8 @@ def move(
 
     An open task has no holder. None keeps a field as it is. A `result` is posted as the caller's
     message. The holder and the assignee are told, those in `to`, and the author unless the task
-    only begins or merges. `awaits` is an ask's id or a motion's thread; `not_before` a time;
-    `handed_in` the commit that is to be reviewed and merged.
+    only begins or merges, but never the seat `untold`. `awaits` is an ask's id or a motion's
+    thread; `not_before` a time; `handed_in` the commit that is to be reviewed and merged.
     """
     task = find(call, number)
     if state not in MOVES[task.state]:
@@ -163,7 +171,7 @@ def move(
         data = {"task_result": number}
         stored["result_seq"] = messages.append(call, task.thread, "note", result, data=data).seq
     author = [] if state in ("running", "merging") else [task.author]
-    told = [*author, task.holder, holder, assignee, *to]
+    told = [seat for seat in (*author, task.holder, holder, assignee, *to) if seat != untold]
     stored["state_seq"] = tell(call, task, "task_moved", why, told, attempts=attempts, **facts)
     sets = ", ".join(f"{column} = ?" for column in stored)
     call.db.write(f"UPDATE tasks SET {sets} WHERE number = ?", *stored.values(), number)
@@ -382,6 +390,11 @@ def _describe(call: Call, row: tuple[object, ...]) -> Task:
         created_at=first.created_at,
         updated_at=last.created_at,
     )
+    sql = "SELECT number, branch, base, merged, proof FROM landings WHERE state = 'landed'"
+    if task.state == "done" and (landed := call.db.row(f"{sql} AND task = ?", task.number)):
+        number, branch, base, merged, proof = landed
+        diff = f"{base[:12]}..{merged[:12]}"
+        task = task._replace(landing=f"L{number}", branch=branch, diff=diff, proof=proof)
     return task._replace(why_not_running=why_not_running(call, task))
 
 
