@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
+from typing import Any
 
 from agora.refusal import Refusal
 from agora.text import one_line
@@ -47,16 +48,19 @@ class Git:
         done = self.run(*arguments)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
-    def run(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, *arguments: str, input: str = "", **options: Any
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git, with more `options` of `subprocess.run`. A `timeout` counts as a failure."""
+        words = ["git", "-C", self.folder, *arguments]
         try:
             return subprocess.run(
-                ["git", "-C", self.folder, *arguments],
-                env=self.env,
-                input=os.fsencode(input),
-                capture_output=True,
+                words, env=self.env, input=os.fsencode(input), capture_output=True, **options
             )
         except FileNotFoundError:
             raise Refusal("no_git", "There is no git on PATH.", "Install git.") from None
+        except subprocess.TimeoutExpired as late:
+            return subprocess.CompletedProcess(words, 124, b"", b"no end in %d s" % late.timeout)
 
 
 def can_merge(git: Git) -> bool:
@@ -70,6 +74,6 @@ def require_merges(git: Git) -> None:
         version = git("version")
         raise Refusal(
             "old_git",
-            f"The radar and teams need git 2.38 or later, and this is {one_line(version)}.",
+            f"Trial merges need git 2.38 or later, and this is {one_line(version)}.",
             "Upgrade git. Ubuntu has a newer one in ppa:git-core/ppa.",
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from agora.git import worktrees
 from agora.git.command import can_merge
-from agora.git.trees import Scratch
+from agora.git.trees import Merge, Scratch
 from agora.git.trunk import find_trunk
 from agora.git.worktrees import Work, may_collide
 
@@ -21,6 +21,7 @@ class Trial(NamedTuple):
     works: tuple[Work, ...]
     conflicts: set[str]
     overlaps: set[str]
+    merge: Merge | None = None
 
 
 class Survey:
@@ -64,7 +65,7 @@ class Survey:
         if not self.merges:
             return []
         self.weigh(work for pair in self._near() for work in pair)
-        alone = [Trial((work,), work.conflicts, work.overlaps) for work in self.works]
+        alone = [Trial((work,), work.conflicts, work.overlaps, work.merge) for work in self.works]
         tried = [*_each(self._together, self._near()), *alone]
         return [trial for trial in tried if trial.conflicts or trial.overlaps]
 
@@ -93,7 +94,7 @@ class Survey:
             for path in one.conflicts & other.conflicts
             if path not in both or one.own.get(path) == other.own.get(path)
         }
-        return Trial(pair, (merge.conflicts or both) - alike, overlaps - alike)
+        return Trial(pair, (merge.conflicts or both) - alike, overlaps - alike, merge)
 
 
 def _each(action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -1,5 +1,6 @@
 """Snapshots and trial merges that leave no trace in the repository."""
 
+import io
 import os
 import re
 import shutil
@@ -7,12 +8,14 @@ import subprocess
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agora.git.command import AUTHOR, Git
 from agora.git.repository import Repository
+from agora.refusal import Refusal
 from agora.system import folders
 from agora.system.files import save
+from agora.text import storable
 
 Changes = dict[str, str]  # a path, and the mode and blob that it came to have
 DELETED = "deleted"
@@ -42,39 +45,93 @@ class Pending(NamedTuple):
 
 
 class Merge(NamedTuple):
-    """The result of a trial merge. Where it is not `clean`, the tree holds conflict markers."""
+    """The result of a trial merge. Where it is not `clean`, the tree holds conflict markers.
+
+    `stages` has each conflict's modes and blobs: 1 is the base, and 2 and 3 are the sides.
+    """
 
     tree: str
     clean: bool
     conflicts: set[str]
+    stages: dict[str, dict[int, str]]
 
 
 class HooklessGit(Git):
     """Git without the user's hooks."""
 
-    def run(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[bytes]:
+    def run(
+        self, *arguments: str, input: str = "", **options: Any
+    ) -> subprocess.CompletedProcess[bytes]:
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
-        return super().run("--no-optional-locks", *settings, *arguments, input=input)
+        return super().run("--no-optional-locks", *settings, *arguments, input=input, **options)
 
 
 class Scratch:
-    """Git that reads the repository's objects, and writes its own to a temporary folder."""
+    """Git that reads the repository's objects, and writes its own to a temporary folder.
 
-    def __init__(self, repository: Repository, env: Mapping[str, str], folder: str) -> None:
+    To `keep` them, it writes them to the repository, where git prunes those that stay unused.
+    """
+
+    def __init__(
+        self, repository: Repository, env: Mapping[str, str], folder: str, *, keep: bool = False
+    ) -> None:
         self.repository = repository
         self.env = {name: value for name, value in env.items() if not name.endswith("_PATHSPECS")}
         self.folder = folder
-        self.objects = os.path.join(folder, "objects")
-        _borrow(self.objects, os.path.join(repository.common, "objects"))
+        self.objects = os.path.join(repository.common if keep else folder, "objects")
+        if not keep:
+            _borrow(self.objects, os.path.join(repository.common, "objects"))
         # What needs only objects would still read the whole index, if there were one.
         self.git = self.git_in(repository.worktree, GIT_INDEX_FILE=os.path.join(folder, "none"))
         self._compared: dict[tuple[str, str], Changes] = {}
+        self._trees: dict[str, str] = {}
 
     def git_in(self, worktree: str, **extra: str) -> Git:
         return HooklessGit(worktree, self.env, GIT_OBJECT_DIRECTORY=self.objects, **AUTHOR, **extra)
 
     def resolve(self, revision: str) -> str | None:
         return self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+
+    def tree(self, commit: str) -> str:
+        """The tree of a commit that is named by its hash."""
+        if commit not in self._trees:
+            self._trees[commit] = self.git("rev-parse", f"{commit}^{{tree}}")
+        return self._trees[commit]
+
+    def holds(self, commit: str, earlier: str) -> bool:
+        """Whether `earlier` is the commit or one of its ancestors."""
+        ask = ("merge-base", "--is-ancestor", earlier, commit)
+        return commit == earlier or self.git.ask(*ask) is not None
+
+    def entry(self, tree: str, path: str) -> str:
+        """A path's mode and blob in a tree, or `DELETED`."""
+        listing = self.git("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", path)
+        return " ".join(listing.partition("\t")[0].split()[::2]) or DELETED
+
+    def read(self, names: Sequence[str], most: int) -> list[bytes]:
+        """The content of each blob. One that is missing or has more than `most` bytes is empty."""
+        asked = [f"{name}\0" for name in names]
+        sizes = self.git("cat-file", "-z", "--batch-check", input="".join(asked))
+        found = re.findall(r"^([0-9a-f]+) blob (\d+)$| (?:missing|ambiguous)$", sizes, re.MULTILINE)
+        small = [
+            (blob, int(size)) if blob and int(size) <= most else ("", 0) for blob, size in found
+        ]
+        wanted = "".join(f"{blob}\n" for blob, _ in small if blob)
+        content = io.BytesIO(self.git.run("cat-file", "--batch=", input=wanted).stdout)
+        return [content.read(size + 2)[1:-1] if blob else b"" for blob, size in small]
+
+    def store(self, content: bytes) -> str:
+        return self.git("hash-object", "-w", "--no-filters", "--stdin", input=os.fsdecode(content))
+
+    def edit(self, tree: str, changes: Changes) -> str:
+        """A tree with these paths changed."""
+        if not changes:
+            return self.tree(tree)
+        index = os.path.join(tempfile.mkdtemp(dir=self.folder), "index")
+        git = self.git_in(self.repository.worktree, GIT_INDEX_FILE=index)
+        git("-c", "core.sparseCheckout=false", "read-tree", tree)
+        git("update-index", "-z", "--index-info", input=index_lines(changes, len(tree)))
+        return git("write-tree")
 
     def pending(self, worktree: Repository, only: Sequence[str] = ()) -> Pending:
         listing = self.git_in(worktree.worktree)(
@@ -150,12 +207,15 @@ class Scratch:
         return set(self._differences("--stdin", "--no-commit-id", input=f"{commits}\n"))
 
     def merge(self, one: str, other: str) -> Merge:
-        command = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", one, other)
+        command = ("merge-tree", "--write-tree", "-z", "--no-messages", one, other)
         done = self.git.run(*command)
         if not done.stdout:
             raise self.git.failure(command[0], done)
-        tree, *paths = os.fsdecode(done.stdout).split("\0")
-        return Merge(tree, not done.returncode, {_SET_ASIDE.sub("", p) for p in paths if p})
+        tree, *entries = os.fsdecode(done.stdout).split("\0")
+        stages: dict[str, dict[int, str]] = {}
+        for facts, path in (entry.split("\t", 1) for entry in entries if entry):
+            stages.setdefault(path, {})[int(facts[-1])] = facts[:-2]
+        return Merge(tree, not done.returncode, {_SET_ASIDE.sub("", p) for p in stages}, stages)
 
     def _samples(self, worktree: Repository, paths: Collection[str]) -> str:
         """Store a sample of each file, and give their entries for an index."""
@@ -178,10 +238,26 @@ class Scratch:
 
 
 @contextmanager
-def scratch(repository: Repository, env: Mapping[str, str]) -> Iterator[Scratch]:
+def scratch(
+    repository: Repository, env: Mapping[str, str], *, keep: bool = False
+) -> Iterator[Scratch]:
     """Open a `Scratch` in a temporary folder, which is deleted afterwards."""
+    if keep and not folders.can_write(objects := os.path.join(repository.common, "objects")):
+        raise Refusal(
+            "not_writable",
+            f"Cannot write to {storable(objects)}, as in a sandbox that protects git's folder.",
+            "Use Agora's MCP tool of the same name, which runs outside it, or ask the person.",
+        )
     with tempfile.TemporaryDirectory(prefix="agora-", ignore_cleanup_errors=True) as folder:
-        yield Scratch(repository, env, folder)
+        yield Scratch(repository, env, folder, keep=keep)
+
+
+def index_lines(changes: Changes, width: int) -> str:
+    """The input of `git update-index -z --index-info`. `width` is that of a hash."""
+    # Removals come first, so that a file can take the place of a folder.
+    gone = (f"0 {'0' * width}\t{path}\0" for path, state in changes.items() if state == DELETED)
+    kept = (f"{state}\t{path}\0" for path, state in changes.items() if state != DELETED)
+    return "".join([*gone, *kept])
 
 
 def large_untracked(worktree: Repository, pending: Pending) -> set[str]:

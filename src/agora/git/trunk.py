@@ -15,11 +15,13 @@ _FIELDS = ("refname", "objectname", "symref", "upstream", "upstream:remotename",
 class Trunk(NamedTuple):
     """The trunk's branch and commit.
 
-    `branch` may be a remote's copy. Before the first commit, `commit` is an empty stand-in.
+    `branch` may be a remote's copy of the branch `local`, which is empty on a detached head. Before
+    the first commit, `commit` is an empty stand-in.
     """
 
     branch: str
     commit: str
+    local: str
 
 
 class _Ref(NamedTuple):
@@ -54,7 +56,8 @@ def find_trunk(scratch: Scratch, name: str = "") -> Trunk:
             f"The trunk is {quoted(name)}, and there is no such branch.{did_you_mean(name, known)}",
             "Fetch it, or correct `trunk` in .agora.toml and run `agora trust`.",
         )
-    return Trunk(current or "HEAD", scratch.resolve("main-worktree/HEAD") or scratch.empty_commit())
+    commit = scratch.resolve("main-worktree/HEAD") or scratch.empty_commit()
+    return Trunk(current or "HEAD", commit, current)
 
 
 def _newer_copy(scratch: Scratch, refs: dict[str, _Ref], branch: str, remote: str) -> Trunk | None:
@@ -64,14 +67,14 @@ def _newer_copy(scratch: Scratch, refs: dict[str, _Ref], branch: str, remote: st
     """
     local = refs.get(HEADS + branch, _Ref())
     if not local.commit and REMOTES + branch in refs:  # it was named as origin/develop
-        return Trunk(branch, refs[REMOTES + branch].commit)
+        return Trunk(branch, refs[REMOTES + branch].commit, branch.partition("/")[2])
     remote = remote or local.remote.strip(".") or "origin"
     theirs = refs.get(f"{REMOTES}{remote}/{branch}", _Ref()).commit
     if theirs not in ("", local.commit) and (
         not local.commit or scratch.git.ask("merge-base", local.commit, theirs) == local.commit
     ):
-        return Trunk(f"{remote}/{branch}", theirs)
-    return Trunk(branch, local.commit) if local.commit else None
+        return Trunk(f"{remote}/{branch}", theirs, branch)
+    return Trunk(branch, local.commit, branch) if local.commit else None
 
 
 def _tracked(repository: Repository, refs: dict[str, _Ref]) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from agora.git.repository import Repository, find_repository, real_path
-from agora.git.trees import DELETED, Changes, Pending, Scratch, large_untracked
+from agora.git.trees import DELETED, Changes, Merge, Pending, Scratch, large_untracked
 from agora.git.trunk import Trunk
 from agora.refusal import Refusal
 
@@ -64,7 +64,8 @@ class Work:
         self.fault = ""  # why it is left out
         self.snapshot = ""  # a commit of the files as they are
         self.landed = ""  # a commit of that, merged with the trunk
-        self.conflicts: set[str] = set()  # with the trunk
+        self.merge: Merge | None = None  # with the trunk
+        self.conflicts: set[str] = set()
         self.overlaps: set[str] = set()
         self.large: set[str] = set()  # untracked files
         # The paths of which another worktree has more than a sample. With None, none is sampled.
@@ -133,7 +134,7 @@ class Work:
             self.landed = self.snapshot
             self.changes = dict(own.items() - scratch.history(self.fork, base))
             return
-        merge = scratch.merge(base, self.snapshot)
+        merge = self.merge = scratch.merge(base, self.snapshot)
         # A branch that was squashed in conflicts with whatever was done to its lines since.
         if not merge.clean and own.items() <= scratch.history(self.fork, base):
             self.landed, self.changes = base, {}

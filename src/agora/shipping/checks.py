@@ -8,13 +8,15 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from agora.git import hazards
 from agora.git.checkouts import PrivateCopy
-from agora.git.trees import Scratch
+from agora.git.trees import DELETED, Changes, Scratch
+from agora.record.errors import disk_full
 from agora.refusal import Refusal
 from agora.shipping import includes, isolation, manifests, prepare
 from agora.shipping.config import FILE, Clone
@@ -25,6 +27,7 @@ from agora.system.files import save
 from agora.system.folders import Stamp
 from agora.text import listed, one_line, storable
 
+REMEMBERED = 200  # trees that have passed
 _SHAPING = (".gitattributes", ".gitmodules")  # they change what a checkout's other files hold
 
 
@@ -75,20 +78,76 @@ def check(
     show: Show | None = None,
 ) -> Result:
     """Run a shell command on exactly this commit's files, in a prepared checkout."""
-    with clone.explained(clone.place()), _free_slot(clone, scratch) as slot:
-        with ports.leased(slot.copy.folder) as port:
-            tracked = slot.fill(commit, port, show)
-            outcome = isolation.run(
-                clone,
-                slot.copy.folder,
-                ["sh", "-c", command],
-                tracked,
-                port=port,
-                limit=limit or clone.time_limit,
-                show=show,
-                hold=[slot.lock],
-            )
-        return Result(command, *outcome, slot.copy.edited(commit))
+    with _free_slot(clone, scratch, show) as slot:
+        result = slot.run(commit, slot.fill(commit), command, limit)
+        if result.passed:
+            _remember(clone, scratch.tree(commit), result)
+        return result
+
+
+def passed_before(clone: Clone, tree: str, command: str) -> Result | None:
+    """The result of a check that this tree has passed in this clone, after the same `prepare`."""
+    with suppress(FileNotFoundError):
+        return Result(*json.loads(_passed_file(clone, tree, command).read_bytes()))
+    return None
+
+
+def on_merge(
+    clone: Clone,
+    scratch: Scratch,
+    commit: str,
+    base: str,
+    command: str,
+    *,
+    limit: float | None = None,
+    show: Show | None = None,
+) -> Result | Refusal:
+    """Check merged work. A fault of the set-up is raised, since that is no change's doing.
+
+    A check that cannot run is such a fault, unless it can on `base`.
+    """
+
+    def run(commit: str) -> Result | Refusal:
+        result = attempt(clone, scratch, commit, command, limit=limit, show=show)
+        if (isinstance(result, Refusal) or not result.passed) and folders.is_full(clone.place()):
+            raise disk_full(clone.client.path())
+        return result
+
+    result = run(commit)
+    if isinstance(result, Result) and result.ran:
+        return result
+    before = run(base) if base else result
+    # A check that fails early on the base may never reach the program that is missing.
+    if isinstance(result, Result) and (isinstance(before, Refusal) or not before.passed):
+        raise result.cannot_run("the merged work")
+    if isinstance(result, Refusal) and isinstance(before, Refusal):
+        raise result
+    return run(commit)  # a registry may have been away
+
+
+def generate(
+    clone: Clone,
+    scratch: Scratch,
+    base: str,
+    commit: str,
+    command: str,
+    paths: list[str],
+    *,
+    show: Show | None = None,
+) -> tuple[Result, Changes]:
+    """Run a command on a commit's files, and store what it makes of these paths.
+
+    The checkout is prepared for `base`, since `prepare` may fail until the lock file is made anew.
+    """
+    with _free_slot(clone, scratch, show) as slot:
+        slot.fill(base)
+        result = slot.run(commit, slot.copy.show(commit, clone.warn), command, None)
+        made = dict.fromkeys(paths, DELETED)
+        for path in paths:
+            if (file := Path(slot.copy.folder, path)).is_file():
+                blob = scratch.git("hash-object", "-w", f"--path={path}", "--", str(file))
+                made[path] = f"{'100755' if file.stat().st_mode & 0o100 else '100644'} {blob}"
+        return result, made
 
 
 def attempt(
@@ -127,13 +186,27 @@ def remove_checkouts(clone: Clone) -> None:
                     folders.remove(str(kept))
 
 
+def _passed_file(clone: Clone, tree: str, command: str) -> Path:
+    key = json.dumps([tree, command, clone.config.prepare]).encode()
+    return Path(clone.place("passed", sha256(key).hexdigest()))
+
+
+def _remember(clone: Clone, tree: str, result: Result) -> None:
+    save(str(file := _passed_file(clone, tree, result.command)), json.dumps(result))
+    with suppress(FileNotFoundError):  # another check is doing the same
+        for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-REMEMBERED]:
+            old.unlink()
+
+
 @contextmanager
-def _free_slot(clone: Clone, scratch: Scratch) -> Iterator["_Slot"]:
+def _free_slot(clone: Clone, scratch: Scratch, show: Show | None) -> Iterator["_Slot"]:
     for number in count(1):
         folder = clone.place(str(number))
-        with locks.locked_if_free(os.path.join(folder, "lock")) as lock:
+        with clone.explained(clone.place()), locks.locked_if_free(f"{folder}/lock") as lock:
             if lock:
-                yield _Slot(clone, scratch, folder, lock.fileno())
+                slot = _Slot(clone, scratch, folder, lock.fileno(), show)
+                with ports.leased(slot.copy.folder) as slot.port:
+                    yield slot
                 return
 
 
@@ -152,7 +225,11 @@ class _Inventory(NamedTuple):
 class _Slot:
     """One kept checkout, whose lock the caller holds."""
 
-    def __init__(self, clone: Clone, scratch: Scratch, folder: str, lock: int) -> None:
+    def __init__(
+        self, clone: Clone, scratch: Scratch, folder: str, lock: int, show: Show | None
+    ) -> None:
+        self.show = show
+        self.port = 0
         self.clone = clone
         self.scratch = scratch
         self.lock = lock
@@ -162,13 +239,27 @@ class _Slot:
         index = os.path.join(folder, "index")
         self.copy = PrivateCopy(top, index, clone.repository, clone.env, scratch.objects)
 
-    def fill(self, commit: str, port: int, show: Show | None) -> set[str]:
+    def run(self, commit: str, tracked: set[str], command: str, limit: float | None) -> Result:
+        """Run a shell command, once the checkout holds the commit."""
+        outcome = isolation.run(
+            self.clone,
+            self.copy.folder,
+            ["sh", "-c", command],
+            tracked,
+            port=self.port,
+            limit=limit or self.clone.time_limit,
+            show=self.show,
+            hold=[self.lock],
+        )
+        return Result(command, *outcome, self.copy.edited(commit))
+
+    def fill(self, commit: str) -> set[str]:
         """Make it hold the commit, the included files and what `prepare` makes. Gives its paths."""
         listing = self.scratch.git("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")[:-1]
         entries = {path: facts for facts, path in (entry.split("\t", 1) for entry in listing)}
         self._refuse_links(entries)
         fingerprint = self._fingerprint(entries)
-        tree = self.scratch.git("rev-parse", f"{commit}^{{tree}}")
+        tree = self.scratch.tree(commit)
         with ThreadPoolExecutor(1) as pool:  # git lists the one checkout while it writes the other
             including = pool.submit(includes.listed, self.clone)
             kept = self._inventory()
@@ -184,7 +275,9 @@ class _Slot:
         includes.copy(self.clone, self.copy.folder, included.keys() - tracked)
         if self.clone.config.prepare:
             folder = self.copy.folder
-            prepare.run_command(self.clone, folder, tracked, port, show=show, hold=[self.lock])
+            prepare.run_command(
+                self.clone, folder, tracked, self.port, show=self.show, hold=[self.lock]
+            )
             self.copy.show(commit, self.clone.warn)  # it may have changed a lock file
         kept = self._take_inventory(fingerprint, tree, tracked, included)
         save(str(self.file), json.dumps(kept))

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agora import durations
 from agora.client.base import Client
@@ -21,7 +20,8 @@ from agora.git.trees import Scratch
 from agora.git.trunk import Trunk, find_trunk
 from agora.record.errors import explain
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.square import limits
+from agora.square import limits, patterns
+from agora.system import folders
 from agora.text import one_line, quoted, storable
 from agora.workspace.workspace import Workspace, labelled
 
@@ -30,16 +30,22 @@ LARGEST = 64 * 1024  # bytes
 TIME_LIMIT = 3600.0  # seconds, for a check or a `prepare` that nothing else limits
 CHECKOUTS = "agora-checkouts"  # in HOME
 _HOW = '`agora setup` proposes the file, or you can write one: check = "COMMAND"'
+_CHOICES = {"land": ("review", "auto"), "method": ("merge", "squash", "rebase")}
 _APPROVED = "config"  # the subject under which a workspace remembers the text
 
 
 class Config(NamedTuple):
-    """The keys of `.agora.toml`. `time_limit` is in seconds. A key that is left out is empty."""
+    """The keys of `.agora.toml`. `time_limit` is in seconds. A text that is left out is empty."""
 
     trunk: str = ""
     prepare: str = ""
     check: str = ""
     time_limit: float | None = None
+    land: str = "review"
+    method: str = "merge"
+    resolve: bool = True
+    remote: str = ""
+    regenerate: dict[str, str] = {}  # noqa: RUF012
 
 
 class Version(NamedTuple):
@@ -135,7 +141,7 @@ class Clone:
             return ""
         # A sandbox may allow only the square's folder.
         nearest = next(above for above in (folder, *folder.parents) if above.exists())
-        return str(folder) if nearest.is_dir() and _can_write(nearest) else ""
+        return str(folder) if nearest.is_dir() and folders.can_write(nearest) else ""
 
     @property
     def _label(self) -> str:
@@ -204,17 +210,57 @@ def parse(text: str, source: str) -> Config:
     except (tomllib.TOMLDecodeError, RecursionError) as fault:
         example = 'Write one key a line, with straight quotes: check = "pytest -q"'
         raise Refusal("bad_config", f"{source} is not valid TOML: {fault}.", example) from None
-    for key, value in given.items():
-        if key not in Config._fields:
-            near = did_you_mean(key.lower(), Config._fields)
-            said = f"{source} has an unknown key, {quoted(key)}.{near}"
-            raise Refusal("bad_config", said, f"The keys are {', '.join(Config._fields)}.")
-        if key != "time_limit" and (not isinstance(value, str) or "\0" in value):
-            said = f"In {source}, {key} is not one text in quotes."
-            raise Refusal("bad_config", said, 'Join commands like this: check = "a && b"')
-    limit = given.pop("time_limit", None)
-    texts = {key: value.strip() for key, value in given.items()}
-    return Config(**texts, time_limit=None if limit is None else _time_limit(limit, source))
+    for key in given.keys() - Config._fields:
+        near = did_you_mean(key.lower(), Config._fields)
+        said = f"{source} has an unknown key, {quoted(key)}.{near}"
+        raise Refusal("bad_config", said, f"The keys are {', '.join(Config._fields)}.")
+    return Config(**{key: _value(key, value, source) for key, value in given.items()})
+
+
+def _value(key: str, value: object, source: str) -> Any:
+    if key == "time_limit":
+        return _time_limit(value, source)
+    if key == "regenerate":
+        return _regenerate(value, source)
+    if key == "resolve":
+        if not isinstance(value, bool):
+            said = f"In {source}, resolve is neither true nor false."
+            raise Refusal("bad_config", said, "Write it without quotes: resolve = false")
+        return value
+    text = _text(key, value, source)
+    if key in _CHOICES and (text := text.lower()) not in (choices := _CHOICES[key]):
+        said = f"In {source}, {key} is {quoted(text)}.{did_you_mean(text, choices)}"
+        raise Refusal("bad_config", said, f"Use one of {', '.join(choices)}.")
+    if key == "remote" and text and not re.fullmatch(r"\w[\w.-]*", text):
+        said = f"In {source}, remote is {quoted(text)}, which is not the name of a remote."
+        raise Refusal("bad_config", said, 'Use one that `git remote` lists: remote = "origin"')
+    return text
+
+
+def _text(key: str, value: object, source: str) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        said = f"In {source}, {key} is not one text in quotes."
+        raise Refusal("bad_config", said, 'Join commands like this: check = "a && b"')
+    return value.strip()
+
+
+def _regenerate(table: object, source: str) -> dict[str, str]:
+    example = 'Under [regenerate], put each path in quotes: "uv.lock" = "uv lock"'
+    if not isinstance(table, dict):
+        raise Refusal("bad_config", f"In {source}, regenerate is not a table.", example)
+    found = {}
+    for path, command in table.items():
+        if path in Config._fields:
+            said = f"In {source}, {path} stands below [regenerate], and so counts as a file."
+            raise Refusal("bad_config", said, "Move that line above [regenerate].")
+        if not (isinstance(command, str) and _text(path, command, source)):
+            said = f"In {source}, {quoted(path)} under [regenerate] has no command."
+            raise Refusal("bad_config", said, example)
+        try:
+            found[patterns.checked(path.removeprefix("./"))[0]] = command.strip()
+        except Refusal as refusal:
+            raise Refusal("bad_config", f"In {source}: {refusal.message}", refusal.next) from None
+    return found
 
 
 def _time_limit(value: object, source: str) -> float:
@@ -225,15 +271,6 @@ def _time_limit(value: object, source: str) -> float:
         pass
     said = f"In {source}, time_limit is {quoted(str(value))}, not a duration from 1s to 365d."
     raise Refusal("bad_config", said, 'Write it like this: time_limit = "30m"')
-
-
-def _can_write(folder: Path) -> bool:
-    """Try it, since `os.access` does not know of a sandbox's rules."""
-    try:
-        with TemporaryFile(dir=folder):
-            return True
-    except OSError:
-        return False
 
 
 def _in_worktree(folder: str) -> Version | None:

@@ -118,7 +118,7 @@ def _sweeper(
         with trees.scratch(clone.repository, clone.env) as scratch:
             seen = survey.Survey(scratch, clone.config.trunk, sample=not checker)
             clone.compare(scratch, seen.base)
-            found = (swept := Sweep(client, seen)).collisions(checker)
+            found = (swept := Sweep(client, seen)).collisions(clone.config, checker)
         unread = {folder(work): work.fault for work in seen.works if work.fault}
         for worktree, fault in unread.items():
             clone.warn(f"The radar leaves out {worktree}. {fault}")

@@ -12,6 +12,7 @@ from agora.text import storable
 
 if TYPE_CHECKING:  # a hook runs no check, and so does not load that
     from agora.shipping.blame import Checker
+    from agora.shipping.config import Config
 
 
 class Sweep:
@@ -23,8 +24,9 @@ class Sweep:
         machine = client.caller().machine
         self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
 
-    def collisions(self, checker: "Checker | None") -> list[Collision]:
-        found = [*self._merges(), *self._claims(), *(self._checks(checker) if checker else ())]
+    def collisions(self, config: "Config", checker: "Checker | None") -> list[Collision]:
+        found = [*self._merges(config), *self._claims()]
+        found += self._checks(checker) if checker else ()
         return sorted(found, key=lambda collision: KINDS.index(collision.kind))
 
     def reports(self) -> list[Report]:
@@ -44,10 +46,16 @@ class Sweep:
                 found.append(self._collision("overlap", [work], changed))
         return found
 
-    def _merges(self) -> Iterator[Collision]:
-        for works, conflicts, overlaps in self.survey.trials():
+    def _merges(self, config: "Config") -> Iterator[Collision]:
+        for works, conflicts, overlaps, merge in self.survey.trials():
             kind = "conflict" if conflicts else "overlap"
-            yield self._collision(kind, works, conflicts or overlaps, base=len(works) == 1)
+            found = self._collision(kind, works, conflicts or overlaps, base=len(works) == 1)
+            if conflicts and merge:
+                from agora.shipping.merging import resolvable
+
+                paths = conflicts.intersection(resolvable(self.survey.scratch, merge, config))
+                found = found._replace(resolvable=sorted(map(storable, paths)))
+            yield found
 
     def _claims(self) -> Iterator[Collision]:
         for work in self.survey.busy():

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -93,6 +94,15 @@ def remove(path: str) -> None:
     for name in os.listdir(path):
         remove(os.path.join(path, name))
     os.rmdir(path)
+
+
+def can_write(folder: str | os.PathLike[str]) -> bool:
+    """Whether a file can be made in a folder. `os.access` does not know of a sandbox's rules."""
+    try:
+        with tempfile.TemporaryFile(dir=folder):
+            return True
+    except OSError:
+        return False
 
 
 def is_full(folder: str) -> bool:

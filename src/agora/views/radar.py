@@ -27,4 +27,6 @@ def failed_checks(found: Sequence[Collision]) -> str:
 
 
 def _files(collision: Collision) -> str:
+    if collision.looks_resolvable:
+        return f"{listed(collision.paths)} (looks resolvable)"
     return (f"held by {collision.holder}: " if collision.holder else "") + listed(collision.paths)

@@ -104,9 +104,10 @@ class RadarPoller:
         assert self._workspace
         repo = storable(self._workspace.repo)
         with trees.scratch(self._workspace.require_repository(), self._workspace.env) as scratch:
-            seen = survey.Survey(scratch, config.approved(self._workspace).trunk, sample=True)
+            settings = config.approved(self._workspace)
+            seen = survey.Survey(scratch, settings.trunk, sample=True)
             swept = Sweep(LoginClient(Caller(repo=repo), dispatcher, self._workspace), seen)
-            found = swept.collisions(None)
+            found = swept.collisions(settings, None)
         clone = f":{storable(scratch.repository.common)}"
         unread = [folder(work) for work in seen.works if work.fault]
         swept.client.call(forget_collisions, clone, found, unread=unread)

@@ -1,0 +1,193 @@
+"""The trunk as the queue's destination: how its commits are made, and how it moves."""
+
+from functools import cached_property
+
+from agora.git import commits, fast_forward
+from agora.git.command import Git
+from agora.git.commits import Commit, Committer
+from agora.git.trees import Scratch
+from agora.git.trunk import HEADS, REMOTES
+from agora.refusal import Refusal
+from agora.shipping import merging
+from agora.shipping.config import FILE, Clone
+from agora.shipping.merging import Merged, Merger
+from agora.shipping.queue import Obstacle
+from agora.square.teams import board
+from agora.square.work import landings
+from agora.square.work.claims import named
+from agora.square.work.landings import Landing
+from agora.text import one_line, storable
+
+NETWORK = 600  # seconds for a fetch or a push
+
+
+class TrunkDestination:
+    """This clone's trunk. With a `remote`, that one's copy counts and the local branch follows."""
+
+    def __init__(self, clone: Clone, scratch: Scratch) -> None:
+        self.clone = clone
+        self.scratch = scratch
+        self.config = clone.config
+        self.branch = clone.trunk(scratch).local
+        self.automatic = clone.config.land == "auto"
+        self.check = clone.require_approved("check")
+        self.limit = clone.time_limit
+        self._pending: list[str] | None = None  # in the trunk's checkout, as of the last `tip`
+        if not self.branch or not scratch.resolve("HEAD"):
+            said = "This repository has no trunk with a commit to land on."
+            raise Refusal("no_trunk", said, f'Commit first, or name one in {FILE}: trunk = "main"')
+
+    def tip(self) -> str:
+        fast_forward.repair(self.scratch)
+        self._pending = None
+        return self.newest()
+
+    def newest(self) -> str:
+        """The trunk's commit, after a fetch if there is a remote."""
+        return (self.config.remote and self._fetch()) or self.clone.trunk(self.scratch).commit
+
+    def obstacle(self, old: str, new: str) -> Obstacle | None:
+        if not (checkout := fast_forward.checkout_of(self.clone.repository, self.branch)):
+            return None
+        where = one_line(storable(checkout.worktree))
+        if command := fast_forward.unfinished(checkout):
+            return Obstacle(["."], f"A {command} is under way in {where}. Finish or abort it.")
+        if self._pending is None:
+            pending = self.scratch.pending(checkout)
+            self._pending = [*pending.changes, *pending.nested]
+        if not (paths := fast_forward.in_the_way(self.scratch, checkout, self._pending, old, new)):
+            return None
+        said = f"It would overwrite {named([storable(path) for path in paths])} in {where}."
+        return Obstacle(paths, f"{said} Commit, stash or move what is there.")
+
+    def write(self, landing: Landing, parent: str, merged: Merged) -> str:
+        scratch, method = self.scratch, "undo" if landing.undoes else self.config.method
+        tips, fork = merging.earlier(scratch, parent, landing.branch, landing.tip)
+        own = commits.own_commits(scratch, landing.tip, *([fork] if fork else [parent, *tips]))
+        if merged.tree == scratch.tree(parent) and not (own and method == "merge"):
+            return parent
+        marks = [f"{merging.LANDING}: {landing.id} {landing.branch} {landing.tip}"]
+        last = marks + [f"{merging.RESOLVED}: {one_line(path, 4096)}" for path in merged.resolved]
+        if method == "undo":
+            return self._undo(landing, parent, merged.tree, last)
+        if method == "merge":
+            title = self._title(landing, own)
+            message = f"Merge {landing.branch}{f': {title}' if title else ''}"
+            return self._commit(merged.tree, message, last, parent, landing.tip)
+        if method == "rebase":
+            parent, own = self._replay(parent, own, marks, merged.tree)
+        message = own[0].message if len(own) == 1 else self._squashed(landing, own)
+        return self._commit(merged.tree, message, last, parent, like=own[-1] if own else None)
+
+    def proof_thread(self, landing: Landing) -> str:
+        return landing.thread
+
+    def advance(self, old: str, new: str, lock: int) -> bool:
+        scratch, local = self.scratch, self.scratch.resolve(HEADS + self.branch) or ""
+        if self.config.remote:
+            if pushed := self._push(old, new):
+                self._follow(local, new, lock)
+            return pushed
+        # The person may have begun to edit while the check ran. The next round names the file.
+        self._pending = None
+        if (local and not scratch.holds(old, local)) or self.obstacle(old, new):
+            return False
+        if moved := fast_forward.move(scratch, self.branch, local, new, hold=lock):
+            self._advise(old, new)
+        return moved
+
+    @cached_property
+    def _committer(self) -> Committer:
+        return Committer(self.scratch)
+
+    def _commit(
+        self, tree: str, message: str, marks: list[str], *parents: str, like: Commit | None = None
+    ) -> str:
+        flags = ("--no-divider", "--if-exists=add", *(f"--trailer={mark}" for mark in marks))
+        message = self.scratch.git("interpret-trailers", *flags, input=f"{message}\n")
+        return self._committer.commit(tree, f"{message}\n", *parents, like=like)
+
+    def _title(self, landing: Landing, own: list[Commit]) -> str:
+        """The title of its task, or else the subject of its only commit."""
+        if landing.task:
+            return self.clone.client.call(board.show_task, landing.task).title
+        return own[0].message.partition("\n")[0] if len(own) == 1 else ""
+
+    def _squashed(self, landing: Landing, own: list[Commit]) -> str:
+        title = self._title(landing, own) or f"Land {landing.branch}"
+        return "\n\n".join([title, *(f"* {commit.message}" for commit in own)])
+
+    def _replay(
+        self, parent: str, own: list[Commit], marks: list[str], last_tree: str
+    ) -> tuple[str, list[Commit]]:
+        """Replay all commits but the last, as far as they merge. Gives those that are left.
+
+        Their commit gets the tree that was checked, whatever the replay has made.
+        """
+        merger = Merger(self.clone, self.scratch, resolves=bool(self.check))
+        for done, commit in enumerate(own[:-1]):
+            base = self.scratch.resolve(f"{commit.id}^") or self.scratch.empty_commit()
+            step = merger.options(parent, commit.id, (self.branch, commit.id), base)[0]
+            if step.conflicts:
+                self.clone.warn(
+                    f"The commits from {commit.id[:12]} on conflict, so they land as one."
+                )
+            if step.conflicts or step.tree == last_tree:
+                return parent, own[done:] if step.conflicts else [commit]
+            if step.tree != self.scratch.tree(parent):
+                parent = self._commit(step.tree, commit.message, marks, parent, like=commit)
+        return parent, own[-1:]
+
+    def _undo(self, landing: Landing, parent: str, tree: str, marks: list[str]) -> str:
+        undone = self.clone.client.call(landings.show_landing, landing.undoes)
+        fork = self.scratch.git.ask("merge-base", undone.base, undone.tip) or undone.base
+        marks = [*marks, f"{merging.UNDOES}: {undone.id} {undone.branch} {fork}"]
+        message = f"Revert {undone.branch}\n\nThis undoes {undone.base[:12]}..{undone.commit[:12]}."
+        return self._commit(tree, message, marks, parent)
+
+    def _network(self, *words: str) -> tuple[int, str]:
+        """Run git with the person's hooks, since LFS uploads in one. Gives its code and errors."""
+        git = Git(self.clone.repository.main, self.scratch.env, GIT_TERMINAL_PROMPT="0", LC_ALL="C")
+        done = git.run(*words, timeout=NETWORK)
+        return done.returncode, one_line(done.stderr.decode(errors="replace"), 600)
+
+    def _fetch(self) -> str:
+        """Fetch the remote's trunk, and give its commit. Empty if the remote has no such branch."""
+        remote, copy = self.config.remote, f"{REMOTES}{self.config.remote}/{self.branch}"
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
+        code, said = self._network("fetch", *options, "--", remote, f"+{HEADS}{self.branch}:{copy}")
+        if code and "couldn't find remote ref" not in said:
+            step = f"Check the connection, and `remote` in {FILE}. Then run the command again."
+            raise Refusal("fetch_failed", f"Cannot fetch from {remote}: {said}", step, quotes=True)
+        return "" if code else self.scratch.resolve(copy) or ""
+
+    def _push(self, old: str, new: str) -> bool:
+        remote = self.config.remote
+        code, said = self._network("push", "--quiet", "--", remote, f"{new}:{HEADS}{self.branch}")
+        if code and self._fetch() in (old, ""):  # else another was first, or it did arrive
+            step = "The landing stays in the queue. Fix what the remote reports, and land again."
+            raise Refusal("push_failed", f"Cannot push to {remote}: {said}", step, quotes=True)
+        return not code
+
+    def _follow(self, local: str, new: str, lock: int) -> None:
+        """Bring the local branch up to what was pushed. The landing stands even if that fails."""
+        why = "It has commits that were never pushed."
+        try:
+            if not local or self.scratch.holds(new, local):
+                self._pending = None
+                if obstacle := self.obstacle(local or new, new):
+                    why = obstacle.advice
+                elif fast_forward.move(self.scratch, self.branch, local, new, hold=lock):
+                    return self._advise(local or new, new)
+        except Refusal as refusal:
+            why = refusal.message
+        name = one_line(storable(self.branch))
+        self.clone.warn(f"The push went through, but this clone's {name} stays behind. {why}")
+        return None
+
+    def _advise(self, old: str, new: str) -> None:
+        changes = self.scratch.changes(old, new).values()
+        if any(entry.startswith("160000") for entry in changes):
+            self.clone.warn("A submodule has moved. In the trunk's checkout: git submodule update")
+        if self.clone.client.remote and not self.config.remote:
+            self.clone.warn(f'Only this clone has that. To push, set remote = "origin" in {FILE}.')
