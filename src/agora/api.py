@@ -19,7 +19,7 @@ from agora.client import (
 )
 from agora.client.arguments import checked, signature
 from agora.client.base import Arguments, Client, method
-from agora.shipping import config, prepare, proofs, radar
+from agora.shipping import config, landing, prepare, proofs, radar, sync
 from agora.square.authority import blocks, charter, delegations, keys, pausing, settings
 from agora.square.deciding import decisions, obligations, proposals
 from agora.square.deciding import votes as voting
@@ -46,6 +46,7 @@ from agora.square.teams import (
 )
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.projects import Project
+from agora.square.work import landings
 from agora.team import projects as running
 
 
@@ -169,6 +170,14 @@ class Agora(Client):
     radar = radar.radar
     prove = proofs.prove
     check_proof = proofs.check_proof
+
+    land = landing.land
+    reject_landing = landing.reject_landing
+    undo_landing = landing.undo_landing
+    show_landing = method(landings.show_landing)
+    resolved_hunks = method(landings.resolved_hunks)
+    landings = method(landings.landings)
+    sync = sync.sync
 
     delegate = method(delegations.delegate)
     undelegate = method(delegations.undelegate)

@@ -51,6 +51,9 @@ from agora.square.teams.teams import Team as Team
 from agora.square.teams.workers import Worker as Worker
 from agora.square.work.claims import Claim as Claim
 from agora.square.work.collisions import Collision as Collision
+from agora.square.work.landings import Landing as Landing
+from agora.square.work.landings import Landings as Landings
+from agora.square.work.landings import Synced as Synced
 from agora.square.work.proofs import Proof as Proof
 from agora.square.work.proofs import ProofCheck as ProofCheck
 from agora.square.work.tasks import Task as Task

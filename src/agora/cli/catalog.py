@@ -67,6 +67,8 @@ JOBS = {
         "prepare": "shipping.prepare",
         "radar": "radar.radar",
         "prove": "proofs.prove",
+        "land": "landing.land",
+        "sync": "landing.sync",
         "task add": "tasks.create_task",
         "task list": "tasks.tasks",
         "task show": "tasks.show_task",
@@ -175,6 +177,8 @@ GUESSES = {
     "reply": "post THREAD --reply-to ID -m TEXT",
     "tasks": "task list",
     "workers": "worker list",
+    "merge": "land",
+    "landings": "land --list",
     "send": "dm HANDLE -m TEXT",
 }
 DEFAULTS = {"config": "config list"}  # what a group's name means by itself

@@ -9,8 +9,9 @@ from agora.mcp.context import ToolContext
 from agora.mcp.tool import Effect, Given, tool
 from agora.refusal import Step
 from agora.square import names
-from agora.views import authority, claims, notices, people, presence, receipts, votes
+from agora.views import authority, claims, landings, notices, people, presence, receipts, votes
 from agora.views import radar as collisions
+from agora.views.fence import fence
 
 # Seconds. Codex gives up on a tool after 60, as do clients built on the TypeScript SDK.
 WAIT, LONGEST_WAIT = 30, 50
@@ -105,6 +106,17 @@ def release(context: ToolContext, given: Given) -> str:
 @tool(Agora.radar, "", Effect.LOOKS)
 def radar(context: ToolContext, given: Given) -> str:
     return collisions.table(context.client.radar().collisions).text()
+
+
+@tool(Agora.land, "targets message", Effect.REPLACES, targets=list[str])
+def land(context: ToolContext, given: Given) -> str:
+    """It runs the check, so if this call times out, the outcome comes as mail."""
+    return fence(landings.outcomes(context.client.land(**given)))
+
+
+@tool(Agora.sync, "", Effect.REPLACES)
+def sync(context: ToolContext, given: Given) -> str:
+    return landings.synced(context.client.sync(), fence)
 
 
 @tool(Agora.decide, "thread body scope adopt open paths supersedes within to", Effect.REPLACES)

@@ -10,7 +10,7 @@ from agora.text import quoted
 
 DEFAULT = (
     "whoami who_is_reachable post read inbox wait claim release radar decide vote search"
-    " read_charter"
+    " read_charter land sync"
 )
 SETS = {
     "bakeoff": "propose agree proposals object owed resolve decisions digest why",

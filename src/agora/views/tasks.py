@@ -65,6 +65,7 @@ def whole(task: Task, now: float, spell: Spelling, *, styled: bool) -> str:
         "Title": task.title,
         "Description": task.description,
         "Result": task.result,
+        "Landed": task.landing and _landed(task),
         "Sent back with": task.feedback if task.state != "done" else "",
         "Reason": task.reason if stuck else "",
     }
@@ -77,6 +78,11 @@ def whole(task: Task, now: float, spell: Spelling, *, styled: bool) -> str:
         f"Its history: {read}" if cut == shown else f"Cut short. All of it is in its thread: {read}"
     )
     return "\n".join([receipt(task), f"{head}.", printable(body) if styled else fence(body), end])
+
+
+def _landed(task: Task) -> str:
+    facts = [f"branch {task.branch}, as {task.landing}", f"git diff {task.diff}"]
+    return "\n".join([*facts, f"proof {task.proof}" if task.proof else "no check was run"])
 
 
 def _shared_out(texts: dict[str, str], room: int) -> dict[str, str]:

@@ -107,13 +107,16 @@ def _settings(new: Any, old: Any) -> str:
 
     from agora.durations import typed
 
-    def formatted(value: str | float) -> str:
-        return json.dumps(value if isinstance(value, str) else typed(value), ensure_ascii=False)
+    def formatted(value: object) -> str:
+        shown = typed(value) if isinstance(value, float) else value
+        return json.dumps(shown, ensure_ascii=False)
 
     lines = []
-    for key, value, was in zip(new._fields, new, old, strict=True):
-        if value:
+    for key, value, was, default in zip(new._fields, new, old, type(new)(), strict=True):
+        if isinstance(value, dict) and value:
+            lines += [f"[{key}]", *(f"{formatted(k)} = {formatted(v)}" for k, v in value.items())]
+        elif value != default:
             lines.append(f"{key} = {formatted(value)}")
-        if was and was != value:
+        if was not in (default, value):
             lines.append(f"# {key} was {formatted(was)}")
     return "\n".join(lines) or "# nothing"
