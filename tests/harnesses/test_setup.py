@@ -240,7 +240,7 @@ def test_toml_keeps_its_meaning_and_its_comments(machine, original):
     merged, rest = tomllib.loads(text.lstrip("\ufeff")), iter(text)
     assert all(letter in rest for letter in original)
     assert merged.pop("mcp_optional_startup_grace_ms")
-    assert merged["mcp_servers"].pop("agora")["args"] == ["mcp"]
+    assert merged["mcp_servers"].pop("agora")["args"] == ["mcp", "--tools", "sync"]
     assert merged == tomllib.loads(original.lstrip("\ufeff"))
     assert text.count("\r\n") in (0, text.count("\n"))
 

@@ -13,6 +13,7 @@ from agora.cli import catalog
 from agora.mcp import daily, server, sets
 
 from support import AGORA, bodies, eventually, waiting
+from support.landings import with_check
 from support.mcp_client import connect, fenced, serving
 
 pytestmark = pytest.mark.anyio
@@ -60,6 +61,26 @@ async def test_a_day_with_the_real_program(machine, bo, cy):
     assert machine.run("whoami", "--json", CLAUDECODE="1").json["handle"] == "ada"
 
 
+async def test_an_agent_commits_syncs_and_lands_through_the_tools(machine, person):
+    with_check(machine, land="auto")
+    person.install_guard()
+    here = machine.worktree("login")
+    machine.commit({"hotfix": ""})
+    machine.write({"login.py": ""}, here)
+    words = ["mcp", "--tools", "sync"]
+    program = StdioServerParameters(command=AGORA, args=words, env=machine.env, cwd=here)
+    async with connect(program, "claude-code") as tools:
+        await tools.claim(paths=["login.py"], session="one")
+
+        assert "changed 1 file" in await tools.sync(session="one")
+        refusal = await tools.refused("land", session="one")
+        assert 'next: land(targets=["login"], message="MESSAGE")' in refusal
+        assert "landed on main" in fenced(await tools.land(message="Log in", session="one"))
+
+    assert (machine.repo / "login.py").exists()
+    assert person.claims() == []
+
+
 def test_on_the_wire_a_cancelled_call_marks_nothing_and_closing_stdin_ends_a_wait(machine, ada, bo):
     process = subprocess.Popen(
         [AGORA, "mcp"],
@@ -86,7 +107,6 @@ def test_on_the_wire_a_cancelled_call_marks_nothing_and_closing_stdin_ends_a_wai
         ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=hello)
         send("notifications/initialized")
         listing = ask("tools/list")
-        # What is left under the limits of 14 tools and 8 KB is for reading a charter.
         assert len(json.loads(listing)["result"]["tools"]) <= 14
         assert len(listing.encode()) <= 8000
 

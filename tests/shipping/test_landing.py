@@ -309,3 +309,12 @@ def test_an_old_git_is_refused_before_anything_is_queued(machine, old_git):
 
     assert "git 2.38" in done.stderr
     assert not list(Path(machine.repo, ".git").glob("agora-queue*"))
+
+
+def test_a_projects_worker_lands_nothing(machine, person):
+    with_check(machine, land="auto")
+    person.create_worker("dev", role="developer")
+    worker = machine.client("dev", cwd=branch(machine, "one"), env={"AGORA_SESSION": "run"})
+
+    with refused("supervised"):
+        worker.land()

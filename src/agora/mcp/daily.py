@@ -110,13 +110,8 @@ def radar(context: ToolContext, given: Given) -> str:
 
 @tool(Agora.land, "targets message", Effect.REPLACES, targets=list[str])
 def land(context: ToolContext, given: Given) -> str:
-    """It runs the check, so if this call times out, the outcome comes as mail."""
+    """With no `targets`, your branch. `message` commits first. After a timeout, call it again."""
     return fence(landings.outcomes(context.client.land(**given)))
-
-
-@tool(Agora.sync, "", Effect.REPLACES)
-def sync(context: ToolContext, given: Given) -> str:
-    return landings.synced(context.client.sync(), fence)
 
 
 @tool(Agora.decide, "thread body scope adopt open paths supersedes within to", Effect.REPLACES)

@@ -7,8 +7,9 @@ from agora.mcp.tool import Effect, Given, tool
 from agora.square.deciding.votes import CLOSES_IN
 from agora.square.state import json_values
 from agora.views import claims as holding
-from agora.views import people, receipts, shared, standing
+from agora.views import landings, people, receipts, shared, standing
 from agora.views import votes as voting
+from agora.views.fence import fence
 from agora.views.tables import together
 
 
@@ -144,3 +145,8 @@ def debate(context: ToolContext, given: Given) -> str:
 @tool(detached.resume, "thread speakers", Effect.ADDS)
 def resume_debate(context: ToolContext, given: Given) -> str:
     return detached.receipt(detached.resume(context.client, **given))
+
+
+@tool(Agora.sync, "", Effect.REPLACES)
+def sync(context: ToolContext, given: Given) -> str:
+    return landings.synced(context.client.sync(), fence)

@@ -10,13 +10,14 @@ from agora.text import quoted
 
 DEFAULT = (
     "whoami who_is_reachable post read inbox wait claim release radar decide vote search"
-    " read_charter land sync"
+    " read_charter land"
 )
 SETS = {
     "bakeoff": "propose agree proposals object owed resolve decisions digest why",
     "votes": "open_vote show_vote close_vote votes",
     "threads": "threads create_thread invite_to_thread leave_thread",
     "state": "claims set_value get_value values phase set_phase",
+    "sync": "sync",
     "debate": "debate resume_debate",
     "tasks": "create_task list_tasks show_task take_task close_task block_task update_task",
     "team": (

@@ -85,6 +85,8 @@ def _commit(
     git = Git(worktree.worktree, Committer(scratch).git.env)
     if clone.workspace.harness and not worktree.merging:
         clone.client.call(guard.guard_commit, sorted(map(storable, pending.changes)))
+        # For the installed guard: an MCP server's environment does not name the caller's session.
+        git.env["AGORA_SESSION"] = clone.workspace.session
     paths = set(pending.unstaged)
     if any(os.path.islink(os.path.join(worktree.worktree, path)) for path in paths):
         tree = scratch.snapshot(worktree, pending)

@@ -172,6 +172,9 @@ def request_landings(call: Call, clone: str, onto: str, wanted: Sequence[Wanted]
     Asking again for the same commit gives the same landing. A newer commit of its branch replaces
     it, and needs an approval of its own.
     """
+    if identity.is_worker(call, call.seat):
+        fact = "A worker does not land its work: the project's supervisor merges it."
+        raise Refusal("supervised", fact, "Finish your task, and end your run.")
     limits.at_most(BATCH, len(wanted), "branches a landing", "Land some of them first.")
     limits.check_found(clone, onto, *(each.branch for each in wanted))
     return [request(call, clone, onto, each, approved=_is_person(call)) for each in wanted]
