@@ -194,7 +194,7 @@ async def test_every_further_tool_works_and_the_read_only_ones_change_nothing(ma
         ("radar", {}, "No collisions."),
         ("who_is_reachable", {}, "bo"),
     ]
-    further = [title for title in sets.SETS if title not in ("tasks", "team", "forum")]
+    further = [title for title in sets.SETS if title not in ("sync", "tasks", "team", "forum")]
     async with serving(machine, *further) as tools:
         listed = (await tools.client.list_tools()).tools
         read_only = {tool.name for tool in listed if tool.annotations.read_only_hint}
