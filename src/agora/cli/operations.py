@@ -5,7 +5,8 @@
 | positional | a word, which may be left out if it has a default |
 | keyword-only | `--its-name` |
 | `bool` | a switch |
-| `int`, `float` | a number, and a duration such as `10m` |
+| `int` | a whole number |
+| `float` | a duration such as `10m`, in seconds |
 | `Sequence` | several words, or a flag that repeats |
 
 It reads the function's own attributes, because `inspect` is slow to import.

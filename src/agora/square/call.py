@@ -51,7 +51,7 @@ class Call:
         self.paused = False
         self.lag = 0.0  # how long the square has been paused; stored deadlines are behind by this
         self.blocked: dict[str, str] = {}  # where the caller is blocked, and under which handle
-        self.followed: str | None = None  # the session, if another handle's block follows it here
+        self.followed: str | None = None  # the session, if it was blocked under another handle
         # What the dispatcher acts on when the operation has returned.
         self.warnings: list[str] = []
         self.said = 0
@@ -80,7 +80,7 @@ def _mark(name: str, doc: str) -> Callable[[Operation], Operation]:
     return mark
 
 
-reads = _mark("reads", "Stores at most what the caller has seen, and takes the lock only then.")
+reads = _mark("reads", "Runs without the writers' lock, and again under it if it has to write.")
 writes = _mark("writes", "Runs under the writers' lock.")
 for_guests = _mark("for_guests", "Needs no seat, and makes none.")
 for_admin = _mark("for_admin", "Needs the admin, so agents are refused.")
