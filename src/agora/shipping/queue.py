@@ -5,7 +5,7 @@ are merged one onto the other and checked once, and a failure is bisected.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple, Protocol
 
 from agora.git import commits, hazards, survey
@@ -39,11 +39,14 @@ class Destination(Protocol):
     """A branch that work lands on: the trunk, or a project's.
 
     Unless it is `automatic`, a landing needs the person's approval. `check` is the command, if
-    there is one, and `limit` its seconds.
+    there is one, and `limit` its seconds. Only if it `announces` are the worktrees searched for
+    seats that a landing bears on. `conflict_advice` tells an author what to do about a conflict.
     """
 
     branch: str
     automatic: bool
+    announces: bool
+    conflict_advice: str
     check: str
     limit: float
 
@@ -106,7 +109,7 @@ class Queue:
         with locks.locked(file) as lock:
             self._pending = {landing.id for landing in self.open()}
             while self._pending:
-                self._finish_arrived(base := self.destination.tip())
+                self.finish_arrived(base := self.destination.tip())
                 todo = [landing for landing in self.open() if landing.id in self._pending]
                 going = [each for each in todo if each.approved or self.destination.automatic]
                 unchecked = [landing for landing in todo if landing.state == "queued"]
@@ -172,7 +175,7 @@ class Queue:
                 said = f"Its commit is gone, or shares no history with {landing.onto}."
                 raise Refusal("not_landable", said, "")
             options = self.merger.branch(before, landing.tip, (landing.onto, landing.branch))
-            if stray := hazards.stray_links(scratch.git, before, options[0].tree):
+            if stray := self._stray_links(before, options[0].tree):
                 said = (
                     f"It adds a link out of the repository, or in the place of an ignored folder:"
                     f" {named(_storable(stray))}. Take that out, with `git rm --cached`."
@@ -180,6 +183,13 @@ class Queue:
                 raise Refusal("not_landable", said, "")
             self._merges[key] = options
         return self._merges[key]
+
+    def _stray_links(self, before: str, tree: str) -> list[str]:
+        """The links that must not land. One that the trunk has is free to reach a project."""
+        scratch = self.scratch
+        stray = hazards.stray_links(scratch.git, before, tree)
+        trunk = self.clone.trunk(scratch).commit if stray else ""
+        return [path for path in stray if scratch.entry(tree, path) != scratch.entry(trunk, path)]
 
     def _passes(self, step: _Step, base: str) -> bool:
         return not _failed(self._result(step.commit, base))
@@ -220,9 +230,9 @@ class Queue:
         if self.client.call(landings.stage_landings, batch) and (
             written[-1] == base or self.destination.advance(base, written[-1], lock)
         ):
-            self._finish_arrived(written[-1])
+            self.finish_arrived(written[-1])
 
-    def _finish_arrived(self, tip: str) -> None:
+    def finish_arrived(self, tip: str) -> None:
         """Record the staged landings that the branch holds, also those of a caller that died."""
         scratch = self.scratch
         arrived = [
@@ -232,11 +242,12 @@ class Queue:
         ]
         if not arrived:
             return
-        others = survey.Survey(scratch, self.clone.config.trunk, sample=True)
+        others = None
+        if self.destination.announces:
+            others = survey.Survey(scratch, self.clone.config.trunk, sample=True)
         for landing, merged in arrived:
             paths = scratch.changes(landing.base, merged).keys()
-            others.weigh(work for work in others.works if paths & work.changes.keys())
-            near = [work.worktree.worktree for work in others.works if paths & work.changes.keys()]
+            near = _changing(others, paths) if others else []
             self.client.call(
                 landings.finish_landing,
                 landing.id,
@@ -255,9 +266,7 @@ class Queue:
         paths, lines = merged.conflicts or merged.resolved, []
         if paths:
             lines += [line for _, line in self._others(landing, base, paths)]
-            lines.append(
-                "Run `agora sync` in the branch's worktree, fix what it reports, and land."
-            )
+            lines += filter(None, [self.destination.conflict_advice])
         if merged.conflicts:
             lines.append(merged.left)
         else:
@@ -294,6 +303,12 @@ class Queue:
     def _fail(self, tried: Tried) -> None:
         self.client.call(landings.fail_landing, tried)
         self._pending.discard(tried.id)
+
+
+def _changing(others: survey.Survey, paths: Set[str]) -> list[str]:
+    """The worktrees whose own changes touch these paths."""
+    others.weigh(work for work in others.works if paths & work.changes.keys())
+    return [work.worktree.worktree for work in others.works if paths & work.changes.keys()]
 
 
 def _failed(result: Result | Refusal | None) -> bool:

@@ -24,6 +24,9 @@ NETWORK = 600  # seconds for a fetch or a push
 class TrunkDestination:
     """This clone's trunk. With a `remote`, that one's copy counts and the local branch follows."""
 
+    announces = True
+    conflict_advice = "Run `agora sync` in the branch's worktree, fix what it reports, and land."
+
     def __init__(self, clone: Clone, scratch: Scratch) -> None:
         self.clone = clone
         self.scratch = scratch
