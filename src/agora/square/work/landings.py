@@ -251,7 +251,8 @@ def fail_landing(call: Call, tried: Tried) -> None:
     fact = f"conflicts with {landing.onto} in {named(tried.conflicts)}"
     said = f"{label(landing)} {fact if tried.conflicts else 'did not land'}.\n{tried.details}"
     facts = _facts(call, landing, tried)
-    _move(call, landing, state, said, [_owner(landing)], tell_caller=True, **facts)
+    to = [] if _is_a_projects(call, landing) else [_owner(landing)]
+    _move(call, landing, state, said, to, tell_caller=True, **facts)
 
 
 @writes
@@ -281,7 +282,7 @@ def finish_landing(
     said += f" {_checked(landing.proof)}{_resolution(id, landing.resolved)}"
     if paths:
         said += f"\nIt changed {named(paths)} ({one_line(summary)})."
-    if landing.task and tasks.find(call, landing.task).project:  # its merge job does the rest
+    if _is_a_projects(call, landing):
         _move(call, landing, "landed", said, [], in_the_way="[]")
         return
     _complete_task(call, landing, said)
@@ -332,6 +333,11 @@ def request(call: Call, clone: str, onto: str, wanted: Wanted, *, approved: bool
     return find(call, f"L{new}")
 
 
+def withdraw(call: Call, landing: Landing, why: str) -> None:
+    """End an open landing that is no longer wanted, and tell nobody."""
+    _move(call, landing, "rejected", f"{label(landing)} is withdrawn: {why}.", [], in_the_way="[]")
+
+
 def undoable(call: Call, id: str) -> Landing:
     """Find a landing that is on its trunk, and has not been undone."""
     if (landing := find(call, id)).state != "landed":
@@ -377,6 +383,12 @@ def _describe(call: Call, stored: dict[str, Any]) -> Landing:
 
 def _is_person(call: Call) -> bool:
     return call.admin or call.operator
+
+
+def _is_a_projects(call: Call, landing: Landing) -> bool:
+    """Whether a supervisor asked for it. Its job then moves the task, and tells who must know."""
+    sql = "SELECT 1 FROM projects WHERE name || '.supervisor' = ?"
+    return bool(call.db.row(sql, landing.asker))
 
 
 def _machine(call: Call) -> str:
