@@ -292,6 +292,25 @@ def test_each_side_extends_a_function_and_adds_another_after_it(path, start, end
     )
 
 
+def test_a_docstring_takes_what_each_side_wrote():
+    file = 'def f():\n    """Send it.{}"""\n'.format
+    more = "\n\n    {}\n    ".format
+
+    assert merges("a.py", file(""), file(more("Retries.")), file(more("Logs.")))[0] == file(
+        "\n\n    Retries.\n\n    Logs.\n    "
+    )
+    assert merges("a.md", "Sends.\n", "Sends. Retries.\n", "Sends. Logs too.\n")[0] == (
+        "Sends. Retries. Logs too.\n"
+    )
+
+
+def test_two_examples_each_keep_the_import_that_they_share():
+    base = "# Guide\n\n## One\n\nText.\n"
+    ours, theirs = (f"\n```python\nimport agora\n\nagora.{name}()\n```\n" for name in "ab")
+
+    assert merges("a.md", base, base + ours, base + theirs)[0] == base + ours + theirs
+
+
 def test_a_decorator_stays_on_its_function():
     base = "def f(): ...\n"
 
@@ -336,7 +355,8 @@ def test_an_edit_follows_its_line_into_a_new_block_but_an_added_statement_does_n
 
 def test_an_edit_is_not_made_to_only_one_of_two_copies():
     base = "def f():\n    send(to, text)\n"
-    split = "def f():\n    if a:\n        send(to, text, fast=True)\n    else:\n        send(to, text)\n"
+    fast = "    if a:\n        send(to, text, fast=True)\n"
+    split = f"def f():\n{fast}    else:\n        send(to, text)\n"
 
     assert merges("a.py", base, split, base.replace("text", "text, retry=3")) == []
 

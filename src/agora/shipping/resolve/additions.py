@@ -27,8 +27,8 @@ JUMP = re.compile(r"(return|raise|throw|break|continue)\b(?!\s*[=:,])")
 IMPORT = re.compile(r"(import|from \S+ import|(pub )?use|using|#include|require)\b")
 # What says the same thing twice if it is there twice, unlike a statement that does something.
 DECLARATION = re.compile(
-    r"""(?mx) ^\s* (
-        (export|pub|default|async|public|private|static|\s)*
+    r"""(?mx) ^[\ \t]*+ (
+        ((export|pub|default|async|public|private|static)\ )*
         (def|class|func|function|fn|struct|enum|interface|type|mod|impl|trait)\ [\w(]
       | (it|test)\(['"`]
     )"""
@@ -42,7 +42,7 @@ ENTRY = re.compile(
 )
 CONSTANT = re.compile(r"(export )?(const |var |static )?[\w.-]+(: [^=\n]+)? ?=")
 # Starts an entry whose lines are not indented, so two that start alike are still two.
-REPEATABLE = re.compile(r"\[\[|```|~~~|---")
+REPEATABLE = re.compile(r"\[\[|```|~~~$|---$")
 
 
 def is_declaration(statement: Statement) -> bool:
@@ -54,6 +54,7 @@ def is_declaration(statement: Statement) -> bool:
         or DECLARATION.search(text)
         or CONSTANT.match(text)
         or ENTRY.fullmatch(code)
+        or code == '"""'  # the end of a docstring that both made longer
     )
 
 
@@ -194,19 +195,20 @@ def without_repeated_imports(ours: list[Edit], theirs: list[Edit]) -> tuple[list
     """Take out the later copy of each one-line import that both added, at different places."""
 
     def without(edits: list[Edit], others: list[Edit]) -> Iterator[Edit]:
-        imported = {
+        earliest = {
             line.text: edit.start
-            for edit in reversed(others)
+            for edit in filter(adds_imports, reversed(others))
             for line in edit.lines
-            if edit.adds and is_import(line.text)
+            if line.text.strip()
         }
         for edit in edits:
-            lines = [one for one in edit.lines if imported.get(one.text, edit.end) >= edit.end]
-            yield edit._replace(lines=lines) if edit.adds else edit
+            lines = [one for one in edit.lines if earliest.get(one.text, edit.end) >= edit.end]
+            yield edit._replace(lines=lines) if adds_imports(edit) else edit
 
     return list(without(ours, theirs)), list(without(theirs, ours))
 
 
-def is_import(text: str) -> bool:
-    """Say whether a line is a whole import, and not inside any block."""
-    return bool(IMPORT.match(text)) and not open_brackets(text)
+def adds_imports(edit: Edit) -> bool:
+    """Say whether an edit adds nothing but one-line imports, outside any block."""
+    texts = (line.text for line in edit.lines if line.text.strip())
+    return edit.adds and all(IMPORT.match(text) and not open_brackets(text) for text in texts)

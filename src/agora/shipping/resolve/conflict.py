@@ -7,9 +7,9 @@ from typing import NamedTuple
 from agora.shipping.resolve.additions import is_listing
 from agora.shipping.resolve.edits import Edit, apply
 from agora.shipping.resolve.encoding import decode, printable
-from agora.shipping.resolve.outline import Line, text_of
+from agora.shipping.resolve.outline import Line, guessed_name, text_of
 from agora.shipping.resolve.regions import Merge
-from agora.shipping.resolve.syntax import Judge, guessed_name, is_prose
+from agora.shipping.resolve.syntax import Judge, is_prose
 
 MAX_HUNKS = 200
 # Trying hunks one at a time parses the file for each, until it has parsed so many characters.
@@ -161,7 +161,7 @@ class Conflict:
                 hunks.append(Hunk(line, base, ours, theirs, text or DELETED))
             else:
                 text = f"<<<<<<< {labels[0]}\n{ours}=======\n{theirs}>>>>>>> {labels[1]}\n"
-                hunks.append(Hunk(line, *map(printable, (base, ours, theirs)), ""))
+                hunks.append(Hunk(line, printable(base), printable(ours), printable(theirs), ""))
             parts.append(text)
             line += text.count("\n")
         parts.append(text_of(self.merge.base[done:]))

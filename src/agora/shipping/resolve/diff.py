@@ -52,15 +52,17 @@ def matches(
     pending = [(Span(0, len(old), 0, len(new)), 0)]
     while pending:
         (i, end, j, new_end), depth = pending.pop()
-        while i < end and j < new_end and old[i] == new[j]:
+        trim = depth > 0 or not loose  # lines that stayed for sure come before those that may have
+        while trim and i < end and j < new_end and old[i] == new[j]:
             found.append((i, j))
             i, j = i + 1, j + 1
-        while i < end and j < new_end and old[end - 1] == new[new_end - 1]:
+        while trim and i < end and j < new_end and old[end - 1] == new[new_end - 1]:
             end, new_end = end - 1, new_end - 1
             found.append((end, new_end))
         if i == end or j == new_end or depth == MAX_DEPTH:
             continue
-        if unique := unique_matches(loose_old[i:end], loose_new[j:new_end]):
+        unique = unique_matches(loose_old[i:end], loose_new[j:new_end])
+        if unique or not trim:
             anchors = [(i + a, j + b) for a, b in unique]
             found += anchors
             pending += [(gap, depth + 1) for gap in gaps(anchors, Span(i, end, j, new_end))]

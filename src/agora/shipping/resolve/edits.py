@@ -1,20 +1,24 @@
 """What one side did to the base, line by line: what it added, what it changed, what it deleted."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
+from itertools import product, zip_longest
 from typing import NamedTuple
 
-from agora.shipping.resolve.diff import MAX_PAIRS, Span, gaps, matches, slides
+from agora.shipping.resolve.diff import Span, gaps, matches, slides
 from agora.shipping.resolve.outline import (
     CLAUSE,
     CLOSER,
     Line,
     continues,
     depth_of,
+    guessed_name,
     introduces,
-    open_brackets,
+    unmatched_brackets,
 )
 
+MAX_LINE_PAIRS = 10_000  # in one replacement, to be compared for likeness
 MAX_WRAPPED_LINES = 60
 
 
@@ -24,7 +28,7 @@ class Edit(NamedTuple):
     start: int
     end: int
     lines: list[Line]
-    reach: range = range(0)  # the other places at which an addition could be read to stand
+    reach: range = range(0)  # the places at which an addition could be read to stand
 
     @property
     def adds(self) -> bool:
@@ -47,24 +51,62 @@ def apply(base: Sequence[Line], edits: Sequence[Edit], start: int, end: int) -> 
 
 def edits_between(base: list[str], side: list[str]) -> list[Edit]:
     """List the edits that turn the base into a side, in order."""
-    stripped = ([line.strip() for line in base], [line.strip() for line in side])
-    matched = matches(base, side, stripped)
-    same = [(i, j) for i, j in matched if base[i] == side[j]]
-    reindented = {i: j for i, j in matched if base[i] != side[j]}
-    spans = join_across_blanks(base, list(gaps(same, Span(0, len(base), 0, len(side)))))
+    found = list(differences(base, side))
+    touched = {index for span, _ in found for index in range(span.start, span.end)}
     edits: list[Edit] = []
-    for number, span in enumerate(spans):
-        if span.start == span.end:
-            lowest = edits[-1].end if edits else 0
-            highest = spans[number + 1].start if number + 1 < len(spans) else len(base)
-            edits += additions(side, span, lowest, highest)
-            continue
-        anchors = [(i, reindented[i]) for i in range(span.start, span.end) if i in reindented]
-        found = [Edit(i, i + 1, [Line(side[j], i)]) for i, j in anchors]
-        for gap in gaps(anchors, span):
-            found += split_replacement(base, side, gap)
-        edits += sorted(found, key=lambda edit: (edit.start, edit.end))
+    for (span, alike), following in zip_longest(found, found[1:]):
+        start, end, first, last = span
+        text = "".join(side[first:last])
+        if start == end:
+            highest = following[0].start if following else len(base)
+            edits += additions(side, span, edits[-1].end if edits else 0, highest)
+        elif alike and not is_replaced(base, start, text, touched):
+            edits.append(Edit(start, end, [Line(text, start)]))
+        else:
+            edits.append(Edit(start, end, [*map(Line, side[first:last])]))
     return edits
+
+
+def differences(base: list[str], side: list[str]) -> Iterator[tuple[Span, bool]]:
+    """Yield each difference, and whether it seems to be two forms of one statement."""
+    loose_base, loose_side = ([title(line) or line.strip() for line in one] for one in (base, side))
+    matched = matches(base, side, (loose_base, loose_side))
+    same = [(i, j) for i, j in matched if base[i] == side[j]]
+    shifted = {
+        i: j for i, j in matched if base[i] != side[j] and base[i].strip() == side[j].strip()
+    }
+    for span in join_across_blanks(base, list(gaps(same, Span(0, len(base), 0, len(side))))):
+        anchors = [(i, shifted[i]) for i in range(span.start, span.end) if i in shifted]
+        pairs = [Span(i, i + 1, j, j + 1) for i, j in anchors]
+        pairs += [pair for gap in gaps(anchors, span) for pair in reworded(base, side, gap)]
+        start, first = span.start, span.new_start
+        for pair in sorted(pairs):
+            yield from unlike(base, side, Span(start, pair.start, first, pair.new_start))
+            if base[pair.start : pair.end] != side[pair.new_start : pair.new_end]:
+                yield pair, True
+            start, first = pair.end, pair.new_end
+        yield from unlike(base, side, Span(start, span.end, first, span.new_end))
+
+
+def title(line: str) -> str:
+    """Return the name that a line defines, without any parameters, or else nothing."""
+    return (guessed_name(line) or "").partition("(")[0]
+
+
+def is_replaced(base: list[str], index: int, text: str, touched: set[int]) -> bool:
+    """Say whether a definition gave way to another that looks like it, and was not just renamed."""
+    old, new = title(base[index]), title(text)
+    if old in new or new in old or old in re.findall(r"[\w.-]+", text):
+        return False
+    end = index + 1
+    while end < len(base) and is_inside(base[end], base[index]):
+        end += 1
+    body = [line for line in range(index + 1, end) if base[line].strip()]
+    return not body or not touched.isdisjoint(body)
+
+
+def is_inside(line: str, outer: str) -> bool:
+    return not line.strip() or depth_of(line) > depth_of(outer)
 
 
 def join_across_blanks(base: list[str], spans: list[Span]) -> list[Span]:
@@ -83,6 +125,26 @@ def join_across_blanks(base: list[str], spans: list[Span]) -> list[Span]:
     return joined
 
 
+def unlike(base: list[str], side: list[str], span: Span) -> Iterator[tuple[Span, bool]]:
+    """Yield the differences between lines that share too few words to pair by them.
+
+    One line in the place of one line still counts as a later form of it. Each deleted blank line
+    at either end is a difference of its own, so that the other side may add beside it.
+    """
+    start, end, first, last = span
+    while start < end and first < last and base[start] == side[first]:
+        start, first = start + 1, first + 1
+    while start < end and first < last and base[end - 1] == side[last - 1]:
+        end, last = end - 1, last - 1
+    filled = [index for index in range(start, end) if base[index].strip()]
+    top, bottom = (filled[0], filled[-1] + 1) if filled else (start, start)
+    yield from ((Span(index, index + 1, first, first), False) for index in range(start, top))
+    if top < bottom or first < last:
+        one_for_one = bottom - top == last - first == 1 and bool(side[first].strip())
+        yield Span(top, bottom, first, last), one_for_one
+    yield from ((Span(index, index + 1, last, last), False) for index in range(bottom, end))
+
+
 def additions(side: list[str], span: Span, lowest: int, highest: int) -> Iterator[Edit]:
     """Yield an insertion as additions of whole statements, between two lines of the base.
 
@@ -94,7 +156,7 @@ def additions(side: list[str], span: Span, lowest: int, highest: int) -> Iterato
         start, _, first, last = places[-1]
         closer = side[last] if start < highest else ""
         cut = first
-        while cut < last and (not side[cut].strip() or depth_of(side[cut]) > depth_of(closer)):
+        while cut < last and is_inside(side[cut], closer):
             cut += 1
         if not (CLOSER.match(closer) and first < cut < last and side[cut] == closer):
             yield whole_addition(side, places)
@@ -129,64 +191,34 @@ def whole_addition(side: list[str], places: list[Span]) -> Edit:
     return Edit(start, start, [Line(text) for text in side[first:last]], reach)
 
 
-def split_replacement(base: list[str], side: list[str], span: Span) -> Iterator[Edit]:
-    """Tell the reworded statements in a replacement from what was added or deleted around them."""
-    start, new_start = span.start, span.new_start
-    for pair in reworded(base, side, span):
-        yield from plain_edits(base, side, Span(start, pair.start, new_start, pair.new_start))
-        text = "".join(side[pair.new_start : pair.new_end])
-        if text != "".join(base[pair.start : pair.end]):
-            yield Edit(pair.start, pair.end, [Line(text, pair.start)])
-        start, new_start = pair.end, pair.new_end
-    yield from plain_edits(base, side, Span(start, span.end, new_start, span.new_end))
-
-
-def plain_edits(base: list[str], side: list[str], span: Span) -> Iterator[Edit]:
-    """Yield the edits for lines that are not alike."""
-    start, end, first, last = span
-    while start < end and first < last and base[start] == side[first]:
-        start, first = start + 1, first + 1
-    while start < end and first < last and base[end - 1] == side[last - 1]:
-        end, last = end - 1, last - 1
-    added = [Line(text) for text in side[first:last]]
-    texts = [index for index in range(start, end) if base[index].strip()] or [start - 1]
-    # Deleted blank lines are edits of their own, so that the other side may add beside them.
-    core = range(max(start, texts[0]), texts[-1] + 1)
-    if len(core) == len(added) == 1 and side[first].strip():
-        added = [Line(side[first], core.start)]
-    yield from (Edit(index, index + 1, []) for index in range(start, core.start))
-    if core or added:
-        yield Edit(core.start, core.stop, added)
-    yield from (Edit(index, index + 1, []) for index in range(core.stop, end))
-
-
 def reworded(base: list[str], side: list[str], span: Span) -> list[Span]:
-    """Pair the statements that share most of their words, in order.
+    """Pair the statements that share most of their words, the likest first.
 
     One line may pair with the several that it was wrapped into, and the reverse.
     """
-    if not 0 < (span.end - span.start) * (span.new_end - span.new_start) <= MAX_PAIRS:
+    if not 0 < (span.end - span.start) * (span.new_end - span.new_start) <= MAX_LINE_PAIRS:
         return []
-    old = Statements(base[span.start : span.end])
-    new = Statements(side[span.new_start : span.new_end])
+    old = Statements(base, range(span.start, span.end))
+    new = Statements(side, range(span.new_start, span.new_end))
     scored = []
-    for i, old_open in enumerate(old.open):
-        for j, new_open in enumerate(new.open):
-            brackets = min(old_open, new_open)
+    for i, j in product(old.lines, new.lines):
+        if old.brackets[i] == new.brackets[j] and old.words[i].isdisjoint(new.words[j]):
+            continue
+        for brackets in {old.brackets[i], new.brackets[j]}:
             end, old_words = old.starting(i, brackets)
             new_end, new_words = new.starting(j, brackets)
             shared = len(old_words & new_words)
             if shared and 2 * shared >= len(old_words):
-                likeness = shared / len(old_words | new_words)
-                scored.append((-likeness, abs(i - j), Span(i, end, j, new_end)))
+                likeness = shared / len(old_words | new_words) + (old.heads[i] == new.heads[j])
+                distance = abs((i - span.start) - (j - span.new_start))
+                scored.append((-likeness, distance, Span(i, end, j, new_end)))
     pairs: list[Span] = []
     for *_, pair in sorted(scored):
-        if all(precedes(pair, other) or precedes(other, pair) for other in pairs):
-            pairs.append(pair)
-    return [
-        Span(span.start + i, span.start + end, span.new_start + j, span.new_start + new_end)
-        for i, end, j, new_end in sorted(pairs)
-    ]
+        at = bisect(pairs, pair)
+        fits_above = at == 0 or precedes(pairs[at - 1], pair)
+        if fits_above and (at == len(pairs) or precedes(pair, pairs[at])):
+            pairs.insert(at, pair)
+    return pairs
 
 
 def precedes(one: Span, other: Span) -> bool:
@@ -196,22 +228,23 @@ def precedes(one: Span, other: Span) -> bool:
 class Statements:
     """The words of the statements that start on each of some lines."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
-        self.words = [
-            set(re.findall(r"\w+", line) or re.findall(r"[)\]}]", line)) for line in lines
-        ]
-        self.open = [open_brackets(line) for line in lines]
-        self.known: dict[tuple[int, int], tuple[int, set[str]]] = {}
+    def __init__(self, texts: Sequence[str], lines: range) -> None:
+        self.lines = lines
+        self.words = {i: set(re.findall(r"\w+", texts[i]) or texts[i].strip()[:1]) for i in lines}
+        self.heads = {i: title(texts[i]) or re.findall(r"[\w.]+|\S", texts[i])[:1] for i in lines}
+        self.brackets = {i: unmatched_brackets(texts[i]) for i in lines}
+        self.known: dict[tuple[int, str], tuple[int, set[str]]] = {}
 
-    def starting(self, start: int, brackets: int) -> tuple[int, set[str]]:
-        """Return the end and the words of the lines from `start` that leave so many brackets open.
+    def starting(self, start: int, brackets: str) -> tuple[int, set[str]]:
+        """Return the end and the words of the lines from `start` that leave these unmatched.
 
         There are no words if no such lines follow.
         """
         if (start, brackets) not in self.known:
-            end, depth = start + 1, self.open[start]
-            while depth > brackets and end < min(len(self.open), start + MAX_WRAPPED_LINES):
-                end, depth = end + 1, depth + self.open[end]
-            words = set().union(*self.words[start:end]) if depth == brackets else set()
-            self.known[start, brackets] = end, words
+            end, left = start + 1, self.brackets[start]
+            limit = min(self.lines.stop, start + MAX_WRAPPED_LINES)
+            while left != brackets and left.endswith(("(", "[", "{")) and end < limit:
+                end, left = end + 1, unmatched_brackets(left + self.brackets[end])
+            lines = range(start, end if left == brackets else start)
+            self.known[start, brackets] = end, {word for i in lines for word in self.words[i]}
         return self.known[start, brackets]

@@ -7,47 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-# A node of these types defines the names in these of its fields.
+# A node of these types defines the names in its field `name`, if it has one.
+DEFINITIONS = ("_declaration", "_declarator", "_definition", "_item", "_signature", "_spec")
+# A node of these types defines the names in the field given here.
 NAME_FIELDS = {
-    **dict.fromkeys(
-        [
-            "abstract_class_declaration",
-            "annotation_type_declaration",
-            "class_declaration",
-            "const_item",
-            "const_spec",
-            "enum_assignment",
-            "enum_constant",
-            "enum_declaration",
-            "enum_item",
-            "enum_variant",
-            "field_declaration",
-            "formal_parameter",
-            "function_declaration",
-            "function_item",
-            "function_signature_item",
-            "generator_function_declaration",
-            "interface_declaration",
-            "macro_definition",
-            "method_definition",
-            "method_elem",
-            "mod_item",
-            "parameter_declaration",
-            "property_signature",
-            "public_field_definition",
-            "record_declaration",
-            "static_item",
-            "struct_item",
-            "trait_item",
-            "type_alias",
-            "type_alias_declaration",
-            "type_item",
-            "type_spec",
-            "var_spec",
-            "variable_declarator",
-        ],
-        "name",
-    ),
+    **dict.fromkeys(["enum_assignment", "enum_constant", "enum_variant"], "name"),
+    **dict.fromkeys(["formal_parameter", "method_elem", "type_alias"], "name"),
     **dict.fromkeys(["optional_parameter", "parameter", "required_parameter"], "pattern"),
     **dict.fromkeys(["keyed_element", "pair"], "key"),
     **dict.fromkeys(["expression_case", "switch_case"], "value"),
@@ -82,7 +47,6 @@ WRAPPERS = {
     "var_spec_list",
     "variable_declaration",
 }
-REPEATABLE = {"_", "init"}  # in Go
 
 
 class Grammar(NamedTuple):
@@ -113,7 +77,8 @@ class Grammar(NamedTuple):
 def defined_by(node: "Node") -> list[str]:
     """List the names that a node defines in the scope of its parent."""
     kind = node.type
-    names = fields(node, NAME_FIELDS[kind]) if kind in NAME_FIELDS else []
+    field = NAME_FIELDS.get(kind, "name" if kind.endswith(DEFINITIONS) else None)
+    names = fields(node, field) if field else []
     if kind in WRAPPERS:
         names += [name for child in node.named_children for name in defined_by(child)]
     elif kind in NAMES:
@@ -127,8 +92,9 @@ def defined_by(node: "Node") -> list[str]:
     elif kind == "call_expression" and fields(node, "function") in (["it"], ["test"]):
         arguments = node.named_children[-1].named_children
         names = [f"test {text_of(title)}" for title in arguments[:1] if title.type == "string"]
-    go = kind in ("function_declaration", "var_spec", "const_spec") or names == ["_"]
-    return [name for name in names if not (go and name in REPEATABLE)]
+    elif kind == "function_declaration" and node.text and node.text.startswith(b"func init("):
+        names = []  # Go runs each of them
+    return [name for name in names if name != "_"]
 
 
 def method_name(node: "Node") -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agora.shipping.resolve.diff import is_subsequence, three_way
 
-STRING = r"""(?:"(?:[^"\\\n]|\\.){0,1000}"|'(?:[^'\\\n]|\\.){0,1000}'|`[^`\n]{0,1000}`)"""
+STRING = r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`)"""
 COMMENT = r"(?<!\S)(?:#(?![\[!])|//)[^\n]*"
 NOT_CODE = re.compile(f"{STRING}|{COMMENT}")
 QUOTATION = re.compile(rf"(?P<mark>\"\"\"|'''|```)(?s:.*?)(?P=mark)|{STRING}|`[^`]*`|{COMMENT}")
@@ -21,6 +21,18 @@ CLAUSE = re.compile(r"\s*(\}\s*)?(else|elif|elsif|except|catch|finally|rescue|en
 CLOSER = re.compile(r"\s*([)\]}]|</|/?>\s*$|(\{|end|fi|done|esac)\s*$)")
 SECTION = re.compile(r"\[\[?[^\[\],]+\]\]?\s*$")
 HEADING = re.compile(r"#{1,6}(?= )")
+DEFINITION = re.compile(
+    rf"""(?x) \s* (?:
+        (?:[\w@]+\ )*? (?:def|defp|class|module|function|func|fun|fn|sub|struct|enum|interface|
+            trait|message|\#define)\ +([\w.?!]+)
+      | (?:it|test|@test)[\ (]({STRING})
+      | (?!(?:if|for|foreach|while|switch|catch|else|return|do|try|with)\b)
+        (\w[^=(;]*\([^;]*\)(?=\s*\{{)|\w[\w\ ]*[\ *]+\w+\([^;]*\))[\s{{]*$
+      | (?:(?:export|const|let|var|val|final|static|readonly|public|private)\ )*
+        ([\w.$/-]+|{STRING})\s*(?:[<>~:?]?=|:(?!\S))
+    )"""
+)
+MAX_DEFINITION = 300  # characters of a line that are searched for its name
 
 
 class Line(NamedTuple):
@@ -70,6 +82,33 @@ def open_brackets(text: str) -> int:
     """Count the brackets that the text opens, less those that it closes."""
     code = code_of(text)
     return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+
+
+def unmatched_brackets(text: str) -> str:
+    """Return the brackets in the text whose partners are not in it."""
+    left: list[str] = []
+    for bracket in re.findall(r"[()\[\]{}]", code_of(text)):
+        if left and left[-1] + bracket in ("()", "[]", "{}"):
+            left.pop()
+        else:
+            left.append(bracket)
+    return "".join(left)
+
+
+def has_items(text: str) -> bool:
+    """Say whether text is several items of a list whose brackets are not in it."""
+    depth = 0
+    for mark in re.findall(r"[()\[\]{},]", code_of(text).rstrip(",")):
+        if mark == "," and depth == 0:
+            return True
+        depth = max(0, depth + (mark in "([{") - (mark in ")]}"))
+    return False
+
+
+def guessed_name(line: str) -> str | None:
+    """Return the name that a line seems to define, by how that looks in most languages."""
+    found = DEFINITION.match(line[:MAX_DEFINITION])
+    return next(filter(None, found.groups())).strip("'\"") if found else None
 
 
 def continues(text: str) -> bool:

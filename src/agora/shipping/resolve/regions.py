@@ -5,9 +5,19 @@ from typing import NamedTuple
 
 from agora.shipping.resolve.additions import join, lateness, without_repeated_imports
 from agora.shipping.resolve.edits import Edit, Statements, apply, edits_between
-from agora.shipping.resolve.outline import HEADING, Line, code_of, misplaced, split_lines, text_of
+from agora.shipping.resolve.outline import (
+    HEADING,
+    Line,
+    code_of,
+    has_items,
+    misplaced,
+    split_lines,
+    text_of,
+    unmatched_brackets,
+)
 from agora.shipping.resolve.words import merge_words
 
+MAX_EDITS = 300  # in one region
 WORD = re.compile(r"\w+")
 
 
@@ -37,8 +47,10 @@ class Merge:
         old = split_lines(base)
         self.prose = prose
         self.base = [Line(text, index) for index, text in enumerate(old)]
-        edits = [edits_between(old, split_lines(side)) for side in (ours, theirs)]
-        found = self.divide(Region(0, len(old), *without_repeated_imports(*edits)), touching=True)
+        our, their = (edits_between(old, split_lines(side)) for side in (ours, theirs))
+        if not prose:
+            our, their = without_repeated_imports(our, their)
+        found = self.divide(Region(0, len(old), our, their), touching=True)
         self.regions = [self.rewrapped(region) for region in found]
         self.whole = united(self.regions, 0, len(old))
 
@@ -68,7 +80,7 @@ class Merge:
 
     def rewrapped(self, region: Region) -> Region:
         """Make each side's edits one wherever words moved between lines, to merge them by words."""
-        if not (region.ours and region.theirs):
+        if not (region.ours and region.theirs) or len(region.edits) > MAX_EDITS:
             return region
         if self.flows(region) and (self.moves_words(region) or not self.merge_edits(region, True)):
             return self.as_one_statement(region)
@@ -85,10 +97,20 @@ class Merge:
             return False
         if self.prose:
             return not any(HEADING.match(text) for texts in versions for text in texts)
-        return all(code_of(text).endswith((",", "(", "[")) for one in versions for text in one[:-1])
+        if any(
+            not code_of(text).endswith((",", "(", "[")) for one in versions for text in one[:-1]
+        ):
+            return False
+        return self.both_keep_some(region) or has_items(versions[0][0])
 
     def moves_words(self, region: Region) -> bool:
-        """Say whether a side took words from one line of a region and put them on another."""
+        """Say whether a side moved words from one line of a region to another, or ended a list."""
+        for start, end, lines, _ in region.edits:
+            had, has = (
+                code_of(text_of(one)).endswith(",") for one in (self.base[start:end], lines)
+            )
+            if had and lines and not has:
+                return True
         for edits in (region.ours, region.theirs):
             lost, gained = set(), set()
             for start, end, lines, _ in edits:
@@ -103,10 +125,12 @@ class Merge:
 
     def is_one_statement(self, spot: Region) -> bool:
         """Say whether one side reworded a spot as a whole, and the other kept some of it."""
-        _, *sides = self.versions(spot)
-        kept = all(any(line.origin is not None for line in side) for side in sides)
         whole = any(edit.rewords and edit[:2] == spot[:2] for edit in spot.edits)
-        return bool(spot.ours and spot.theirs) and kept and whole
+        return bool(spot.ours and spot.theirs) and whole and self.both_keep_some(spot)
+
+    def both_keep_some(self, region: Region) -> bool:
+        _, *sides = self.versions(region)
+        return all(any(line.origin is not None for line in side) for side in sides)
 
     def as_one_statement(self, region: Region) -> Region:
         start, end = region[:2]
@@ -143,6 +167,8 @@ class Merge:
 
     def resolve(self, region: Region, ours_first: bool) -> list[Line] | None:
         """Merge a region, with one side's additions first unless only the other order fits."""
+        if len(region.edits) > MAX_EDITS:
+            return None
         for order in (ours_first, not ours_first):
             merged = self.merge_edits(region, order)
             if merged is not None and not self.misplaced(region, merged):
@@ -157,7 +183,9 @@ class Merge:
             merged += self.base[done : spot.start]
             done = spot.end
             lines = self.undisputed(spot)
-            if lines is None and spot.start == spot.end:
+            if spot.ours and spot.theirs and not any(edit.lines for edit in spot.edits):
+                lines = None if self.is_moved(spot, region) else []
+            elif lines is None and spot.start == spot.end:
                 above = next(([line] for line in reversed(merged) if line.text.strip()), [])
                 above = above or self.nearest(region.start - 1, -1)
                 lines = self.merge_additions(region, spot, text_of(above), ours_first)
@@ -168,20 +196,29 @@ class Merge:
             merged += lines
         return merged + self.base[done : region.end]
 
+    def is_moved(self, spot: Region, region: Region) -> bool:
+        """Say whether lines that both sides deleted were only moved by one of them."""
+        ours, theirs = (
+            set(WORD.findall(text_of(line for edit in edits for line in edit.lines)))
+            for edits in (region.ours, region.theirs)
+        )
+        names = (WORD.findall(line.text)[:1] for line in self.base[spot.start : spot.end])
+        return any(name and (name[0] in ours) != (name[0] in theirs) for name in names)
+
     def merge_additions(
         self, region: Region, spot: Region, above: str, ours_first: bool
     ) -> list[Line] | None:
         """Join what both sides added at one spot."""
         _, ours, theirs = self.versions(spot)
         sides = [(ours, region.ours), (theirs, region.theirs)][:: 1 if ours_first else -1]
-        (first, _), (second, _) = sorted(sides, key=lambda side: lateness(*side, spot.start))
+        (first, _), (second, _) = sorted(
+            sides, key=lambda side: lateness(side[0], side[1], spot.start)
+        )
         return join(first, second, above, text_of(self.nearest(spot.end, 1)))
 
     def merge_changes(self, region: Region, spot: Region, ours_first: bool) -> list[Line] | None:
         """Merge what both sides did to the same lines."""
         base, ours, theirs = map(text_of, self.versions(spot))
-        if not any(edit.lines for edit in spot.edits):
-            return []
         if not self.is_one_statement(spot) or is_copied(base, region):
             return None
         text = merge_words(base, ours, theirs, prose=self.prose, ours_first=ours_first)
@@ -197,7 +234,10 @@ def is_copied(statement: str, region: Region) -> bool:
         texts = [line.text for line in edit.lines if line.origin is None]
         starts = [index for index, text in enumerate(texts) if text.lstrip().startswith(words[0])]
         if starts:
-            added = Statements(texts)
-            if any(added.starting(start, 0)[1].issuperset(words) for start in starts):
+            added = Statements(texts, range(len(texts)))
+            if any(
+                added.starting(start, unmatched_brackets(statement))[1].issuperset(words)
+                for start in starts
+            ):
                 return True
     return False

@@ -1,7 +1,6 @@
 """The cheap tests of a merged file: whether it parses, and whether it defines a name twice."""
 
 import json
-import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,9 +10,9 @@ from typing import Any, NamedTuple
 from agora.shipping.resolve import grammars, python_names
 from agora.shipping.resolve.outline import (
     SECTION,
-    STRING,
     Line,
     addresses,
+    guessed_name,
     open_brackets,
     split_lines,
 )
@@ -23,18 +22,6 @@ Reader = Callable[[str], Iterable[list[str]]]
 
 SYNTAX = "<syntax>"
 PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc")
-DEFINITION = re.compile(
-    rf"""(?x) \s* (?:
-        (?:[\w@]+\ )*? (?:def|defp|class|module|function|func|fun|fn|sub|struct|enum|interface|
-            trait|message|\#define)\ +([\w.?!]+)
-      | (?:it|test|@test)[\ (]({STRING})
-      | (?!(?:if|for|foreach|while|switch|catch|else|return|do|try|with)\b)
-        (\w[^=(;]*\([^;]*\)(?=\s*\{{)|\w[\w\ ]*[\ *]+\w+\([^;]*\))[\s{{]*$
-      | (?:(?:export|const|let|var|val|final|static|readonly|public|private)\ )*
-        ([\w.$/-]+|{STRING})\s*(?:[<>~:?]?=|:(?!\S))
-    )"""
-)
-MAX_DEFINITION = 300  # characters of a line that are searched for its name
 MAX_YAML = 200_000  # characters, since that parser is slow
 
 
@@ -54,7 +41,8 @@ def toml_scopes(text: str) -> list[list[str]]:
 
 
 def yaml_scopes(text: str) -> Iterator[list[str]]:
-    from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
+    from ruamel.yaml import YAML, MappingNode, SequenceNode
+    from ruamel.yaml.error import YAMLError
 
     if len(text) > MAX_YAML:
         raise ValueError("too long to parse")
@@ -73,12 +61,6 @@ def yaml_scopes(text: str) -> Iterator[list[str]]:
             pending += [value for _, value in node.value]
         elif isinstance(node, SequenceNode):
             pending += node.value
-
-
-def guessed_name(line: str) -> str | None:
-    """Return the name that a line seems to define, by how that looks in most languages."""
-    found = DEFINITION.match(line[:MAX_DEFINITION])
-    return next(filter(None, found.groups())).strip("'\"") if found else None
 
 
 def guessed_scopes(text: str) -> Iterable[list[str]]:

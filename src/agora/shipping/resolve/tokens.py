@@ -1,11 +1,11 @@
 """What one side did to a statement, word by word, apart from how it wrapped it."""
 
 import re
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 from agora.shipping.resolve.diff import Span, gaps, matches, slides
-from agora.shipping.resolve.outline import COMMENT, STRING
+from agora.shipping.resolve.outline import COMMENT, STRING, has_items
 
 WORD = r"\d[\w.+-]*\w|\w+|[-+*/%&|^<>=!~?:]+|\S|\Z"
 CODE_TOKEN = re.compile(rf"((?:\s|{COMMENT})*+)(\w{{0,2}}{STRING}|{WORD})")
@@ -72,13 +72,38 @@ def enclosing(tokens: list[Token]) -> list[tuple[int, ...]]:
     return found
 
 
+def identities(tokens: list[Token], is_list: bool) -> list[tuple[str, ...]]:
+    """Name each token by the keys of the items that it is in, so that it matches only there.
+
+    Otherwise the `0` of `a=0` could be taken for the `0` of a new `b=0`.
+    """
+    texts = [token.text for token in tokens]
+    keys: dict[int, str] = {}  # of the current item, by its list's bracket
+    found = []
+    for index, (text, opened) in enumerate(zip(texts, enclosing(tokens), strict=True)):
+        starts = texts[index - 1] in {",", *OPENERS} if index else is_list
+        if starts or text == "," or text in CLOSERS:
+            keyed = starts and texts[index + 1 : index + 2] in (["="], [":"])
+            keys[opened[-1] if opened else -1] = text if keyed else ""
+        found.append((*(keys.get(opener, "") for opener in (-1, *opened)), text))
+    return found
+
+
+def depths(tokens: list[Token]) -> list[int]:
+    """List how many brackets are open at the start, and after each token."""
+    steps = ((token.text in OPENERS) - (token.text in CLOSERS) for token in tokens)
+    return list(accumulate(steps, initial=0))
+
+
+def nesting(tokens: list[Token]) -> int:
+    """Return how many levels of brackets some tokens span."""
+    found = depths(tokens)
+    return max(found) - min(found)
+
+
 def is_balanced(tokens: list[Token]) -> bool:
-    depth = 0
-    for token in tokens:
-        depth += (token.text in OPENERS) - (token.text in CLOSERS)
-        if depth < 0:
-            return False
-    return depth == 0
+    found = depths(tokens)
+    return min(found) == found[-1] == 0
 
 
 class Side:
@@ -89,10 +114,8 @@ class Side:
         self.changes: dict[int, Change] = {}
         self.added: dict[int, Items] = {}
         self.gaps: dict[int, str] = {}
-        old, new = (
-            [(len(opened), token.text) for opened, token in zip(enclosing(one), one, strict=True)]
-            for one in (base, tokens)
-        )
+        is_list = has_items(spell(base)) or has_items(spell(tokens))
+        old, new = identities(base, is_list), identities(tokens, is_list)
         spans = list(gaps(matches(old[:-1], new[:-1]), Span(0, len(old) - 1, 0, len(new) - 1)))
         last = Span(0, 0, 0, 0)
         for span, following in zip_longest(spans, spans[1:]):
@@ -145,6 +168,8 @@ class Side:
             items = [Token(gap, item.text) for gap, item in zip(spacings, items, strict=True)]
             return Items("before", comma, items)
         separator = tokens[0].text
+        if separator == after.text == "." and len(tokens) > 1 and tokens[1].gap:  # a sentence
+            return Items("after", tokens[0], [Token(tokens[1].gap, spell(tokens[1:]))])
         ends = {END, ",", ";", *CLOSERS}
         if separator in OPERATORS:
             if any(token.text in OPERATORS - {separator} for token in self.tokens):

@@ -11,11 +11,13 @@ from agora.shipping.resolve.tokens import (
     Side,
     Token,
     enclosing,
+    nesting,
     spell,
     tokenize,
 )
 
 MAX_CHARACTERS = 20_000
+MAX_NESTING = 30
 # Edits nearer than this, with no bracket or separator between, could be two ways to make one fix.
 WORDS_APART = 3
 
@@ -30,7 +32,7 @@ def merge_words(base: str, ours: str, theirs: str, *, prose: bool, ours_first: b
     old, our_tokens, their_tokens = (
         tokenize(reindent(text, indent).removeprefix(indent), prose) for text in texts
     )
-    if min(map(len, (old, our_tokens, their_tokens))) == 1:
+    if any(len(one) == 1 or nesting(one) > MAX_NESTING for one in (old, our_tokens, their_tokens)):
         return None
     sides = [Side(old, our_tokens), Side(old, their_tokens)]
     if not all(side.is_sound() for side in sides) or clash(*sides) or clash(*reversed(sides)):
