@@ -3,6 +3,10 @@
 Both sides' additions are kept, each whole, and edits of different words of one statement are
 combined. Nothing here chooses between two changes of the same words. These are pure functions:
 whether a result is good is for the repository's check to say.
+
+`edits` reads what each side did, and `regions` finds where the two meet. There, `additions` joins
+added lines and `words` merges a statement. `outline` and `syntax` hold the tests that a merge must
+pass, and `conflict` chooses among the merges.
 """
 
 from agora.shipping.resolve.conflict import Conflict, Hunk, Resolution
@@ -35,8 +39,8 @@ def with_markers(
     conflict = Conflict(path, base, ours, theirs)
     if not all(map(is_small_text, (base, ours, theirs))):
         return conflict.render({}, labels)
-    complete = next(conflict.complete_choices(), None)
-    return conflict.render(conflict.partial_choice() if complete is None else complete, labels)
+    complete = conflict.complete_choices()
+    return conflict.render(complete[0] if complete else conflict.partial_choice(), labels)
 
 
 def is_small_text(content: bytes) -> bool:

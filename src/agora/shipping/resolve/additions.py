@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 
 from agora.shipping.resolve.diff import is_subsequence
 from agora.shipping.resolve.edits import Edit
@@ -47,20 +47,24 @@ REPEATABLE = re.compile(r"\[\[|```|~~~$|---$")
 
 def is_declaration(statement: Statement) -> bool:
     """Say whether a statement that both sides added should be there only once."""
-    text = text_of(line for line in statement if not REMARK.match(line.text)).strip("\n")
-    code = without_comment(text)
-    return bool(
-        IMPORT.match(code)
-        or DECLARATION.search(text)
-        or CONSTANT.match(text)
-        or ENTRY.fullmatch(code)
-        or code == '"""'  # the end of a docstring that both made longer
+    text = uncommented(statement)
+    if text.strip() == '"""':  # the end of a docstring that both made longer
+        return True
+    return bool(IMPORT.match(text.lstrip()) or DECLARATION.search(text) or CONSTANT.match(text))
+
+
+def is_listing(added: list[Statement]) -> bool:
+    """Say whether statements only list things, as the items of a list or an ignore file do."""
+    return all(
+        is_declaration(one) or ENTRY.fullmatch(without_comment(uncommented(one)))
+        for one in added
+        if key_of(one)
     )
 
 
-def is_listing(lines: list[Line]) -> bool:
-    """Say whether lines only list things, as an ignore file or a file of settings does."""
-    return all(is_declaration(one) for one in statements(lines) if key_of(one))
+def uncommented(statement: Statement) -> str:
+    """Return a statement's text without the lines that are only comments."""
+    return text_of(line for line in statement if not REMARK.match(line.text)).strip("\n")
 
 
 def key_of(statement: Statement) -> str:
@@ -119,10 +123,11 @@ def interleave(ones: list[Statement], others: list[Statement]) -> list[Statement
     while keys[shared] == key_of(others[shared]) and not REPEATABLE.match(keys[shared]):
         shared += 1
     places = {key: place for place, key in enumerate(keys)}
+    listing = is_listing(ones[shared:] + others[shared:]) and not any(map(REPEATABLE.match, keys))
     joined, waiting, done = ones[:shared], [], shared
     for statement in others[shared:]:
         place = places.get(key_of(statement))
-        if place is None or not is_declaration(statement) or REPEATABLE.match(keys[place]):
+        if place is None or not keys[place] or not (listing or is_declaration(statement)):
             waiting.append(statement)
         elif place >= done:  # what either side put before it stays before it
             joined += [*ones[done:place], *waiting, ones[place]]
@@ -195,20 +200,18 @@ def without_repeated_imports(ours: list[Edit], theirs: list[Edit]) -> tuple[list
     """Take out the later copy of each one-line import that both added, at different places."""
 
     def without(edits: list[Edit], others: list[Edit]) -> Iterator[Edit]:
-        earliest = {
-            line.text: edit.start
-            for edit in filter(adds_imports, reversed(others))
-            for line in edit.lines
-            if line.text.strip()
-        }
+        earliest = {line.text: one.start for one in reversed(others) for line in imports_of(one)}
         for edit in edits:
-            lines = [one for one in edit.lines if earliest.get(one.text, edit.end) >= edit.end]
-            yield edit._replace(lines=lines) if adds_imports(edit) else edit
+            imports = imports_of(edit)
+            kept = [line for line in imports if earliest.get(line.text, edit.end) >= edit.end]
+            yield edit._replace(lines=kept + edit.lines[len(imports) :])
 
     return list(without(ours, theirs)), list(without(theirs, ours))
 
 
-def adds_imports(edit: Edit) -> bool:
-    """Say whether an edit adds nothing but one-line imports, outside any block."""
-    texts = (line.text for line in edit.lines if line.text.strip())
-    return edit.adds and all(IMPORT.match(text) and not open_brackets(text) for text in texts)
+def imports_of(edit: Edit) -> list[Line]:
+    """List the one-line imports, outside any block, that an addition starts with."""
+    lines = edit.lines if edit.adds else []
+    return list(
+        takewhile(lambda one: IMPORT.match(one.text) and not open_brackets(one.text), lines)
+    )

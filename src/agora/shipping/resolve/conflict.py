@@ -1,13 +1,12 @@
 """One file in conflict: the ways to resolve its hunks, and which of them pass the cheap tests."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from agora.shipping.resolve.additions import is_listing
 from agora.shipping.resolve.edits import Edit, apply
 from agora.shipping.resolve.encoding import decode, printable
-from agora.shipping.resolve.outline import Line, guessed_name, text_of
+from agora.shipping.resolve.outline import Line, guessed_name, statements, text_of
 from agora.shipping.resolve.regions import Merge
 from agora.shipping.resolve.syntax import Judge, is_prose
 
@@ -72,42 +71,42 @@ class Conflict:
     def can_concatenate(self) -> bool:
         """Say whether two new files of one name can be one: not if both are unknown programs."""
         _, ours, theirs = self.merge.versions(self.merge.whole)
-        return not self.judge.guesses or (is_listing(ours) and is_listing(theirs))
+        return not self.judge.guesses or is_listing(statements(ours) + statements(theirs))
 
-    def complete_choices(self) -> Iterator[Choice]:
-        """Yield the distinct ways to resolve every region that pass the cheap tests."""
+    def complete_choices(self) -> list[Choice]:
+        """List the distinct ways to resolve every region that pass the cheap tests."""
         if any(len(choice) < len(self.disputed) for choice in self.orders):
-            return
+            return []
         first, second = self.orders
-        found = False
-        for choice in [first] if first == second else self.orders:
-            if self.is_sound(choice):
-                found = True
-                yield choice
-        if not found and first != second and len(first) > 1:
+        differ = any(text_of(lines) != text_of(second[index]) for index, lines in first.items())
+        sound = list(filter(self.is_sound, self.orders if differ else [first]))
+        if differ and not sound and len(first) > 1:
             mixed = self.one_by_one(give_up=True)
             if len(mixed) == len(self.disputed):
-                yield mixed
+                return [mixed]
+        return sound
 
     def partial_choice(self) -> Choice:
         """Resolve as many regions as pass the cheap tests together."""
         if len(self.disputed) > MAX_HUNKS:
             return {}
-        self.dispute_faulty_regions()
+        self.open_faulty_regions()
         return self.orders[0] if self.is_sound(self.orders[0]) else self.one_by_one(give_up=False)
 
-    def dispute_faulty_regions(self) -> None:
-        """Dispute each edit of one side that another edit, far from it, displaces or repeats."""
+    def open_faulty_regions(self) -> None:
+        """Leave open each region whose lines an edit elsewhere displaces or repeats."""
         strays = [
             {id(line) for line in self.merge.misplaced(self.merge.whole, lines)}
             for lines in self.filled(self.orders[0])
         ]
         displaced = set.intersection(*strays)
         repeated = set.intersection(*(self.faults(lines, False) for lines in self.filled({})))
-        for index, lines in list(self.settled.items()):
+        for index, region in enumerate(self.merge.regions):
+            lines = [line for edit in region.edits for line in edit.lines]
             added = {guessed_name(line.text) for line in lines if line.origin is None}
             if added & repeated or any(id(line) in displaced for line in lines):
-                del self.settled[index]
+                for choice in (self.settled, *self.orders):
+                    choice.pop(index, None)
 
     def one_by_one(self, *, give_up: bool) -> Choice:
         """Take each region in the first order that passes. `give_up` stops at one that has none."""

@@ -13,7 +13,7 @@ STRING = r"""(?<!\\)(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`)"""
 COMMENT = r"(?<!\S)(?:#(?![\[!])|//)[^\n]*"
 NOT_CODE = re.compile(f"{STRING}|{COMMENT}")
 QUOTATION = re.compile(rf"(?P<mark>\"\"\"|'''|```)(?s:.*?)(?P=mark)|{STRING}|`[^`]*`|{COMMENT}")
-FENCE = re.compile(r"(?ms)^ *(```|~~~).*?^ *\1")
+FENCE = re.compile(r"(?ms)^ *(```|~~~(?!~)).*?^ *\1")
 DECORATOR = re.compile(r"\s*(@\w|#\[)")
 REMARK = re.compile(r"\s*(#(?![\[#])|//|/\*|\*[ /\n]|<!--)")
 # Continues the statement above it at the same indentation.
@@ -21,6 +21,8 @@ CLAUSE = re.compile(r"\s*(\}\s*)?(else|elif|elsif|except|catch|finally|rescue|en
 CLOSER = re.compile(r"\s*([)\]}]|</|/?>\s*$|(\{|end|fi|done|esac)\s*$)")
 SECTION = re.compile(r"\[\[?[^\[\],]+\]\]?\s*$")
 HEADING = re.compile(r"#{1,6}(?= )")
+UNDERLINES = "=-~^"  # of headings, from the highest
+UNDERLINE = re.compile(r"([-=~^])\1{3,}\s*$")
 DEFINITION = re.compile(
     rf"""(?x) \s* (?:
         (?:[\w@]+\ )*? (?:def|defp|class|module|function|func|fun|fn|sub|struct|enum|interface|
@@ -155,10 +157,12 @@ def statements(lines: Sequence[Line]) -> list[list[Line]]:
     return [*groups, blanks] if blanks else groups
 
 
-def level_of(text: str, prose: bool) -> int:
+def level_of(text: str, following: str, prose: bool) -> int:
     """Return how deep a line is nested. Headings and `[sections]` are above all indentation."""
     if prose and (heading := HEADING.match(text)):
         return len(heading[0]) - 7
+    if prose and UNDERLINE.match(following):
+        return UNDERLINES.index(following[0]) - len(UNDERLINES)
     return -1 if SECTION.match(text) else depth_of(text)
 
 
@@ -184,7 +188,7 @@ def addresses(lines: Sequence[Line], prose: bool) -> Iterator[tuple[Line, Addres
         if index in inside:
             yield line, (*blocks[-1].statement, name)
             continue
-        level = level_of(text, prose)
+        level = level_of(text, text_of(lines[index + 1 : index + 2]), prose)
         while blocks[-1].level > level:
             blocks.pop()
         if CLOSER.match(text) and not CLAUSE.match(text):

@@ -1,18 +1,14 @@
 """The names that each scope of a Python file defines."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def scopes(text: str) -> Iterator[list[str]]:
-    """Yield the names of each block, signature, call and dict. Raise a SyntaxError, if any."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of bad escapes in the user's strings
-        tree = ast.parse(text)
-    for node in ast.walk(tree):
+    """Yield the names of each block, signature, call and dict."""
+    for node in ast.walk(ast.parse(text)):
         match node:
             case ast.arguments():
                 parameters = [*node.posonlyargs, *node.args, *node.kwonlyargs]
@@ -31,7 +27,7 @@ def scopes(text: str) -> Iterator[list[str]]:
 
 
 def defined_by(statement: ast.stmt) -> list[str]:
-    """List the names that a statement defines, assigns to, or imports."""
+    """List the names that a statement defines or assigns to."""
     match statement:
         case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
             return [statement.name] if statement.name != "_" else []

@@ -153,17 +153,20 @@ class Merge:
 
     def misplaced(self, region: Region, merged: list[Line]) -> list[Line]:
         """List the lines of a region, and the next line, that a merge has in a wrong block."""
-        after = self.nearest(region.end, 1)
+        index = self.nearest(region.end, 1)
+        after = self.base[index : index + 1 + self.prose]  # in prose, with a heading's underline
         base, ours, theirs = (lines + after for lines in self.versions(region))
         return misplaced(base, ours, theirs, merged + after, self.prose)
 
-    def nearest(self, index: int, step: int) -> list[Line]:
-        """Return the base's first line with text from `index` up or down, if there is one."""
-        while 0 <= index < len(self.base):
-            if self.base[index].text.strip():
-                return [self.base[index]]
+    def nearest(self, index: int, step: int) -> int:
+        """Return the first index, from this one up or down, that is not a blank line's."""
+        while 0 <= index < len(self.base) and not self.base[index].text.strip():
             index += step
-        return []
+        return index
+
+    def nearest_text(self, index: int, step: int) -> str:
+        index = self.nearest(index, step)
+        return self.base[index].text if 0 <= index < len(self.base) else ""
 
     def resolve(self, region: Region, ours_first: bool) -> list[Line] | None:
         """Merge a region, with one side's additions first unless only the other order fits."""
@@ -186,9 +189,9 @@ class Merge:
             if spot.ours and spot.theirs and not any(edit.lines for edit in spot.edits):
                 lines = None if self.is_moved(spot, region) else []
             elif lines is None and spot.start == spot.end:
-                above = next(([line] for line in reversed(merged) if line.text.strip()), [])
-                above = above or self.nearest(region.start - 1, -1)
-                lines = self.merge_additions(region, spot, text_of(above), ours_first)
+                above = next((line.text for line in reversed(merged) if line.text.strip()), "")
+                above = above or self.nearest_text(region.start - 1, -1)
+                lines = self.merge_additions(region, spot, above, ours_first)
             elif lines is None:
                 lines = self.merge_changes(region, spot, ours_first)
             if lines is None:
@@ -214,7 +217,7 @@ class Merge:
         (first, _), (second, _) = sorted(
             sides, key=lambda side: lateness(side[0], side[1], spot.start)
         )
-        return join(first, second, above, text_of(self.nearest(spot.end, 1)))
+        return join(first, second, above, self.nearest_text(spot.end, 1))
 
     def merge_changes(self, region: Region, spot: Region, ours_first: bool) -> list[Line] | None:
         """Merge what both sides did to the same lines."""

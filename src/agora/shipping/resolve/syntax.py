@@ -2,18 +2,23 @@
 
 import json
 import tomllib
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from agora.shipping.resolve import grammars, python_names
 from agora.shipping.resolve.outline import (
     SECTION,
+    Address,
     Line,
     addresses,
     guessed_name,
+    level_of,
     open_brackets,
+    quoted,
     split_lines,
 )
 
@@ -66,13 +71,30 @@ def yaml_scopes(text: str) -> Iterator[list[str]]:
 def guessed_scopes(text: str) -> Iterable[list[str]]:
     """List the names of each scope in a language that has no parser here, by indentation."""
     lines = [Line(line, index) for index, line in enumerate(split_lines(text))]
-    scopes: dict[object, list[str]] = {}
+    scopes: dict[Address, list[str]] = {}
     for line, address in addresses(lines, prose=False):
         names = scopes.setdefault(address[:-1], [])
         if SECTION.match(line.text) and not line.text.startswith("[["):
             names.append(line.text.strip())
         elif name := guessed_name(line.text):
             names.append(name)
+    return scopes.values()
+
+
+def heading_scopes(text: str) -> Iterable[list[str]]:
+    """List the headings under each heading of a document."""
+    texts = split_lines(text)
+    lines = [Line(line, index) for index, line in enumerate(texts)]
+    fenced = quoted(lines, prose=True)
+    headings = {
+        index
+        for index, (line, following) in enumerate(pairwise([*texts, ""]))
+        if index not in fenced and level_of(line, following, prose=True) < 0
+    }
+    scopes: dict[Address, list[str]] = {}
+    for line, address in addresses(lines, prose=True):
+        if line.origin in headings:
+            scopes.setdefault(address[:-1], []).append(line.text.strip())
     return scopes.values()
 
 
@@ -96,16 +118,18 @@ class Names(NamedTuple):
 
 def names_in(text: str, reader: Reader) -> Names | None:
     """Count the names in a text, or return None if it does not parse."""
-    found = Names(Counter(), Counter())
     try:
-        for names in filter(None, reader(text)):
-            found.defined.update(names)
-            if len(names) > len(set(names)):
-                found.repeated.update(Counter(names) - Counter(set(names)))
+        with warnings.catch_warnings(action="ignore"):  # such as of a bad escape in a string
+            scopes = list(filter(None, reader(text)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     except ImportError:  # in the one-file build
         return None
+    found = Names(Counter(), Counter())
+    for names in scopes:
+        found.defined.update(names)
+        if len(names) > len(set(names)):
+            found.repeated.update(Counter(names) - Counter(set(names)))
     return found
 
 
@@ -113,7 +137,7 @@ class Judge:
     """Finds the faults in a merge of one file that neither side had."""
 
     def __init__(self, path: str, base: str, ours: str, theirs: str) -> None:
-        self.reader: Reader = (lambda _: []) if is_prose(path) else guessed_scopes
+        self.reader: Reader = heading_scopes if is_prose(path) else guessed_scopes
         parser = READERS.get(PurePosixPath(path).suffix.lower())
         our = their = None
         if parser and (our := names_in(ours, parser)) and (their := names_in(theirs, parser)):

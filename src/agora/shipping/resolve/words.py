@@ -146,10 +146,13 @@ def spell_items(added: Items, gap: str) -> str:
 
 
 def merge_gaps(base: str, one: str, other: str) -> str:
-    """Return the gap that changed. If both did, return the one that holds more."""
+    """Return the gap that changed. If both did, prefer a comment, and then a new wrapping."""
     if base in (one, other):
         return three_way(base, one, other)
-    return max(one, other, key=lambda gap: (len(gap.strip()), "\n" in gap))
+    wrapped = "\n" in base
+    return max(
+        one, other, key=lambda gap: (bool(gap.strip(",() \t\r\n")), ("\n" in gap) != wrapped)
+    )
 
 
 def loses_comments(base: str, ours: str, theirs: str, merged: str) -> bool:
