@@ -318,3 +318,56 @@ def test_a_projects_worker_lands_nothing(machine, person):
 
     with refused("supervised"):
         worker.land()
+
+
+def test_a_commit_that_was_sent_back_does_not_slip_in_inside_another_branch(machine, person):
+    with_check(machine)
+    ada = agent_on(machine, "ada", "login")
+    machine.git("worktree", "add", "-b", "form", here := machine.root / "form", "login")
+    machine.commit({"form": ""}, here)
+    bo = machine.agent("bo", cwd=here)
+    ada.land()
+    bo.land()
+    person.reject_landing("login", "No.")
+
+    assert person.land(all=True) == ([], 0, ["form"])
+    machine.commit({"more": ""}, here)
+    with refused("carries_rejected", "L1"):
+        bo.land()
+    assert states(person.land("form", "All of it")) == {"form": "landed"}
+    assert "which was sent back" in person.warned[-1]
+
+
+def test_a_landing_that_arrives_inside_another_is_done_and_has_nothing_to_undo(machine, person):
+    with_check(machine)
+    agent_on(machine, "ada", "login").land()
+    machine.git("worktree", "add", "-b", "form", here := machine.root / "form", "login")
+    machine.commit({"form": ""}, here)
+
+    person.land("form")
+
+    assert states(person.landings()) == {"login": "landed", "form": "landed"}
+    with refused("not_landed", "changed nothing"):
+        person.undo_landing("L1")
+
+
+def test_after_two_undos_the_branch_lands_whole(machine, person):
+    with_check(machine)
+    here = branch(machine, "login")
+    person.land("login")
+    machine.commit({"more": ""}, here)
+    person.land("login")
+    for id in ("L1", "L2"):
+        person.undo_landing(id)
+
+    person.land("login")
+
+    assert {"login", "more"} <= set(git(machine, "ls-files").split())
+
+
+def test_all_does_not_land_a_commit_that_was_amended_away(machine, person):
+    with_check(machine)
+    agent_on(machine, "ada", "login").land()
+    machine.git("commit", "--amend", "-m", "Better", cwd=machine.root / "login")
+
+    assert person.land(all=True) == ([], 0, ["login"])

@@ -260,20 +260,24 @@ KILLS = {
 }
 
 
-@pytest.mark.parametrize("when", KILLS)
-def test_after_a_kill_the_next_call_goes_on(machine, when):
-    runs = with_check(machine)
-    ada = agent_on(machine, "ada", "one", {"one": "one\n", "app.py": LOUD})
-    ada.take_task(ada.create_task("One").number)
-    machine.write({"notes": "mine\n"})
+def land_and_die(machine, when):
     (shim := machine.root / "shim/git").parent.mkdir()
     shim.write_text(
         f"#!/bin/sh\nGIT={shutil.which('git')}\n"
         f'case "$*" in *--ff-only*) {KILLS[when]};; esac\nexec $GIT "$@"\n'
     )
     shim.chmod(0o755)
-
     machine.run("land", "one", code=-9, PATH=f"{shim.parent}{os.pathsep}{machine.env['PATH']}")
+
+
+@pytest.mark.parametrize("when", KILLS)
+def test_after_a_kill_the_next_call_goes_on(machine, when):
+    runs = with_check(machine)
+    ada = agent_on(machine, "ada", "one", {"one": "one\n", "app.py": LOUD})
+    ada.take_task(ada.create_task("One").number)
+    machine.write({"notes": "mine\n"})
+
+    land_and_die(machine, when)
     [landing] = machine.run("land", "one", "--json").json["landings"]
 
     assert (landing["id"], landing["state"], runs()) == ("L1", "landed", 1)
@@ -281,3 +285,37 @@ def test_after_a_kill_the_next_call_goes_on(machine, when):
     assert git(machine, "status", "--porcelain") == "?? notes"
     assert (machine.repo / "app.py").read_text() == LOUD
     assert ada.show_task(1).state == "done"
+
+
+def test_one_that_is_rejected_after_a_kill_past_the_move_is_found_to_have_landed(machine, person):
+    with_check(machine)
+    for name in ("one", "two"):
+        branch(machine, name)
+    land_and_die(machine, "after git")
+    person.reject_landing("one", "Too late.")
+
+    person.land("two")
+
+    assert states(person.landings()) == {"one": "landed", "two": "landed"}
+
+
+def test_the_lock_of_the_persons_own_git_outlasts_a_repair(machine):
+    with_check(machine)
+    branch(machine, "one")
+    land_and_die(machine, "after git")
+    (lock := machine.repo / ".git/index.lock").touch()
+
+    machine.run("land", "one")
+
+    assert lock.exists()
+
+
+def test_on_a_red_trunk_a_branch_whose_check_cannot_run_keeps_no_other_waiting(machine, person):
+    with_check(machine, {"check.sh": "test ! -e bad\n", "bad": ""}, check="sh check.sh")
+    branch(machine, "broken", {"check.sh": "no-such-program\n"})
+    machine.git("rm", "bad", cwd=(fix := machine.worktree("fix")))
+    machine.commit({}, fix)
+    with refused("check_cannot_run"):
+        person.land("broken")
+
+    assert states(person.land("fix")) == {"fix": "landed"}

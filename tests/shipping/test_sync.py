@@ -86,6 +86,7 @@ def test_an_edit_on_top_of_a_conflict_is_kept_and_can_be_had_back(machine, here,
     machine.write({"limits": "size = 3\n\n\n\nspeed = 9\n"}, here)
 
     assert ada.sync().merging
+    assert "git restore --source refs/worktree/agora/before-sync" in ada.warned[-1]
     assert "speed = 9" in (here / "limits").read_text()
 
     machine.git("merge", "--abort", cwd=here)
@@ -152,3 +153,27 @@ def test_a_squashed_branch_does_not_conflict_with_itself(machine, person):
 
     assert machine.client(cwd=here).sync().conflicts == []
     assert (here / "login").read_text() == "2\n"
+
+
+def test_files_outside_a_sparse_checkout_do_not_come_to_look_deleted(machine, here, ada):
+    machine.commit({"in/a": "", "out/a": ""})
+    ada.sync()
+    machine.git("sparse-checkout", "set", "in", cwd=here)
+    machine.commit({"in/a": "2", "out/a": "2", "out/new": ""})
+
+    ada.sync()
+
+    assert status(machine, here) == []
+    assert ((here / "in/a").read_text(), (here / "out").exists()) == ("2", False)
+
+
+def test_markers_that_were_committed_do_not_land(machine, here, ada):
+    machine.commit({"limits": "size = 2\n"})
+    machine.commit({"limits": "size = 3\n"}, here)
+    ada.sync()
+    machine.commit({}, here)
+
+    [landing] = ada.land().landings
+
+    assert landing.state == "failed"
+    assert "markers in limits" in landing.reason

@@ -232,3 +232,36 @@ def test_a_seat_in_another_clone_lands_by_the_remote_once_the_person_approves(ma
     assert "far" in pushed(machine)
     agent_on(machine, "bo", "near")
     assert states(person.land("bo")) == {"near": "landed"}
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_an_edit_that_git_hides_is_in_the_way_too(machine, person, flag):
+    with_check(machine)
+    branch(machine, "one", {"app.py": ""})
+    branch(machine, "two")
+    machine.git("update-index", flag, "app.py")
+    machine.write({"app.py": "mine\n"})
+
+    assert states(person.land(["one", "two"])) == {"one": "waiting", "two": "landed"}
+
+
+def test_a_trunk_that_is_named_by_its_remote_copy_takes_one_landing_after_another(machine, person):
+    with_check(machine, trunk="origin/develop")
+    machine.git("update-ref", "refs/remotes/origin/develop", "HEAD")
+
+    for name in ("one", "two"):
+        branch(machine, name)
+        assert states(person.land(name)) == {name: "landed"}
+
+    assert {"one", "two"} <= set(git(machine, "ls-tree", "--name-only", "develop").split())
+
+
+def test_an_agents_branch_that_others_track_is_not_taken_for_the_trunk(machine, person):
+    with_check(machine)
+    branch(machine, "login")
+    for name in ("one", "two"):
+        machine.git("worktree", "add", "--track", "-b", name, machine.root / name, "login")
+    machine.commit({"one": ""}, machine.root / "one")
+
+    with refused("no_trunk", "may be main, or login"):
+        person.land("one")

@@ -52,6 +52,19 @@ def touching(mine: Collection[str], theirs: Collection[str]) -> set[str]:
     }
 
 
+def hidden_edits(scratch: Scratch, checkout: Repository) -> list[str]:
+    """The edited files that `git status` passes over: those with skip-worktree or its like."""
+    git = git_at(checkout.worktree, scratch.env)
+    entries = (entry.split("\t", 1) for entry in git("ls-files", "-z", "-v", "-s").split("\0")[:-1])
+    return [
+        path
+        for facts, path in entries
+        if facts[0] in "Ssh"
+        and _is_file(checkout, path)
+        and git.ask("hash-object", "--", path) != facts.split()[2]
+    ]
+
+
 def in_the_way(
     scratch: Scratch, checkout: Repository, pending: Collection[str], old: str, new: str
 ) -> list[str]:
@@ -107,12 +120,15 @@ def repair(scratch: Scratch, *, killed: bool = True) -> None:
     checkout = checkout_of(scratch.repository, branch)
     locks = [Path(scratch.repository.common, "refs/heads", f"{branch}.lock")]
     if checkout:
-        locks += [Path(checkout.git_dir, f"{n}.lock") for n in ("index", "HEAD", "ORIG_HEAD")]
+        locks += [Path(checkout.git_dir, f"{n}.lock") for n in ("HEAD", "ORIG_HEAD")]
+    unmoved = (scratch.resolve(f"refs/heads/{branch}") or "") == old
+    if checkout and unmoved:  # git lets go of the index before it moves the branch
+        locks.append(Path(checkout.git_dir, "index.lock"))
     for lock in locks if killed else ():
         with suppress(FileNotFoundError, NotADirectoryError):
             if 0 <= lock.stat().st_mtime - journal.stat().st_mtime < _OUR_LOCKS:
                 lock.unlink()
-    if checkout and old and scratch.resolve(f"refs/heads/{branch}") == old:
+    if checkout and old and unmoved:
         _put_back(git_at(checkout.worktree, scratch.env), scratch.changes(old, new), old)
     journal.unlink()
 

@@ -2,7 +2,9 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from agora.git import commits
@@ -19,6 +21,7 @@ from agora.text import one_line, storable
 LANDING, UNDOES = "Agora-Landing", "Agora-Undoes"
 RESOLVED = "Agora-Resolved"  # one for each file
 LARGEST = 4 << 20  # bytes; a larger file is not read
+RESOLVING = 20  # seconds for one merge, after which its other conflicts stay as they are
 _MARKED = re.compile(rb"^<{7} .*?^>{7} [^\n]*", re.MULTILINE | re.DOTALL)
 
 
@@ -58,6 +61,7 @@ class Merger:
         self.scratch = scratch
         self.resolves = resolves
         self.show = show
+        self._deadline = 0.0
 
     def branch(self, trunk: str, tip: str, names: tuple[str, str]) -> list[Merged]:
         """Merge a branch's work that the trunk lacks. `names` are the trunk's and the branch's."""
@@ -74,6 +78,7 @@ class Merger:
         if base:
             ours, theirs = (scratch.commit(f"{side}^{{tree}}", base) for side in (ours, theirs))
         merge = scratch.merge(ours, theirs)
+        self._deadline = time.monotonic() + RESOLVING
         generated = self._generated(ours, theirs) if self.resolves else {}
         if merge.clean and not generated:
             return [Merged(merge.tree, [], "", [], "", {})]
@@ -96,7 +101,7 @@ class Merger:
 
     @property
     def _may_resolve(self) -> bool:
-        return self.resolves and self.clone.config.resolve
+        return self.resolves and self.clone.config.resolve and time.monotonic() < self._deadline
 
     def _generated(self, ours: str, theirs: str) -> dict[str, str]:
         """The files under `[regenerate]` that both sides changed, each with its command."""
@@ -176,9 +181,19 @@ def earlier(scratch: Scratch, trunk: str, branch: str, tip: str) -> Earlier:
     named = [(key, words) for key, value in found if len(words := value.split()) == 3]
     own = set(scratch.git("rev-list", tip, f"^{trunk}").split()) if named else set()
     tips = [commit for key, (_, _, commit) in named if key == LANDING and commit in own]
-    key, fork = next(((key, words[2]) for key, words in named if words[1] == branch), ("", ""))
-    undone = key == UNDOES and fork.isalnum() and scratch.holds(tip, fork)
-    return Earlier(list(dict.fromkeys(tips)), fork if undone else "")
+    latest = takewhile(lambda each: each[0] == UNDOES, (e for e in named if e[1][1] == branch))
+    forks = [fork for _, (_, _, fork) in latest if fork.isalnum() and scratch.holds(tip, fork)]
+    oldest = scratch.git("merge-base", "--octopus", *forks) if forks else ""
+    return Earlier(list(dict.fromkeys(tips)), oldest)
+
+
+def marked_files(scratch: Scratch, old: str, new: str, trunk: str) -> list[str]:
+    """The files that gain a marker of a conflict with the trunk, which somebody has committed."""
+    marker = f"^(<{{7}}|>{{7}}) ([^ ]*/)?{re.sub(r'[^A-Za-z0-9]', '.', trunk)}\r?$"
+    changed = scratch.git("diff-tree", "-r", "-z", "--name-only", f"-G{marker}", old, new)
+    paths = changed.split("\0")[:-1]
+    contents = scratch.read([f"{new}:{path}" for path in paths], LARGEST) if paths else []
+    return [path for path, content in zip(paths, contents, strict=True) if has_markers(content)]
 
 
 def texts(scratch: Scratch, merge: Merge, path: str) -> tuple[bytes, bytes, bytes] | None:

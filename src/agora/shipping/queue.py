@@ -5,7 +5,7 @@ are merged one onto the other and checked once, and a failure is bisected.
 """
 
 import os
-from collections.abc import Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from typing import NamedTuple, Protocol
 
 from agora.git import commits, hazards, survey
@@ -90,9 +90,13 @@ class Queue:
         self._merges: dict[tuple[str, str], list[Merged]] = {}
         self._results: dict[str, Result | Refusal] = {}  # by tree
         self._pending: set[str] = set()  # the landings that this call has yet to deal with
+        self._faults: dict[str, Refusal] = {}  # of the set-up, by tree
+        self._stuck: dict[str, Refusal] = {}  # the same, by landing
+        self._refused: set[tuple[str, str]] = set()  # each tip, and a tree that it did not move to
 
     def open(self) -> list[Landing]:
-        return [each.landing for each in self.client.call(landings.queued_landings, *self._place)]
+        found = self.client.call(landings.queued_landings, *self._place)
+        return [each.landing for each in found if each.landing.state in landings.OPEN]
 
     def request(self, wanted: Sequence[landings.Wanted]) -> list[Landing]:
         return self.client.call(landings.request_landings, *self._place, wanted)
@@ -100,8 +104,11 @@ class Queue:
     def approve(self, landing: Landing) -> None:
         self.client.call(landings.approve_landing, landing.id, clone=self._place[0])
 
-    def work(self) -> None:
-        """Deal with all that is in the queue, once no other caller is at work on it."""
+    def work(self, mine: Collection[str] | None = None) -> None:
+        """Deal with all that is in the queue, once no other caller is at work on it.
+
+        A landing whose check cannot run stays queued. That is raised if its id is among `mine`.
+        """
         name = labelled("agora-queue", self.destination.branch)
         file = os.path.join(self.clone.repository.common, name)
         if self.show:
@@ -111,7 +118,7 @@ class Queue:
             while self._pending:
                 self.finish_arrived(base := self.destination.tip())
                 todo = [landing for landing in self.open() if landing.id in self._pending]
-                going = [each for each in todo if each.approved or self.destination.automatic]
+                going = [each for each in todo if self._may_go(each, base)]
                 unchecked = [landing for landing in todo if landing.state == "queued"]
                 if going:
                     self._land(base, going, lock.fileno())
@@ -119,6 +126,16 @@ class Queue:
                     self._try_for_person(base, unchecked[0])
                 else:
                     break
+        for id, fault in self._stuck.items():
+            if mine is None or id in mine:
+                raise fault
+
+    def _may_go(self, landing: Landing, base: str) -> bool:
+        """One that has arrived by another way, as inside another branch, needs no approval."""
+        return (landing.approved or self.destination.automatic) or (
+            self.scratch.holds(base, landing.tip)
+            and not merging.earlier(self.scratch, base, landing.branch, landing.tip).fork
+        )
 
     def _land(self, base: str, going: list[Landing], lock: int) -> None:
         """Land the longest run of them that passes. The next round finds the rest."""
@@ -132,17 +149,18 @@ class Queue:
             else:
                 line.append(step)
         good, bad = 0, len(line)
-        if line and self._passes(line[-1], base):
+        if line and self._passes(line[-1].commit, base):
             good = bad
         while bad - good > 1:
             middle = (good + bad) // 2
-            good, bad = (middle, bad) if self._passes(line[middle - 1], base) else (good, middle)
+            passes = self._passes(line[middle - 1].commit, base)
+            good, bad = (middle, bad) if passes else (good, middle)
         if good:
             self._advance(base, line[:good], lock)
 
     def _try_for_person(self, base: str, landing: Landing) -> None:
         """Check a landing by itself, since the person may approve it without the others."""
-        if (step := self._merge(landing, base, first=True)) and self._passes(step, base):
+        if (step := self._merge(landing, base, first=True)) and self._passes(step.commit, base):
             self._hold(_tried(step, proof=self._prove(step, step.commit)))
 
     def _merge(self, landing: Landing, before: str, *, first: bool) -> _Step | None:
@@ -162,6 +180,11 @@ class Queue:
             _Step(landing, m, self.scratch.commit(m.tree, before, landing.tip)) for m in options
         )
         for step in steps:
+            if fault := self._faults.get(step.merged.tree):
+                if first:
+                    self._stuck[landing.id] = fault
+                    self._pending.discard(landing.id)
+                return None
             if not step.merged.conflicts and not _failed(self._results.get(step.merged.tree)):
                 return step
         if first:
@@ -181,6 +204,12 @@ class Queue:
                     f" {named(_storable(stray))}. Take that out, with `git rm --cached`."
                 )
                 raise Refusal("not_landable", said, "")
+            tree = options[0].tree
+            if not options[0].conflicts and (
+                marked := merging.marked_files(scratch, before, tree, landing.onto)
+            ):
+                said = f"It has a conflict's markers in {named(_storable(marked))}. Take them out."
+                raise Refusal("not_landable", said, "")
             self._merges[key] = options
         return self._merges[key]
 
@@ -191,8 +220,15 @@ class Queue:
         trunk = self.clone.trunk(scratch).commit if stray else ""
         return [path for path in stray if scratch.entry(tree, path) != scratch.entry(trunk, path)]
 
-    def _passes(self, step: _Step, base: str) -> bool:
-        return not _failed(self._result(step.commit, base))
+    def _passes(self, commit: str, base: str) -> bool:
+        try:
+            return not _failed(self._result(commit, base))
+        except Refusal as refusal:
+            if refusal.code != "check_cannot_run":
+                raise
+            # On a trunk that fails, one branch may be the cause. The others must not wait for it.
+            self._faults[self.scratch.tree(commit)] = refusal
+            return False
 
     def _result(self, commit: str, base: str) -> Result | Refusal | None:
         """Check a commit, unless its tree was checked in this call or has ever passed."""
@@ -227,10 +263,17 @@ class Queue:
             _tried(step, base=before, merged=after, proof=proof)
             for step, before, after in zip(line, written, written[1:], strict=False)
         ]
-        if self.client.call(landings.stage_landings, batch) and (
-            written[-1] == base or self.destination.advance(base, written[-1], lock)
-        ):
+        if not self.client.call(landings.stage_landings, batch):
+            return
+        if written[-1] == base or self.destination.advance(base, written[-1], lock):
             self.finish_arrived(written[-1])
+        elif (move := (base, line[-1].merged.tree)) in self._refused:
+            said = (
+                f"{one_line(storable(self.destination.branch))} cannot be moved from {base[:12]}."
+            )
+            raise Refusal("cannot_move", said, "See `git status` where it is checked out.")
+        else:
+            self._refused.add(move)
 
     def finish_arrived(self, tip: str) -> None:
         """Record the staged landings that the branch holds, also those of a caller that died."""
@@ -273,7 +316,7 @@ class Queue:
             result = self._results[merged.tree]
             on = "Agora's resolution" if merged.resolved else f"its merge with {landing.onto}"
             lines.append(f"The check fails on {on}.")
-            if _failed(self._result(base, "")):
+            if not self._passes(base, ""):
                 lines.append(f"It fails on {landing.onto} without this change too.")
             lines.append(result.message if isinstance(result, Refusal) else result.report())
         proof = self._prove(step, self.scratch.commit(merged.tree, base, landing.tip))

@@ -69,6 +69,12 @@ def _sync(merger: Merger, tip: str, head: str, names: tuple[str, str]) -> Synced
         Path(clone.repository.git_dir, "MERGE_HEAD").write_text(f"{tip}\n")
     else:
         git("update-ref", "-m", "agora sync", "HEAD", new, head)
+    if committed.conflicts and edits != head:
+        clone.warn(
+            f"`git merge --abort` would drop your uncommitted edits to"
+            f" {named(sorted(map(storable, scratch.changes(head, edits))))}."
+            f" To get one back: git restore --source {BACKUP} FILE"
+        )
     changed = scratch.changes(edits, files.tree)
     if manifests.among(clone.config.prepare, changed) and clone.config.prepare:
         clone.warn("The dependencies have changed. Run: agora prepare")
@@ -94,9 +100,10 @@ def _edits_among(scratch: Scratch, head: str, tree: str) -> str:
     """
     here = scratch.repository
     pending = scratch.pending(here)
+    hidden = fast_forward.hidden_edits(scratch, here)
     incoming = scratch.changes(head, tree)
-    if nested := fast_forward.touching(pending.nested, incoming):
-        raise _in_the_way(sorted(nested))
+    if apart := fast_forward.touching([*pending.nested, *hidden], incoming):
+        raise _in_the_way(sorted(apart))
     if not (touched := fast_forward.touching(pending.changes, incoming)):
         return head
     unstaged = [path for path in pending.unstaged if path in touched]
@@ -116,7 +123,8 @@ def _refuse_losses(scratch: Scratch, old: str, tree: str) -> None:
     lost |= {
         path
         for path in fast_forward.touching(others, scratch.changes(old, tree))
-        if not scratch.entry(old, path) and os.path.lexists(os.path.join(here.worktree, path))
+        if scratch.entry(old, path) == DELETED
+        and os.path.lexists(os.path.join(here.worktree, path))
     }
     if lost:
         raise _in_the_way(sorted(lost))
@@ -158,4 +166,10 @@ def _write_index(scratch: Scratch, head: str, tree: str, files: Merged) -> None:
     for path, stages in files.stages.items():
         lines += "".join(f"{e} {(0, 1, 3, 2)[n]}\t{path}\0" for n, e in stages.items())
     git("update-index", "-z", "--index-info", input=lines)
+    if git.ask("config", "--type=bool", "core.sparseCheckout") == "true":
+        # Without this mark, a file outside the sparse checkout would count as deleted.
+        staged = (p for p, e in entries.items() if e != DELETED)
+        there = (p for p in staged if scratch.entry(files.tree, p) != DELETED)
+        outside = "".join(f"{p}\0" for p in there if not os.path.lexists(f"{git.folder}/{p}"))
+        git("update-index", "--skip-worktree", "-z", "--stdin", input=outside)
     git.run("update-index", "-q", "--unmerged", "--refresh")

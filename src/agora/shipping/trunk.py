@@ -18,6 +18,7 @@ from agora.square.work.claims import named
 from agora.square.work.landings import Landing
 from agora.text import one_line, storable
 
+USUAL = ("main", "master")
 NETWORK = 600  # seconds for a fetch or a push
 
 
@@ -39,6 +40,8 @@ class TrunkDestination:
         if not self.branch or not scratch.resolve("HEAD"):
             said = "This repository has no trunk with a commit to land on."
             raise Refusal("no_trunk", said, f'Commit first, or name one in {FILE}: trunk = "main"')
+        if not self.config.trunk:
+            self._refuse_a_doubtful_guess()
 
     def tip(self) -> str:
         fast_forward.repair(self.scratch)
@@ -47,7 +50,13 @@ class TrunkDestination:
 
     def newest(self) -> str:
         """The trunk's commit, after a fetch if there is a remote."""
-        return (self.config.remote and self._fetch()) or self.clone.trunk(self.scratch).commit
+        if self.config.remote and (fetched := self._fetch()):
+            return fetched
+        found = self.clone.trunk(self.scratch)
+        if found.branch == found.local:
+            return found.commit
+        local = self.scratch.resolve(HEADS + found.local)  # the trunk was named as origin/develop
+        return local if local and not self.scratch.holds(found.commit, local) else found.commit
 
     def obstacle(self, old: str, new: str) -> Obstacle | None:
         if not (checkout := fast_forward.checkout_of(self.clone.repository, self.branch)):
@@ -57,7 +66,8 @@ class TrunkDestination:
             return Obstacle(["."], f"A {command} is under way in {where}. Finish or abort it.")
         if self._pending is None:
             pending = self.scratch.pending(checkout)
-            self._pending = [*pending.changes, *pending.nested]
+            hidden = fast_forward.hidden_edits(self.scratch, checkout)
+            self._pending = [*pending.changes, *pending.nested, *hidden]
         if not (paths := fast_forward.in_the_way(self.scratch, checkout, self._pending, old, new)):
             return None
         said = f"It would overwrite {named([storable(path) for path in paths])} in {where}."
@@ -98,6 +108,18 @@ class TrunkDestination:
         if moved := fast_forward.move(scratch, self.branch, local, new, hold=lock):
             self._advise(old, new)
         return moved
+
+    def _refuse_a_doubtful_guess(self) -> None:
+        """Worktrees that are stacked on an agent's branch track it, as they would a trunk."""
+        repository = self.clone.repository
+        checkout = fast_forward.checkout_of(repository, self.branch)
+        if self.branch in USUAL or not checkout or checkout.git_dir == checkout.common:
+            return
+        if usual := next((name for name in USUAL if self.scratch.resolve(HEADS + name)), ""):
+            tracked = one_line(storable(self.branch))
+            said = f"The trunk may be {usual}, or {tracked}, which the worktrees track."
+            step = f'Name it in {FILE}, as trunk = "{usual}", and run `agora trust`.'
+            raise Refusal("no_trunk", said, step)
 
     @cached_property
     def _committer(self) -> Committer:

@@ -137,14 +137,21 @@ class Synced(NamedTuple):
 
 @reads
 @for_guests
-def landings(call: Call, *, branch: str = "", limit: int = limits.SHOWN) -> Landings:
-    """List this repository's open landings in their order, and then the latest that have ended."""
+def landings(
+    call: Call, *, branch: str = "", state: str = "", limit: int = limits.SHOWN
+) -> Landings:
+    """List this repository's open landings in their order, and then the latest that have ended.
+
+    Those are ten, unless a `branch` or a `state` is asked for.
+    """
     limits.check_page(limit)
-    where = "? IN ('', repo) AND ? IN ('', branch)"
-    values = (call.caller.repo, branch)
+    where = "? IN ('', repo) AND ? IN ('', branch) AND ? IN ('', state)"
+    values = (call.caller.repo, branch, state)
     found = select(call, f"{where} AND {_IS_OPEN} ORDER BY number LIMIT ?", *values, limit)
-    ended = f"{where} AND NOT {_IS_OPEN} ORDER BY number DESC LIMIT ?"
-    found += select(call, ended, *values, min(ENDED, limit - len(found)))
+    ended = min(limit if branch or state else ENDED, limit - len(found))
+    found += select(
+        call, f"{where} AND NOT {_IS_OPEN} ORDER BY number DESC LIMIT ?", *values, ended
+    )
     total = call.db.value(f"SELECT COUNT(*) FROM landings WHERE {where} AND {_IS_OPEN}", *values)
     return Landings(found, max(0, total - limit))
 
@@ -207,9 +214,14 @@ def reject_landing(call: Call, id: str, reason: str) -> Landing:
 
 
 @reads
+@for_guests
 def queued_landings(call: Call, clone: str, onto: str) -> list[Queued]:
-    """The open landings of one clone's queue, in their order."""
-    sql = f"SELECT number, merged FROM landings WHERE machine = ? AND clone = ? AND {_IS_OPEN}"
+    """The open landings of one clone's queue, in their order.
+
+    With them come those that were rejected after they were staged, which may have arrived.
+    """
+    unsettled = f"({_IS_OPEN} OR (state = 'rejected' AND merged <> ''))"
+    sql = f"SELECT number, merged FROM landings WHERE machine = ? AND clone = ? AND {unsettled}"
     rows = call.db.rows(f"{sql} AND onto = ? ORDER BY number", _machine(call), clone, onto)
     return [Queued(find(call, f"L{found}"), merged) for found, merged in rows]
 
@@ -345,6 +357,9 @@ def undoable(call: Call, id: str) -> Landing:
     """Find a landing that is on its trunk, and has not been undone."""
     if (landing := find(call, id)).state != "landed":
         fact = f"{landing.id} has not landed: its state is {landing.state}."
+        raise Refusal("not_landed", fact, LIST)
+    if landing.commit == landing.base:
+        fact = f"{landing.id} changed nothing itself: its work had come with another landing."
         raise Refusal("not_landed", fact, LIST)
     for undo in select(call, "undoes = ? AND state = 'landed'", number(id)):
         fact = f"{undo.id} has undone {landing.id} already."
