@@ -99,11 +99,11 @@ class Cast:
         return step
 
     def says(self, shape):
-        if shape == "Plan" and not self.person.motions(all=True):
+        if shape == "LeaderPlan" and not self.person.motions(all=True):
             return {"motions": ["How do we split the work?"]}
         states = [task.state for task in self.person.tasks(closed=True).tasks]
         return {
-            "Plan": {"stop_condition_holds": states == ["done"] * 3},
+            "LeaderPlan": {"stop_condition_holds": states == ["done"] * 3},
             "Choice": {"action": "vote"},
             "Speech": {"speech": "The sum and the tax first, then the bill."},
             "Conclusion": {"conclusion": "Keep money in whole cents.", "tasks": TASKS},
