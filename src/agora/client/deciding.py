@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Concatenate, cast
 
 from agora.client.base import Arguments, Client, Path, Result
+from agora.client.behind import warn_if_behind
 from agora.client.claiming import Paths, relative_paths
 from agora.square.call import Call
 from agora.square.deciding import decisions
@@ -28,4 +29,7 @@ decide = _with_paths(decisions.decide)
 
 def why(client: Client, path: Path) -> Why:
     """The decisions, claims and proofs that bear on a file, folder or glob."""
-    return client.call(digests.why, relative_paths(client, path)[0])
+    wanted = relative_paths(client, path)
+    found = client.call(digests.why, wanted[0])
+    warn_if_behind(client, wanted)
+    return found

@@ -75,6 +75,23 @@ class Repository:
         """Whether the disk ignores the case of names, as git noted when it made the repository."""
         return self._setting("[core]", "ignorecase").lower() == "true"
 
+    def ref(self, name: str) -> str:
+        """What HEAD or a full ref holds: a commit, or `ref: ` and another ref.
+
+        Empty if there is no such ref, as for every branch in the reftable format.
+        """
+        if loose := _text(self.git_dir if name == "HEAD" else self.common, name):
+            return loose
+        before, found, _ = f"{_text(self.common, 'packed-refs')}\n".partition(f" {name}\n")
+        return before.rpartition("\n")[2] if found else ""
+
+    def commit_of(self, name: str) -> str:
+        """The commit of HEAD or of a full ref. Empty if git's files do not show it."""
+        found = self.ref(name)
+        if found.startswith("ref: "):
+            found = self.ref(found.removeprefix("ref: "))
+        return found if found.isalnum() else ""
+
     def _setting(self, section: str, name: str) -> str:
         inside = False
         for line in map(str.strip, _text(self.common, "config").splitlines()):

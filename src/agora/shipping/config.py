@@ -23,7 +23,7 @@ from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, patterns
 from agora.system import folders
 from agora.text import one_line, quoted, storable
-from agora.workspace.workspace import Workspace, labelled
+from agora.workspace.workspace import APPROVED_CONFIG, Workspace, labelled
 
 FILE = ".agora.toml"
 LARGEST = 64 * 1024  # bytes
@@ -31,7 +31,6 @@ TIME_LIMIT = 3600.0  # seconds, for a check or a `prepare` that nothing else lim
 CHECKOUTS = "agora-checkouts"  # in HOME
 _HOW = '`agora setup` proposes the file, or you can write one: check = "COMMAND"'
 _CHOICES = {"land": ("review", "auto"), "method": ("merge", "squash", "rebase")}
-_APPROVED = "config"  # the subject under which a workspace remembers the text
 
 
 class Config(NamedTuple):
@@ -87,7 +86,7 @@ class Clone:
         """Warn if the file says other things than were approved."""
         if self._is_approved(scratch, trunk):
             return
-        if self.workspace.recall(_APPROVED, self.repository.common):
+        if self.workspace.recall(APPROVED_CONFIG, self.repository.common):
             said = f"{FILE} on {storable(trunk.branch)} differs from the approved one, which holds."
         else:
             said = f"{FILE} is not approved on this machine, so it is not used."
@@ -164,7 +163,7 @@ class Clone:
 
 
 def approved(workspace: Workspace) -> Config:
-    return parse(workspace.recall(_APPROVED, workspace.require_repository().common), FILE)
+    return parse(workspace.recall(APPROVED_CONFIG, workspace.require_repository().common), FILE)
 
 
 def offered(client: Client) -> Version:
@@ -180,7 +179,7 @@ def approve(client: Client, shown: Version) -> Config:
     """Approve exactly the text that was shown, whatever the file holds by now."""
     client.require_admin()
     workspace = client.workspace
-    workspace.remember(_APPROVED, workspace.require_repository().common, shown.text)
+    workspace.remember(APPROVED_CONFIG, workspace.require_repository().common, shown.text)
     return shown.config
 
 

@@ -11,6 +11,7 @@ from agora.workspace import sessions
 
 HUBS = ".hubs"  # under the home: a folder for each square that is on another machine
 OWN_SQUARE = "repo"  # what `--square` calls the repository's own square
+APPROVED_CONFIG = "config"  # the subject under which the approved `.agora.toml` is remembered
 
 
 class Workspace:
