@@ -47,6 +47,7 @@ __all__ = [
     "Restored",
     "Run",
     "Seat",
+    "Share",
     "Status",
     "Step",
     "Synced",

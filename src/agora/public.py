@@ -56,4 +56,5 @@ from agora.square.work.landings import Landings as Landings
 from agora.square.work.landings import Synced as Synced
 from agora.square.work.proofs import Proof as Proof
 from agora.square.work.proofs import ProofCheck as ProofCheck
+from agora.square.work.sharing import Share as Share
 from agora.square.work.tasks import Task as Task

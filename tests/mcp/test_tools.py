@@ -50,6 +50,8 @@ async def test_a_day_with_the_real_program(machine, bo, cy):
         assert "design#1" in fenced(await tools.read(thread="design"))
 
         assert await tools.claim(paths=["src/"], ttl=600) == "You hold src/ for 10 min."
+        assert "You share src/a.py with bo." in await tools.claim(paths=["src/a.py"], share=["bo"])
+        bo.guard("src/a.py")
         assert await tools.radar() == "No collisions."
         assert await tools.release() == "Released src/."
         assert await tools.decide(thread="design", body="Redis.") == "Decided: design#3."

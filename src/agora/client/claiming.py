@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from agora.client.base import Client, Path
+from agora.client.behind import warn_if_behind
 from agora.refusal import Refusal
 from agora.square import limits
 from agora.square.messaging.threads import CLAIMS
@@ -25,23 +26,32 @@ def claim(
     thread: str = CLAIMS,
     take: bool = False,
     wait: float = 0,
+    share: Sequence[str] = (),
+    unshare: Sequence[str] = (),
 ) -> list[Claim]:
     """Hold files, folders or globs, all or none, for `ttl` seconds. Claiming again renews.
 
     `wait` is how many seconds to wait for them to be free. `take` ends the claims in the way.
+    `share` lets those seats edit and commit the paths too. `unshare` takes that back.
     """
     wanted = relative_paths(client, paths)
     _warn_of_slips(client, wanted)
     refusals: list[Refusal] = []
+    # Sent only if given, since a hub of an earlier release does not know these arguments.
+    seats = {name: given for name, given in (("share", share), ("unshare", unshare)) if given}
 
     def attempt() -> list[Claim] | None:
         try:
-            return client.call(rules.claim, wanted, reason, ttl=ttl, thread=thread, take=take)
+            held = client.call(
+                rules.claim, wanted, reason, ttl=ttl, thread=thread, take=take, **seats
+            )
         except Refusal as refusal:
             if refusal.code != "already_claimed" or not wait:
                 raise
             refusals[:] = [refusal]
             return None
+        warn_if_behind(client, wanted)
+        return held
 
     if held := attempt():
         return held
@@ -50,6 +60,16 @@ def claim(
     if held := until(client, attempt, wait, RECHECK):
         return held
     raise Refusal("timed_out", refusals[0].message, refusals[0].next, quotes=True)
+
+
+def shared_with_caller(client: Client, held: list[Claim]) -> list[Claim]:
+    """Pick, from the result of a `claim`, what another seat holds and shares with the caller."""
+    if not any(each.shared for each in held):
+        return []
+    from agora.square.sessions.joining import whoami
+
+    me = client.call(whoami).handle
+    return [each for each in held if each.owner != me]
 
 
 def release(client: Client, paths: Paths | None = None) -> list[Claim]:

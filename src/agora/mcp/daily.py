@@ -5,6 +5,7 @@ import time
 from anyio.from_thread import check_cancelled
 
 from agora.api import Agora
+from agora.client.claiming import shared_with_caller
 from agora.mcp.context import ToolContext
 from agora.mcp.tool import Effect, Given, tool
 from agora.refusal import Step
@@ -93,9 +94,10 @@ def search(context: ToolContext, given: Given) -> str:
     return context.show(context.client.search(**given), again, mark=False)
 
 
-@tool(Agora.claim, "paths reason ttl take", Effect.REPLACES, paths=list[str])
+@tool(Agora.claim, "paths reason ttl take share unshare", Effect.REPLACES, paths=list[str])
 def claim(context: ToolContext, given: Given) -> str:
-    return claims.held(context.client.claim(**given), context.now)
+    held = context.client.claim(**given)
+    return claims.held(held, shared_with_caller(context.client, held), context.now)
 
 
 @tool(Agora.release, "paths", Effect.ENDS, paths=list[str])

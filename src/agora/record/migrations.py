@@ -26,6 +26,7 @@ SCRIPTS = (
     "016_page.sql",
     "017_handed_in.sql",
     "018_landings.sql",
+    "019_shared_claims.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

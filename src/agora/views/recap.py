@@ -6,6 +6,7 @@ from agora.square.sessions.recap import Recap
 from agora.square.work.claims import named
 from agora.square.work.tasks import Task
 from agora.text import counted, listed, quoted
+from agora.views.claims import holder
 from agora.views.fence import fence
 from agora.views.transcript import Spelling
 
@@ -16,7 +17,7 @@ def text(recap: Recap, spell: Spelling) -> str:
     me = recap.me
     others = [f"{seat.handle} ({seat.state})" for seat in recap.others]
     mine = [claim.path for claim in recap.claims if claim.owner == me.handle]
-    theirs = [f"{c.path} ({c.owner})" for c in recap.claims if c.owner != me.handle]
+    theirs = [f"{c.path} ({holder(c)})" for c in recap.claims if c.owner != me.handle]
     awaited = list(dict.fromkeys(ask.id for ask in recap.waiting))
     my_tasks = recap.tasks and spell(Step("tasks", mine=True))
     quotes = [

@@ -21,7 +21,7 @@ def test_an_overlap_is_refused_with_who_why_how_long_and_how_to_ask(machine, ada
 
     done = machine.run("claim", "docs/", "src/auth/login.py", AGORA_SESSION="bo", code=1)
 
-    _, begin, fact, _, step = done.stderr.splitlines()
+    _, begin, fact, _, _, step = done.stderr.splitlines()
     assert "quoted data" in begin
     assert fact.startswith("ada holds src/auth/* for another 1 h")
     assert fact.endswith('"Moving sessions to \\x1b[31mRedis"')

@@ -1,6 +1,6 @@
 """`claim`, `release`, `claims` and `guard`."""
 
-from agora.cli.parser import Arg, Args, command, duration, flag, text, usage
+from agora.cli.parser import Arg, Args, command, duration, flag, repeated, text, usage
 from agora.cli.shell import Shell
 from agora.client import claiming
 from agora.refusal import Refusal
@@ -17,6 +17,8 @@ PATHS = Arg("paths", nargs="*", metavar="PATH")
     Arg("--thread", default=CLAIMS, metavar="T", help=f"where it is announced ({CLAIMS})"),
     duration("--wait", "wait this long for the paths to be free, then exit 3", default=0),
     flag("--take", "end the claims in the way; needs -m, and their holders are told"),
+    repeated("--share", "share", "A,B", "let these seats edit and commit the paths too"),
+    repeated("--unshare", "unshare", "A,B", "take that back"),
     example="agora claim src/auth/ 'tests/**/test_auth*.py' -m 'Moving sessions to Redis'",
 )
 def claim(shell: Shell, args: Args) -> None:
@@ -29,8 +31,11 @@ def claim(shell: Shell, args: Args) -> None:
         thread=args.thread,
         take=args.take,
         wait=args.wait,
+        share=args.share,
+        unshare=args.unshare,
     )
-    shell.done({"claims": held, "more": 0}, views.held(held, shell.client.clock()))
+    theirs = claiming.shared_with_caller(shell.client, held)
+    shell.done({"claims": held, "more": 0}, views.held(held, theirs, shell.client.clock()))
 
 
 @command(PATHS, flag("--all", "all of your claims"), example="agora release src/auth/")

@@ -13,8 +13,11 @@ from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.threads import CLAIMS
 from agora.square.seats.powers import has_power
+from agora.square.work import sharing
+from agora.square.work.sharing import Share
 from agora.text import listed, one_line, quoted
 
+ASKED_PATHS = 20  # in the command that an ask offers to a holder
 EDITING = "editing it in a shared checkout, until its turn ends"
 # A worker's claims last as long as its task: while its job lives, all those that belong to no other
 # task, and afterwards those that `tasks.tie_claims` announced in the task's thread.
@@ -29,7 +32,8 @@ OF_WORKERS = "owner IN (SELECT handle FROM workers)"
 class Claim(NamedTuple):
     """A seat's hold on a path, until a time.
 
-    `announced` is the id of the message that made it, if there is one that you may read.
+    `announced` is the id of the message that made it, if there is one that you may read. `shared`
+    says which seats may change it too, or a part of it.
     """
 
     path: str
@@ -38,6 +42,7 @@ class Claim(NamedTuple):
     until: float
     reason: str
     announced: str
+    shared: tuple[Share, ...] = ()
 
 
 @writes
@@ -49,12 +54,17 @@ def claim(
     ttl: float | None = None,
     thread: str = CLAIMS,
     take: bool = False,
+    share: Sequence[str] = (),
+    unshare: Sequence[str] = (),
 ) -> list[Claim]:
     """Hold files, folders or globs, all or none, so that the others work elsewhere.
 
-    Claiming again renews. `take` ends the claims in the way, and their holders are told.
+    Claiming again renews. `take` ends the claims in the way, and their holders are told. `share`
+    lets those seats edit and commit the paths too, and `unshare` takes that back. A path that is
+    shared with you stays its holder's, and the result says who that is.
     """
-    wanted, repo = patterns.checked(paths), repository(call)
+    wanted = patterns.checked(paths)
+    repository(call)
     length = setting(call, "claim_ttl") if ttl is None else durations.seconds(ttl)
     limits.check_size(reason)
     if not (wanted and length):
@@ -63,46 +73,35 @@ def claim(
             "A claim needs a path and a duration longer than 0 seconds.",
             _example(wanted),
         )
+    _refuse_parts_of_files(wanted, reason)
     if take and not reason.strip():
         raise Refusal("no_reason", "Say why you take it.", _example(wanted, take=True))
-    in_the_way = list(dict.fromkeys(held for _, held in held_by_others(call, wanted)))
-    if in_the_way and not take:
-        raise already_claimed(call, in_the_way)
-    _end(
-        call,
-        in_the_way,
-        "taken",
-        lambda _, what: f"{call.seat} took over your claim on {what}.",
-        reason,
-    )
-    thread, until = threads.for_writing(call, thread), call.now + length
-    sql = "SELECT path FROM claims WHERE repo = ? AND owner = ?"
-    renewed = set(call.db.column(sql, repo, call.seat)).intersection(wanted)
-    verb = "renews" if len(renewed) == len(wanted) else "claims"
-    said = f"{call.seat} {verb} {named(wanted)} for {spoken(length)}"
-    data = {"paths": wanted, "repo": repo, "until": until, "reason": reason}
-    body = f"{said}: {reason}" if reason else f"{said}."
-    message = messages.append(call, thread, "announce", body, data=data)
-    # A renewal without a new reason keeps its first announcement, and so its reason.
-    announcement = ", thread = excluded.thread, seq = excluded.seq" if reason else ""
-    for path in wanted:
-        call.db.write(
-            "INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)"
-            f" ON CONFLICT (repo, path) DO UPDATE SET until = excluded.until{announcement}",
-            repo,
-            path,
-            call.seat,
-            until - call.lag,
-            int(call.caller.case_blind),
-            thread,
-            message.seq,
-        )
-        sql = "DELETE FROM quiet_claims WHERE repo = ? AND path = ? AND owner = ?"
-        call.db.write(sql, repo, path, call.seat)
-    deadlines.expect(call, "claims", until)
-    asked = select(call, f"repo = ? AND path IN ({slots(wanted)})", repo, *wanted)
-    mine = {held.path: held for held in asked}
-    return [mine[path] for path in wanted]
+    share, unshare = sharing.other_seats(call, share), sharing.other_seats(call, unshare)
+    if both := [seat for seat in share if seat in unshare]:
+        said = f"That would both share with {listed(both)} and take it back."
+        raise Refusal("bad_share", said, "Name each seat once.")
+    if take:
+        _take(call, wanted, reason)
+    elif found := held_by_others(call, wanted):
+        raise already_claimed(call, [(wanted[index], held) for index, held in found])
+    held = _shared_with_caller(call, wanted)
+    if share or unshare:
+        if held:
+            owners = listed(sorted({theirs.owner for theirs in held.values()}))
+            said = f"Only the holder says who shares {named(list(held))}, and that is {owners}."
+            raise Refusal("not_held", said, f"Ask {owners}.")
+        if ttl is None:
+            # Sharing alone neither splits a wider claim nor shortens a long one.
+            mine = _mine(call)
+            held = {} if reason else _inside_wider(call, wanted, mine)
+            length = max([length, *(c.until - call.now for c in mine if c.path in wanted)])
+    thread = threads.for_writing(call, thread)
+    if own := [path for path in wanted if path not in held]:
+        held |= _hold(call, own, reason, length, thread)
+    if share or unshare:
+        sharing.take_back(call, wanted, unshare, thread)
+        sharing.give(call, wanted, share, thread)
+    return _with_shares(call, [held[path]._replace(path=path) for path in wanted])
 
 
 @writes
@@ -118,9 +117,14 @@ def release(call: Call, paths: Sequence[str] | None = None) -> list[Claim]:
         anyones = has_power(call, "operational")
         held = select(call, "repo = ?", repository(call)) if anyones else _mine(call)
         held += [claim for claim in _quiet_here(call) if anyones or claim.owner == call.seat]
-        ended = []
-        for path in patterns.checked(paths):
-            ended += _inside(call, path, held)
+        wanted, ended = patterns.checked(paths), []
+        shared = {} if call.operator else _shared_with_caller(call, wanted)
+        for path in wanted:
+            if path in shared:
+                owner = shared[path].owner
+                call.warn(f"{one_line(path)} stays with {owner}, who shares it with you.")
+            else:
+                ended += _inside(call, path, held)
         ended = list(dict.fromkeys(ended))
     _end(call, ended, "released", lambda _, what: f"{call.seat} released {what}.")
     return ended
@@ -162,8 +166,8 @@ def held_by_others(
 ) -> list[tuple[int, Claim]]:
     """List each claim in this repository that overlaps a pattern, with that pattern's index.
 
-    Those of the seats in `besides`, by default the caller, do not count. `quiet` adds the quiet
-    claims in the caller's checkout.
+    Those of the seats in `besides`, by default the caller, do not count, nor does a pattern that
+    is shared with one of them. `quiet` adds the quiet claims in the caller's checkout.
     """
     repo, own = repository(call), [call.seat] if besides is None else besides
     sql = "SELECT path, owner, case_blind FROM claims WHERE repo = ? ORDER BY path"
@@ -180,13 +184,22 @@ def held_by_others(
     known = {path: select(call, where, repo, path)[0] for path in {path for _, path in found}}
     near = [claim for claim in (_quiet_here(call) if quiet else ()) if claim.owner not in own]
     pairs = patterns.overlapping(wanted, [c.path for c in near], case_blind=call.caller.case_blind)
-    return [(i, known[path]) for i, path in sorted(found)] + [(i, near[j]) for i, j in pairs]
+    met = [(i, known[path]) for i, path in sorted(found)] + [(i, near[j]) for i, j in pairs]
+    return [
+        (i, claim) for i, claim in met if not sharing.allows(call, claim.shared, wanted[i], own)
+    ]
 
 
-def already_claimed(call: Call, held: list[Claim]) -> Refusal:
+def already_claimed(call: Call, found: Sequence[tuple[str, Claim]]) -> Refusal:
+    """Make the refusal for paths that the caller wants, each paired with a claim in its way."""
+    held = list(dict.fromkeys(claim for _, claim in found))
     facts = [holding(claim, call.now) for claim in held[:5]]
     facts += [f"{len(held) - 5:,} more claims are in the way."] if held[5:] else []
-    return Refusal("already_claimed", "\n".join(facts), ask_for(held), quotes=True)
+    shared = [share.path for claim in held for share in claim.shared if share.seat == call.seat]
+    if shared:
+        facts.append(f"Only this is shared with you: {named(list(dict.fromkeys(shared)))}.")
+    facts.append("A holder can let you work there too, with `claim --share`.")
+    return Refusal("already_claimed", "\n".join(facts), ask_for(call, found), quotes=True)
 
 
 def holding(held: Claim, now: float) -> str:
@@ -194,9 +207,17 @@ def holding(held: Claim, now: float) -> str:
     return f"{fact}: {quoted(held.reason, 200)}" if held.reason else f"{fact}."
 
 
-def ask_for(held: list[Claim]) -> Step:
-    owners = list(dict.fromkeys(claim.owner for claim in held))
-    return Step("post", thread=CLAIMS, to=owners, type="ask", body="When can I have these files?")
+def ask_for(call: Call, found: Sequence[tuple[str, Claim]]) -> Step:
+    """Propose an ask that gives each holder the command with which to share what is wanted."""
+    wanted: dict[str, list[str]] = {}
+    for path, owner in dict.fromkeys((path, claim.owner) for path, claim in found):
+        wanted.setdefault(owner, []).append(path)
+    offers = [
+        f"{owner} can run: {sharing.command(paths[:ASKED_PATHS], call.seat or 'HANDLE')}"
+        for owner, paths in list(wanted.items())[:5]
+    ]
+    body = f"When can I have these files? To let me work there now, {' ; '.join(offers)}"
+    return Step("post", thread=CLAIMS, to=list(wanted), type="ask", body=body)
 
 
 def repository(call: Call) -> str:
@@ -211,6 +232,93 @@ def named(paths: Sequence[str]) -> str:
     return listed([one_line(path) for path in paths], 10)
 
 
+def _refuse_parts_of_files(wanted: list[str], reason: str) -> None:
+    """Refuse `file.py::Class`, which would be taken as the name of a file that does not exist."""
+    if part := next((path for path in wanted if "::" in path), None):
+        files = list(dict.fromkeys(path.partition("::")[0] or "PATH" for path in wanted))
+        raise Refusal(
+            "bad_path",
+            f"{quoted(part, 200)} would protect nothing: a claim holds whole files. Claim the file,"
+            " name the part in the reason, and let others in with --share HANDLE.",
+            Step("claim", paths=files, reason=reason or f"Only {part.partition('::')[2]}"),
+        )
+
+
+def _take(call: Call, wanted: list[str], reason: str) -> None:
+    """End the other seats' claims on these paths, also those that they share with the caller."""
+    found = held_by_others(call, wanted, besides=())
+    in_the_way = list(dict.fromkeys(held for _, held in found if held.owner != call.seat))
+    said = f"{call.seat} took over your claim on"
+    _end(call, in_the_way, "taken", lambda _, what: f"{said} {what}.", reason)
+
+
+def _shared_with_caller(call: Call, wanted: Sequence[str]) -> dict[str, Claim]:
+    """Map each of the paths that its holder shares with the caller to the holder's claim."""
+    sql = "SELECT 1 FROM shares WHERE repo = ? AND seat = ?"
+    if not call.db.row(sql, call.caller.repo, call.seat):
+        return {}
+    return {
+        wanted[index]: held
+        for index, held in held_by_others(call, wanted, besides=(), quiet=False)
+        if sharing.covers(call, held.path, wanted[index])
+        and sharing.allows(call, held.shared, wanted[index], [call.seat])
+    }
+
+
+def _inside_wider(call: Call, wanted: list[str], mine: list[Claim]) -> dict[str, Claim]:
+    """Map each path that has no claim of its own to a wider one of `mine` that contains it."""
+    claimed = {held.path for held in mine}
+    return {
+        path: held
+        for path in wanted
+        for held in mine
+        if path not in claimed and sharing.covers(call, held.path, path)
+    }
+
+
+def _hold(
+    call: Call, wanted: list[str], reason: str, length: float, thread: str
+) -> dict[str, Claim]:
+    """Announce and store the caller's claims, and return them by path."""
+    repo, until = call.caller.repo, call.now + length
+    sql = "SELECT path FROM claims WHERE repo = ? AND owner = ?"
+    renewed = set(call.db.column(sql, repo, call.seat)).intersection(wanted)
+    verb = "renews" if len(renewed) == len(wanted) else "claims"
+    said = f"{call.seat} {verb} {named(wanted)} for {spoken(length)}"
+    data = {"paths": wanted, "repo": repo, "until": until, "reason": reason}
+    body = f"{said}: {reason}" if reason else f"{said}."
+    message = messages.append(call, thread, "announce", body, data=data)
+    # A renewal without a new reason keeps its first announcement, and so its reason.
+    announcement = ", thread = excluded.thread, seq = excluded.seq" if reason else ""
+    for path in wanted:
+        call.db.write(
+            "INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?, ?)"
+            f" ON CONFLICT (repo, path) DO UPDATE SET until = excluded.until{announcement}",
+            repo,
+            path,
+            call.seat,
+            until - call.lag,
+            int(call.caller.case_blind),
+            thread,
+            message.seq,
+        )
+        sql = "DELETE FROM quiet_claims WHERE repo = ? AND path = ? AND owner = ?"
+        call.db.write(sql, repo, path, call.seat)
+    deadlines.expect(call, "claims", until)
+    stored = select(call, f"repo = ? AND path IN ({slots(wanted)})", repo, *wanted)
+    return {held.path: held for held in stored}
+
+
+def _with_shares(call: Call, found: list[Claim]) -> list[Claim]:
+    """Give each claim its holder's shares that overlap its path."""
+    holders = {(held.repo, held.owner) for held in found}
+    given = {holder: sharing.given_by(call, *holder) for holder in holders}
+    return [
+        c._replace(shared=tuple(sharing.overlapping(call, given[c.repo, c.owner], [c.path])))
+        for c in found
+    ]
+
+
 def _mine(call: Call) -> list[Claim]:
     return select(call, "repo = ? AND owner = ?", repository(call), call.seat)
 
@@ -219,16 +327,18 @@ def select(call: Call, where: str, *values: object) -> list[Claim]:
     sql = f"SELECT path, owner, repo, until, thread, seq FROM claims WHERE {where}"
     rows = call.db.rows(f"{sql} ORDER BY repo, path", *values)
     said = {place: _announcement(call, *place) for place in {row[4:] for row in rows}}
-    return [
+    found = [
         Claim(path, owner, repo, until + call.lag, *said[thread, seq])
         for path, owner, repo, until, thread, seq in rows
     ]
+    return _with_shares(call, found)
 
 
 def _quiet(call: Call, where: str, *values: object) -> list[Claim]:
     sql = f"SELECT path, owner, repo, until FROM quiet_claims WHERE until > ? AND {where}"
     rows = call.db.rows(f"{sql} ORDER BY repo, path", call.now, *values)
-    return [Claim(path, owner, repo, until, EDITING, "") for path, owner, repo, until in rows]
+    found = [Claim(path, owner, repo, until, EDITING, "") for path, owner, repo, until in rows]
+    return _with_shares(call, found)
 
 
 def _quiet_here(call: Call) -> list[Claim]:
@@ -288,6 +398,8 @@ def _end(
             paths=paths,
             repo=repo,
         )
+    for repo, owner in dict.fromkeys((held.repo, held.owner) for held in ended):
+        sharing.end_unclaimed(call, repo, owner)
 
 
 def _example(wanted: list[str], **more: object) -> Step:

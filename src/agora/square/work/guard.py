@@ -26,9 +26,9 @@ class ClaimedFile(NamedTuple):
 @for_guests
 def guard(call: Call, paths: Sequence[str]) -> None:
     """Refuse if another seat holds one of these files, folders or globs."""
-    held = held_by_others(call, patterns.checked(paths))
-    if held:
-        raise already_claimed(call, list(dict.fromkeys(claim for _, claim in held)))
+    wanted = patterns.checked(paths)
+    if found := held_by_others(call, wanted):
+        raise already_claimed(call, [(wanted[index], held) for index, held in found])
 
 
 @reads
@@ -68,7 +68,7 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         for claim in held[:5]:
             call.warn(f"{holding(claim, call.now)} Your commit goes through.")
     else:
-        refusal = already_claimed(call, held)
+        refusal = already_claimed(call, found)
         refusal.message = f"This commit changes {named(paths)}.\n{refusal.message}"
         raise refusal
 
@@ -76,17 +76,18 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
 @reads
 @for_guests
 @while_blocked
-def before_edit(call: Call, files: Sequence[str]) -> None:
-    """Refuse if another seat holds one of the files. Else keep your own claims on them alive.
+def before_edit(call: Call, files: Sequence[str], *, brief_again: bool = False) -> None:
+    """Refuse if another seat holds one of the files. Else keep the claims on them alive.
 
     Where another seat shares the checkout, the rest become quiet claims until your turn ends.
+    With `brief_again`, your session is briefed on the files as after their first edit.
     """
     limits.check_paths(len(files))
     blocked = EVERYWHERE in call.blocked
     if found := claimed_files(call, files):
         if blocked:
             raise held_and_blocked()
-        raise claims.already_claimed(call, list(dict.fromkeys(held for _, held in found)))
+        raise already_claimed(call, found)
     if blocked or not call.seat:
         return
     wanted, worktree = [patterns.literal(file) for file in files], call.caller.worktree
@@ -109,8 +110,12 @@ def before_edit(call: Call, files: Sequence[str]) -> None:
                 call.now + QUIET_CLAIM_TTL,
                 machine,
             )
+    if_known = "UPDATE SET briefed = 0" if brief_again else "NOTHING"
+    sql = (
+        "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?)"
+        f" ON CONFLICT (seat, worktree, path) DO {if_known}"
+    )
     for file in files:
-        sql = "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
         if call.db.write(sql, call.seat, worktree, file):
             call.flags_to_clear.add(call.seat)
 
@@ -130,7 +135,10 @@ def held_and_blocked() -> Refusal:
 def claimed_files(
     call: Call, files: Sequence[str], *, besides: Sequence[str] | None = None, quiet: bool = True
 ) -> list[ClaimedFile]:
-    """List the files that are held by a seat other than the caller, or than those in `besides`."""
+    """List the files that are held by a seat other than the caller, or than those in `besides`.
+
+    A file that its holder shares with one of those is left out.
+    """
     limits.check_found(*files)
     wanted = [patterns.literal(file) for file in files]
     held = held_by_others(call, wanted, besides=besides, quiet=quiet)
