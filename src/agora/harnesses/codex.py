@@ -96,6 +96,7 @@ class Codex(Harness):
         vital=True,
     )
 
+    before_tool_takes_context = False  # its older releases reject such a reply
     edit_tools = ("apply_patch",)
     any_shell = True
 

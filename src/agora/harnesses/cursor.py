@@ -41,6 +41,7 @@ class Cursor(Harness):
     shell_tool = "Shell"
     any_shell = True
     prompt_takes_context = False
+    before_tool_takes_context = False
 
     def files(self) -> list[File]:
         return [

@@ -59,6 +59,7 @@ class Gemini(Harness):
     process_variable = "GEMINI_PID"
     sets_process_variable = False
     timeout_units = 1000
+    before_tool_takes_context = False
     clear_takes_context = False
 
     def files(self) -> list[File]:

@@ -80,6 +80,7 @@ class Harness:
     any_shell = False  # whether hooks run in the user's shell, which may be fish
     timeout_units = 1  # in a second
     prompt_takes_context = True
+    before_tool_takes_context = True
     clear_takes_context = True  # whether the start that follows /clear does
 
     def session_id(self, payload: Json) -> object:

@@ -2,6 +2,7 @@
 
 import os
 
+from agora.harnesses.hooks import behind
 from agora.harnesses.hooks.hook import Hook
 from agora.square.talk.digests import decisions_on
 from agora.square.work.claims import named
@@ -28,4 +29,5 @@ def briefing(hook: Hook, files: list[str]) -> str:
                 whose = f" ({listed(found.seats)})" if found.seats else ""
                 side, paths = found.sides()[0], named(found.paths[:3])
                 lines.append(f"The worktree on {side}{whose} has also changed {paths}.")
-    return "Agora: about what you are editing.\n" + fence("\n".join(lines)) if lines else ""
+    about = "Agora: about what you are editing.\n" + fence("\n".join(lines)) if lines else ""
+    return "\n".join(filter(None, [about, behind.after_edit(hook, files)]))

@@ -49,8 +49,10 @@ def tell(hook: Hook, say: Callable[[str], None], *, recap: str = "", remind: boo
 
 def forget(hook: Hook) -> None:
     """Remove the files of a session that has ended."""
+    from agora.harnesses.hooks.behind import told_file
+
     link = hook.client.workspace.link(hook.id)
-    for file in (link, f"{link}.lock"):
+    for file in (link, f"{link}.lock", told_file(hook)):
         with suppress(OSError):
             os.remove(file)
 

@@ -5,6 +5,7 @@ import shlex
 from contextlib import suppress
 
 from agora.harnesses.harness import Json
+from agora.harnesses.hooks import behind
 from agora.harnesses.hooks.hook import Hook
 from agora.refusal import Refusal, Step
 from agora.text import storable
@@ -41,11 +42,14 @@ def _edit(hook: Hook, arguments: Json) -> None:
     for file in typed:
         with suppress(Refusal):  # nobody can hold a file outside the repository
             files.append(storable(in_repository(hook.client.workspace, file)))
+    if not files:
+        return
     try:
-        if files:
-            hook.client.call(before_edit, files)
+        hook.client.call(before_edit, files)
     except Refusal as refusal:
         _deny(hook, "edit", refusal)
+    else:
+        behind.before_edit(hook, files)
 
 
 def _shell(hook: Hook, arguments: Json, command: str) -> None:
