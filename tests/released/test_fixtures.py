@@ -25,7 +25,20 @@ def old(request, machine):
 def losses(old, kept, square=None):
     reads = old.reads()
     found = zip(reads["calls"], reads[kept], old.read(reads["calls"], square), strict=True)
-    return [f"{call}: {loss}" for call, was, now in found for loss in fixture.missing(was, now)]
+    return [
+        f"{call}: {loss}"
+        for call, was, now in found
+        for loss in fixture.missing(corrected(call, was), now)
+    ]
+
+
+def corrected(call, was):
+    """What a read should have given. 0.1.0 hid from Python that a project's supervisor was dead."""
+    if call[1] != "project_status" or was["project"]["state"] != "active" or was["supervisor"]:
+        return was
+    name = was["project"]["name"]
+    dead = f"Its supervisor is dead, so no job starts. Resume it: agora project start {name}"
+    return was | {"supervisor": "dead", "holdups": [dead, *was["holdups"]]}
 
 
 def test_this_version_has_its_fixture():
