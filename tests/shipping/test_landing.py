@@ -92,6 +92,7 @@ def test_no_agent_approves_or_rejects_anothers_landing(machine, person, bo):
     assert states(person.reject_landing("ada", "It needs a test.")) == {"login": "rejected"}
     assert "It needs a test." in mail(ada)[-1]
     assert person.land(all=True).landings == []
+    assert "The same commit was sent back in landings#" in ada.land().landings[0].reason
 
 
 def test_uncommitted_changes_are_refused_with_their_list_unless_a_message_commits_them(machine):

@@ -177,3 +177,19 @@ def test_markers_that_were_committed_do_not_land(machine, here, ada):
 
     assert landing.state == "failed"
     assert "markers in limits" in landing.reason
+
+
+def test_a_submodule_that_has_not_followed_is_not_turned_back(machine):
+    library = machine.new_repo("library")
+    machine.git("-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    with_check(machine, land="auto")
+    ada = machine.agent("ada", cwd=(here := machine.worktree("login")))
+    ada.prepare()
+    machine.commit({"new": ""}, machine.repo / "lib")
+    machine.commit({})
+    newer = git(machine, "rev-parse", "main:lib")
+    ada.sync()
+    machine.write({"login": ""}, here)
+
+    assert states(ada.land(message="Log in")) == {"login": "landed"}
+    assert git(machine, "rev-parse", "main:lib") == newer

@@ -77,6 +77,16 @@ def edited(git: Git) -> list[str]:
     return [path for path, inner in present(git) if inner(*status)]
 
 
+def behind(git: Git) -> list[str]:
+    """The submodules that have not followed a merge, and so would be committed as a step back."""
+    return [
+        each.path
+        for each in listed(git)
+        if (inner := _at(git, git.folder, each.path))
+        and not (_has(inner, each.commit) and inner("rev-list", "-1", "HEAD", f"^{each.commit}"))
+    ]
+
+
 def holding_work(git: Git, main: str, *excludes: str, anywhere: bool = False) -> list[str]:
     """The submodules with edits, new files or commits that neither their remote nor `main` has.
 

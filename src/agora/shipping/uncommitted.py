@@ -42,12 +42,13 @@ def settle(clone: Clone, scratch: Scratch, worktree: Repository, message: str) -
 
 
 def _work(git: Git, scratch: Scratch, worktree: Repository) -> Pending:
-    """The uncommitted changes, less what running or preparing the project has left."""
+    """The uncommitted changes, less stale submodules and what running the project has left."""
     pending = scratch.pending(worktree)
     litter = set(pending.untracked)
     if litter:
         litter -= set(git("ls-files", "-z", "--others", "--exclude-standard", *LITTER).split("\0"))
         litter |= prepare.litter(worktree)
+    litter |= set(submodules.behind(git)).intersection(pending.unstaged)
     return pending._replace(
         changes={path: state for path, state in pending.changes.items() if path not in litter},
         unstaged=[path for path in pending.unstaged if path not in litter],
