@@ -7,12 +7,13 @@ import sys
 from pathlib import Path
 
 from agora.cli.shell import Shell
-from agora.git.command import AUTHOR, Git
+from agora.git.command import AUTHOR, Git, can_merge
 from agora.refusal import Refusal
 
 FILES = {
     "auth.py": "def login(user):\n    return user == 'admin'\n",
     "app.py": "import auth\n\nassert auth.login('admin')\n",
+    "cart.py": "def total(prices):\n    amount = sum(prices)\n    return amount\n",
     "check.sh": f'for f in *.py; do {shlex.quote(sys.executable)} -B "$f" || exit 1; done\n',
 }
 BRANCHES = {"ada": "sessions", "bo": "checkout"}
@@ -41,7 +42,7 @@ class Stage:
         for name, text in files.items():
             (root / "shop" / name).parent.mkdir(parents=True, exist_ok=True)
             (root / "shop" / name).write_text(text)
-        git = Git(str(root / "shop"), self.env, **AUTHOR)
+        self.git = git = Git(str(root / "shop"), self.env, **AUTHOR)
         git("init", "--initial-branch=main")
         git("add", ".")
         git("commit", "--message", "Open the shop")
@@ -127,6 +128,29 @@ def bake_off(stage: Stage) -> None:
     stage.run("bo", "why auth.py")
 
 
+def landing(stage: Stage) -> None:
+    if not can_merge(stage.git):
+        stage.say("Next, both would land their work. That needs git 2.38, so it is left out.")
+        return
+    stage.say("Work reaches main only through the repository's check, which you approve.")
+    (stage.root / "shop/.agora.toml").write_text('check = "sh check.sh"\n')
+    stage.git("add", ".agora.toml")
+    stage.git("commit", "--message", "Name the check")
+    stage.run("you", "trust --yes")
+    stage.say("ada keeps the alias. She and bo each add a parameter to total(), on the same line.")
+    with (stage.root / "ada/auth.py").open("a") as auth:
+        auth.write("\n\nlogin = sign_in\n")
+    for seat, name in (("ada", "tax"), ("bo", "postage")):
+        cart = FILES["cart.py"].replace("(prices):", f"(prices, {name}=0):")
+        cart = cart.replace("    return", f"    amount += {name}\n    return")
+        (stage.root / seat / "cart.py").write_text(cart)
+    stage.run("ada", "land -m 'Add sign_in() and tax'")
+    stage.run("bo", "land -m 'Add the checkout and postage'")
+    stage.say("Git cannot merge those two. Agora keeps both additions, checks that, and lands it.")
+    stage.run("you", "land --all")
+    stage.run("you", "land --show L2")
+
+
 def debate(stage: Stage) -> None:
     stage.say("A hard question goes to a committee. These speakers are mocks, and it says so.")
     options = "--option Redis --option PostgreSQL"
@@ -138,4 +162,4 @@ def forum(stage: Stage) -> None:
     stage.run("bo", "forum run --question 'Should a shop track its guests?' --turns 7 --mock")
 
 
-SCENES = (talk, claims, collision, bake_off, debate, forum)
+SCENES = (talk, claims, collision, bake_off, landing, debate, forum)
