@@ -150,9 +150,17 @@ def test_a_file_that_the_person_has_stopped_tracking_is_not_overwritten(team, ma
     assert "without a word: .env." in projects.stop(person, "shop").outcome
 
 
-def test_the_advice_that_an_earlier_release_stored_is_replaced_too(team, machine):
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "",
+        " --ff-only --no-overwrite-ignore\n"
+        "If git cannot fast-forward, this says how: agora project status shop",
+    ],
+)
+def test_the_advice_that_an_earlier_release_stored_is_replaced_too(team, machine, rest):
     team.start()
-    old = f"Merged. To take the work:\n  cd {machine.repo} && git merge agora/shop"
+    old = f"Merged. To take the work:\n  cd {machine.repo} && git merge agora/shop{rest}"
 
     assert ending.with_advice(old, team.project, "Wait.") == "Merged. Wait."
 

@@ -35,9 +35,10 @@ class Shop:
         return task
 
     def land(self, task):
-        tip, merged = task.trial()
+        current = task.all.current()
+        merged = task.all.merge(current, task.name, f"Merge\n\n{branches.TRAILER}: {task.name};")
         assert not merged.conflicts
-        assert task.all.advance(tip, merged.commit)
+        assert task.all.advance(task.all.commit_of(current), merged.commit)
         task.remove_worktree()
         task.remove_branch()
 
@@ -126,7 +127,6 @@ def test_no_identity_hook_or_signing_program_is_needed_or_run(shop, machine):
 def test_a_conflict_is_resolved_by_editing_files(shop):
     ours, theirs = shop.task(1, {"README.md": "Red.\n"}), shop.task(2, {"README.md": "Blue.\n"})
     shop.land(ours)
-    assert theirs.trial()[1].conflicts == ["README.md"]
 
     assert theirs.open("dev") == theirs.open("dev") == theirs.marked() == ["README.md"]
     assert (theirs.path / "README.md").read_text().count("<<<<<<<") == 1

@@ -9,6 +9,7 @@ import pytest
 
 from agora.client import claiming
 from agora.square.teams import attempts, schedule
+from agora.square.work import landings
 from agora.team import checking, context_block, souls
 from agora.team.branches import Branches
 from agora.team.jobs import merge as merging
@@ -106,10 +107,10 @@ def test_a_check_that_hangs_is_ended_with_its_children(team, machine):
     team.start("A", roles=NO_REVIEWER, check=f"sleep 600 & echo $! > {pid}; wait")
     team.step()
     (merge,) = team.due()
-    limit = 0.25
+    limit, commit = 0.25, machine.git("rev-parse", "agora/shop-task-1").stdout.strip()
     while not (pid.exists() and pid.read_text()):  # a busy machine needs longer to start it
         hurried = merge._replace(project=merge.project._replace(time_limit=(limit := limit * 2)))
-        faults = checking.check(hurried, "agora/shop-task-1", "task-1")[1]
+        faults = checking.prove(hurried, commit)[1]
 
     assert "Exit 124" in faults
     assert "ended at its time limit" in faults
@@ -325,13 +326,21 @@ def test_a_reviewer_without_a_verdict_costs_the_author_nothing(team):
     assert team.standing() == ("review", 0)
 
 
-@pytest.mark.parametrize("dying_in", ["advance", "remove_worktree", "record_merge"])
-def test_a_merge_that_is_cut_short_happens_once(team, machine, monkeypatch, dying_in):
+@pytest.mark.parametrize(
+    ("owner", "dying_in"),
+    [
+        (landings, "stage_landings"),
+        (Branches, "advance"),
+        (landings, "finish_landing"),
+        (merging.TaskBranch, "remove_worktree"),
+        (attempts, "record_merge"),
+    ],
+)
+def test_a_merge_that_is_cut_short_happens_once(team, machine, monkeypatch, owner, dying_in):
     team.on("work", done({"a.py": "a"}))
     team.start("A", roles=NO_REVIEWER)
     team.step()
     (merge,) = team.due()
-    owner = {"advance": Branches, "record_merge": attempts}.get(dying_in, merging.TaskBranch)
     with monkeypatch.context() as patch:
         patch.delattr(owner, dying_in)
         with pytest.raises(AttributeError, match=dying_in):
@@ -341,6 +350,8 @@ def test_a_merge_that_is_cut_short_happens_once(team, machine, monkeypatch, dyin
 
     assert team.standing() == ("done", 0)
     assert machine.git("log", "--merges", "--format=%s", "agora/shop").stdout == "Merge task 1: A\n"
+    landed = [each.id for each in team.person.landings().landings if each.state != "rejected"]
+    assert landed == [team.person.show_task(1).landing]
 
 
 def test_a_task_that_is_cancelled_during_its_check_is_not_merged(team, person, machine):
@@ -359,6 +370,7 @@ def test_a_task_that_is_cancelled_during_its_check_is_not_merged(team, person, m
 
     assert team.merged() == ["README.md"]
     assert Path(team.script.runs()[0]["cwd"], "a.py").exists()
+    assert [landing.state for landing in person.landings().landings] == ["rejected"]
 
 
 def test_others_words_stay_data_in_the_block_and_in_a_prompt(team, person):

@@ -93,7 +93,9 @@ def test_a_review_that_release_0_1_0_left_goes_on(team, machine, person, late, a
     for client in machine.clients:
         client.close()
     with closing(sqlite3.connect(square / "record.db")) as record:
-        record.executescript("ALTER TABLE tasks DROP COLUMN handed_in; PRAGMA user_version = 16")
+        record.executescript(
+            "DROP TABLE landings; ALTER TABLE tasks DROP COLUMN handed_in; PRAGMA user_version = 16"
+        )
     assert team.standing() == ("review", 0)
 
     team.settle()
@@ -145,7 +147,7 @@ def test_the_reviewer_sees_a_change_that_amends_the_first_commit(team):
     team.settle()
 
     assert "+a" in team.prompts(1, "review")[0]
-    assert team.merged() == ["README.md", "a.py"]
+    assert (team.standing(), team.merged()) == (("done", 0), ["README.md", "a.py"])
 
 
 def test_a_repository_that_was_committed_as_a_link_is_not_merged_without_its_files(team):

@@ -16,11 +16,12 @@ from agora.git.checkouts import git_at, move_branch
 from agora.git.command import AUTHOR
 from agora.git.repository import Repository, find_repository
 from agora.git.trees import HooklessGit
-from agora.git.trunk import find_trunk
+from agora.git.trunk import Trunk, find_trunk
 from agora.git.worktrees import INTEGRATION, PROJECT_COPIES, PROJECT_LOCK
 from agora.refusal import Refusal
 from agora.shipping import prepare
 from agora.shipping.config import Clone
+from agora.square.teams import projects
 from agora.system import locks
 from agora.system.files import make_folder, save
 from agora.team import branch_guard
@@ -53,13 +54,14 @@ class Branches:
         self.common = found.common
         self.clone = Clone(client, found.worktree)
         self.home = home(client, project.name)
-        self.branch = f"agora/{project.name}"
+        self.branch = projects.branch(project.name)
         self.ahead = f"{self.branch}+ahead"
         env = {k: v for k, v in client.workspace.env.items() if not k.endswith("_PATHSPECS")}
         self.git = HooklessGit(
             found.worktree, env, **AUTHOR, GIT_TERMINAL_PROMPT="0", GIT_LITERAL_PATHSPECS="1"
         )
         self.integration = self.worktree(INTEGRATION)
+        self._started_from = Path(self.home, "branches", "started-from")
 
     def worktree(self, name: str) -> Worktree:
         return Worktree(os.path.join(self.home, name), self.git, self.clone)
@@ -149,8 +151,10 @@ class Branches:
                 said = f"A branch is called agora, so git cannot make {self.branch}."
                 raise Refusal("branch_in_the_way", said, "Rename it: git branch -m agora NAME")
             if not tip:
+                self._note_start()
                 move_branch(self.git, self.branch, head, "")
             elif head != tip and self.holds(head, tip):
+                self._note_start()
                 self.advance(tip, head)
             tip = self.commit_of(self.current())
         self._show(tip)
@@ -160,6 +164,29 @@ class Branches:
         tip, head = self.commit_of(self.ahead) or self.commit_of(self.branch), self._head()
         moves_up = head and not (tip and (self.integration.place or not self.holds(head, tip)))
         return head if moves_up else tip
+
+    def trunk(self) -> Trunk:
+        with trees.scratch(self.clone.repository, self.clone.env) as scratch:
+            return find_trunk(scratch, self.clone.config.trunk)
+
+    def follows(self, trunk: Trunk, tip: str) -> bool:
+        """Whether the project was started from the trunk, and so keeps up with it.
+
+        Where no branch was noted, its history tells: the oldest commit of its own line that the
+        trunk lacks is Agora's, or there is none.
+        """
+        if not (trunk.local and self.git.ask("merge-base", tip, trunk.commit)):
+            return False
+        if self._started_from.exists() and (name := os.fsdecode(self._started_from.read_bytes())):
+            return name == trunk.local
+        options = ("--first-parent", "--no-commit-header", "--format=%ce")
+        oldest = self.git("rev-list", *options, tip, f"^{trunk.commit}").rpartition("\n")[2]
+        return oldest in ("", AUTHOR["GIT_COMMITTER_EMAIL"])
+
+    def _note_start(self) -> None:
+        """Note the branch of `_head`, since one with no commits of its own looks like the trunk."""
+        name = self.trunk().local if self.clone.config.trunk else self.clone.repository.branch
+        save(str(self._started_from), os.fsencode(name), durable=True)
 
     def in_the_way(self, commit: str) -> list[str]:
         """The ignored files in the person's checkout that a merge of this commit would replace."""
@@ -171,10 +198,7 @@ class Branches:
     def _head(self) -> str:
         """Where a project starts: the trunk if the repository names one, else the person's HEAD."""
         head = self.git.ask("rev-parse", "--verify", "--quiet", "HEAD") or ""
-        if not (head and self.clone.config.trunk):
-            return head
-        with trees.scratch(self.clone.repository, self.clone.env) as scratch:
-            return find_trunk(scratch, self.clone.config.trunk).commit
+        return self.trunk().commit if head and self.clone.config.trunk else head
 
     def _show(self, tip: str) -> None:
         worktree = self.integration
@@ -226,8 +250,8 @@ class Branches:
         return name + note.read_bytes().decode() if note.exists() else ""
 
     def landing(self, branch: str) -> str:
-        """The commit that merged a task's branch."""
-        search = ("-1", "--first-parent", "--fixed-strings", f"--grep={TRAILER}: {branch};")
+        """The commit that merged a task's branch. A fast-forward may have put it on a side line."""
+        search = ("-1", "--merges", "--fixed-strings", f"--grep={TRAILER}: {branch};")
         return self.git("rev-list", *search, f"refs/heads/{self.current()}", "--")
 
 

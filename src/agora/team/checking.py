@@ -1,4 +1,4 @@
-"""A project's check: on its base before anything is spent, and on each merged result."""
+"""A project's check: on its base before anything is spent, and on its result at the end."""
 
 import os
 from contextlib import suppress
@@ -6,17 +6,12 @@ from contextlib import suppress
 from agora.client.base import Client
 from agora.git import trees
 from agora.git.command import Git, require_merges
-from agora.git.trees import Scratch
-from agora.record.errors import disk_full
 from agora.refusal import Refusal
 from agora.shipping import checks, proofs
-from agora.shipping.checks import Result
 from agora.shipping.config import Clone
 from agora.square import limits
-from agora.square.messaging.messages import Message
 from agora.square.teams import alerts
 from agora.square.teams.projects import ACTIVE, Project
-from agora.system import folders
 from agora.system.commands import Show
 from agora.team.branches import Branches, Placed
 from agora.team.job_context import Context, fit, own_client
@@ -71,43 +66,19 @@ def is_admin(client: Client) -> bool:
     return False
 
 
-def check(context: Context, commit: str, thread: str, base: str = "") -> tuple[str, str]:
-    """Run the project's check on a commit. Gives its proof's id, and why that fails, if it does.
+def prove(context: Context, commit: str) -> tuple[str, str]:
+    """Post the check's result for the merged work. Gives the proof's id, and any fault.
 
-    A check that cannot run is a refusal, and so nobody's fault, unless it can on `base`.
+    A tree that has passed is not checked again. A check that cannot run is refused.
     """
     client, project, _ = context
     clone = Clone(client, project.workdir)
+    limit = clone.config.time_limit or project.time_limit
     with trees.scratch(clone.repository, clone.env) as scratch:
-        commit = scratch.git("rev-parse", "--verify", f"{commit}^{{commit}}")
-        result = _run(context, clone, scratch, commit)
-        if fault := _fault(result):
-            before = _run(context, clone, scratch, base) if base else result
-            # A check that fails early on the base may never reach the program that is missing.
-            if isinstance(before, Refusal) or not (before.passed or isinstance(result, Refusal)):
-                raise fault
-            result = _run(context, clone, scratch, commit)  # a registry may have been away
-        if isinstance(result, Refusal):
-            return "", f"The merged result cannot be checked, though its base can. {result.message}"
-        proof = proofs.prove_result(clone, scratch, thread, commit, result)
-    return proof.id, _faults(result, proof)
-
-
-def _run(context: Context, clone: Clone, scratch: Scratch, commit: str) -> Result | Refusal:
-    limit = clone.config.time_limit or context.project.time_limit
-    result = checks.attempt(clone, scratch, commit, context.project.check, limit=limit)
-    if (isinstance(result, Refusal) or not result.passed) and folders.is_full(clone.place()):
-        raise disk_full(context.client.path())
-    return result
-
-
-def _fault(result: Result | Refusal) -> Refusal | None:
-    if isinstance(result, Refusal):
-        return result
-    return None if result.ran else result.cannot_run("the merged work")
-
-
-def _faults(result: Result, proof: Message) -> str:
-    if result.exit_code:
-        return f"The check failed on the merged result ({proof.id}):\n{proof.body}"
-    return "" if result.passed else f"The check does not count ({proof.id}):\n{result.report()}"
+        result = checks.passed_before(clone, scratch.tree(commit), project.check)
+        found = result or checks.on_merge(clone, scratch, commit, "", project.check, limit=limit)
+        if isinstance(found, Refusal):
+            raise found
+        proof = proofs.prove_result(clone, scratch, project.thread, commit, found).id
+    fault = f"The check failed on the merged result ({proof}):\n{found.report()}"
+    return proof, "" if found.passed else fault

@@ -24,6 +24,7 @@ _OF_THE_SET_UP = (
     "no_ports",
     "no_trunk",
     "git_failed",
+    "fetch_failed",
 )
 
 

@@ -15,6 +15,7 @@ from agora.client.waiting import RECHECK, SHORTEST, UNREACHABLE
 from agora.durations import spoken
 from agora.refusal import Refusal
 from agora.shipping.config import Clone
+from agora.shipping.trunk import NETWORK
 from agora.square.teams import alerts, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
@@ -25,6 +26,7 @@ from agora.team.branches import Branches
 from agora.team.job_context import Context, job_client, log, own_client, seat, stamped
 
 _POLL_INTERVAL = 0.25  # seconds between looks at whether the jobs' processes live
+_CHECKS = 10  # that one job may run: the queue bisects, tries other resolutions, and tries the base
 SLACK = 60.0  # seconds that a job has for Agora's own work, beyond its commands' time limits
 
 
@@ -180,13 +182,13 @@ class Supervisor:
         return limit + SLACK if min(watched, self.client.clock() - last) > limit + SLACK else 0
 
     def _commands_limit(self, job: Job) -> float:
-        """The longest that its `prepare` and its check may take between two runs of a worker."""
+        """The longest that its `prepare`, fetch and checks may take between two worker runs."""
         clone = Clone(self.client, self.project.workdir)
         prepare = clone.time_limit if clone.config.prepare else 0
-        if job.kind not in (jobs.MERGE, jobs.FINISH) or not self.project.check:
+        if job.kind not in (jobs.MERGE, jobs.FINISH):
             return prepare
-        # One that cannot run is tried on the base, and then once more.
-        return 3 * (prepare + (clone.config.time_limit or self.project.time_limit))
+        check = prepare + (clone.config.time_limit or self.project.time_limit)
+        return NETWORK * bool(clone.config.remote) + _CHECKS * check * bool(self.project.check)
 
     def _end_lost_job(self, job: Job, fate: str, why: str, *, blameless: bool = False) -> None:
         """End a job that died or hangs. Its worker goes first, so that no two work on one task."""

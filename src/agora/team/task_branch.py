@@ -15,7 +15,7 @@ from agora.shipping import manifests, prepare
 from agora.system import folders
 from agora.system.files import save
 from agora.team import rule_files
-from agora.team.branches import TRAILER, Branches, Merged, Placed
+from agora.team.branches import Branches, Placed
 
 _CONFLICTED = "Merge the work so far, with conflicts"
 # Those of a merge, or of a worker's own rebase or cherry-pick, and the ends of the block.
@@ -93,14 +93,19 @@ class TaskBranch:
         self._unmarked.clear()
         return self.commit
 
-    def is_handed_in(self, merge: str, recorded: str) -> bool:
-        """Whether a merge commit brings in exactly the commit that was handed in.
+    def handed_in(self, recorded: str) -> str:
+        """The commit that was handed in.
 
         Release 0.1.0 kept that in a file, which counts while the record names none.
         """
-        if not recorded and (file := self._notes.with_suffix(".handed-in")).exists():
-            recorded = file.read_text()
-        return self.git("rev-parse", f"{merge}^2") == recorded
+        file = self._notes.with_suffix(".handed-in")
+        return file.read_text() if not recorded and file.exists() else recorded
+
+    def brings_trunk(self) -> bool:
+        """Whether it has merged commits of the trunk that the project's branch lacks."""
+        with self.all.locked():
+            shared = self.git.ask("merge-base", self.commit, self.all.trunk().commit)
+            return bool(shared and not self.all.holds(f"refs/heads/{self.all.current()}", shared))
 
     def changed(self) -> list[str]:
         with self.all.locked():
@@ -130,17 +135,6 @@ class TaskBranch:
         known = {".", *listing, *self.changed()}
         inside = (os.path.relpath(os.path.join(self.folder, p), self.folder) for p in paths)
         return [path for path, relative in zip(paths, inside, strict=True) if relative not in known]
-
-    def trial(self) -> tuple[str, Merged | None]:
-        """Give the integration branch's tip, and its merge with this one if that is needed."""
-        with self.all.locked():
-            self.all.put_back()
-            current = self.all.current()
-            tip = self.all.commit_of(current)
-            if self.all.holds(tip, self.commit):
-                return tip, None
-            message = f"Merge t{self.subject[1:]}\n\n{TRAILER}: {self.name};\n"
-            return tip, self.all.merge(current, f"refs/heads/{self.name}", message)
 
     def landed(self) -> str:
         """The commit that merged it, if it has no later work."""
@@ -196,6 +190,9 @@ class TaskBranch:
             heads.append(own)
         parents = self.git("merge-base", "--independent", *heads).split() if heads else []
         tip, message = f"refs/heads/{self.all.current()}", self.subject
+        if parents and not self.git.ask("merge-base", tip, *parents):
+            # The first commit was amended, and the queue merges nothing without a shared history.
+            parents.append(self.git("rev-list", "--first-parent", "--max-parents=0", tip))
         if parents and (self._block_in(tip, parents) or self._any_in(tip, parents, withheld)):
             parents = self.git("merge-base", tip, *parents).split()
         elif len(parents) == 1 and tree != self._tree(parents[0]):

@@ -6,9 +6,10 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from agora.git import checkouts, hazards
+from agora.git import checkouts, hazards, trees
 from agora.git.command import Git
 from agora.git.trees import HooklessGit
+from agora.git.trunk import find_trunk
 from agora.shipping import includes, prepare
 from agora.shipping.config import Clone
 from agora.team import rule_files
@@ -50,7 +51,7 @@ class Worktree(checkouts.Worktree):
             for path in rule_files.paths(self.folder):
                 self._stage_own_text(git, path)
             tree = git("write-tree")
-            withheld = {*hazards.stray_links(git, base, tree), *self._included(base, tree)}
+            withheld = {*self._stray_links(git, base, tree), *self._included(base, tree)}
             if not withheld:
                 return tree, []
             paths = "".join(f"{path}\0" for path in withheld)
@@ -74,6 +75,14 @@ class Worktree(checkouts.Worktree):
             self.git.run("update-index", "--skip-worktree", "--", *visible)
         for path in paths:
             rule_files.put(self.folder, path, block)
+
+    def _stray_links(self, git: Git, base: str, tree: str) -> list[str]:
+        """List the links that must not be committed. Those of the trunk come with a sync."""
+        if not (stray := hazards.stray_links(git, base, tree)):
+            return []
+        with trees.scratch(self._clone.repository, self._clone.env) as scratch:
+            trunk = find_trunk(scratch, self._clone.config.trunk).commit
+            return [p for p in stray if scratch.entry(tree, p) != scratch.entry(trunk, p)]
 
     def _included(self, base: str, tree: str) -> set[str]:
         """List the added files that are copies of the person's ignored ones.

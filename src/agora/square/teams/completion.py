@@ -92,11 +92,14 @@ def vote_on_completion(
 @writes
 @internal
 @unmetered
-def fail_completion(call: Call, job: int, why: str) -> None:
-    """Tell the leader why the project is not complete. The third time in a row, tell the person."""
+def fail_completion(call: Call, job: int, why: str, *, lacks: str = "") -> None:
+    """Tell the leader why the project is not complete. The third time in a row, tell the person.
+
+    `lacks` is the trunk's commit, if the reason is that it does not land.
+    """
     project = projects.find(call, jobs.live(call, job).project)
     projects.store(call, project.name, declared=0)
-    projects.tell(call, project, "finish_failed", why)
+    projects.tell(call, project, "finish_failed", why, lacks=lacks)
     backoff.record_failure(
         call, project, jobs.FINISH, "", "The project could not be completed.", (0, 0)
     )

@@ -5,7 +5,7 @@ from shlex import quote
 from agora.square import limits
 from agora.square.call import Call, internal, unmetered, while_paused, writes
 from agora.square.messaging import messages
-from agora.square.teams import backoff, jobs, motions, projects, worker_runs
+from agora.square.teams import backoff, jobs, merges, motions, projects, worker_runs
 from agora.square.teams.projects import ACTIVE, STOPPED, Project
 from agora.square.work import claims, tasks
 from agora.text import counted, listed
@@ -41,6 +41,7 @@ def free_projects_claims(call: Call, name: str) -> None:
 def end(call: Call, project: Project, state: str, why: str) -> None:
     for job in jobs.running(call, project.name):
         jobs.end(call, job.number)
+    merges.withdraw_all(call, project, f"{project.name} is {state}")
     # A spent budget only pauses a motion: its turns were paid for, and reactivating resumes it.
     if not worker_runs.over_budget(call, project.name):
         motions.close_all(call, project.name, f"The project is {state}.")
@@ -72,11 +73,17 @@ def outcome(call: Call, project: Project) -> str:
 
 def with_advice(outcome: str, project: Project, advice: str) -> str:
     """Replace an outcome's advice on merging, if it has any."""
-    stored = _advice(project)
-    for own in (stored, stored.partition(f" {_SAFELY}")[0]):  # release 0.1.0 ended there
+    merge = f" {_merge_advice(project)}"
+    # Earlier releases advised only the merge, and 0.1.0 ended before its options.
+    for own in (_advice(project), merge, merge.partition(f" {_SAFELY}")[0]):
         if own in outcome:
             return outcome.replace(own, f" {advice}")
     return outcome
+
+
+def land_step(branch: str) -> str:
+    """The command that takes the work to the trunk through the merge queue."""
+    return f"To check it against the trunk and land it there: agora land {branch}"
 
 
 def merge_step(project: Project, branch: str, *, fast_forward: bool = True) -> str:
@@ -87,15 +94,19 @@ def merge_step(project: Project, branch: str, *, fast_forward: bool = True) -> s
 
 def _advice(project: Project) -> str:
     """Give the advice on merging that is stored, and so must be safe at any later time."""
+    return f" {land_step(projects.branch(project.name))}\n{_merge_advice(project)}"
+
+
+def _merge_advice(project: Project) -> str:
     otherwise = f"If git cannot fast-forward, this says how: agora project status {project.name}"
-    return f" {merge_step(project, f'agora/{project.name}')}\n{otherwise}"
+    return f"{merge_step(project, projects.branch(project.name))}\n{otherwise}"
 
 
 def _summary_of_work(call: Call, project: Project) -> str:
     sql = "SELECT number, state FROM tasks WHERE project = ? AND kind = 'change' AND"
     begun = "CAST(number AS TEXT) IN (SELECT subject FROM jobs WHERE project = ? AND kind = 'work')"
     rows = call.db.rows(f"{sql} {begun} AND archived = 0 ORDER BY number", *[project.name] * 2)
-    branch = f"agora/{project.name}"
+    branch = projects.branch(project.name)
     if call.db.row(f"{sql} {begun} AND state = 'done'", *[project.name] * 2):
         merged = counted(sum(state == "done" for _, state in rows), "merged task")
         lines = [f"{branch} has gained {merged}.{_advice(project)}"]

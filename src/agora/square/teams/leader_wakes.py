@@ -19,6 +19,7 @@ PRESSING = (
     "project_reactivated",
     "finish_failed",
     "base_fails",
+    "lacks_trunk",
 )
 # "OK" is not among them, because it may be the answer to what the leader has asked.
 _THANKS = re.compile(r"thanks|thank you|thx|cheers|great|nice|good (job|work)|noted|[👍🙏]", re.I)

@@ -158,6 +158,11 @@ def own_seat(name: str) -> str:
     return f"{name}.supervisor"
 
 
+def branch(name: str) -> str:
+    """The branch on which a project's work is merged."""
+    return f"agora/{name}"
+
+
 def tell(
     call: Call, project: Project, event: str, body: str, *, person: bool = False, **facts: object
 ) -> Message:

@@ -12,6 +12,7 @@ from agora.square.teams import (
     ending,
     jobs,
     leader_wakes,
+    merges,
     motions,
     projects,
     staffing,
@@ -103,6 +104,7 @@ class _Pass:
     def run(self) -> float:
         call, project = self.call, self.project
         self._end_jobs_of_closed_tasks()
+        self._withdraw_stale_landings()
         self._merge()
         if spent := worker_runs.over_budget(call, project.name):
             if not self.live:
@@ -131,6 +133,12 @@ class _Pass:
             if self.call.db.row(sql, int(job.subject), self.call.seat):
                 jobs.end(self.call, job.number)
                 self.live.remove(job)
+
+    def _withdraw_stale_landings(self) -> None:
+        """Clear what a failed job has left in the queue, unless a merge job is still to come."""
+        sql = "SELECT 1 FROM tasks WHERE project = ? AND archived = 0 AND state = 'merging'"
+        if not (self._of(MERGE, FINISH) or self.call.db.row(sql, self.project.name)):
+            merges.withdraw_all(self.call, self.project, "its job has ended")
 
     def _merge(self) -> None:
         if "check" not in self.project.asked and not self._of(MERGE, FINISH):

@@ -1,4 +1,4 @@
-"""The job that completes a project: the check runs on the merged work, and the team votes."""
+"""The job that completes a project: it takes in the trunk, the check runs, and the team votes."""
 
 from collections import Counter
 from typing import Any
@@ -10,7 +10,8 @@ from agora.speakers.speaker import Failure, Usage
 from agora.square.deciding.counting import majority
 from agora.square.teams import completion, overview
 from agora.square.teams.completion import HOLDS, NOT_YET, Verdict
-from agora.team import branches, checking
+from agora.square.work.landings import Landing
+from agora.team import branches, catch_up, checking, destination
 from agora.team.branches import Branches
 from agora.team.job_context import Context, fit
 from agora.team.jobs import lead
@@ -64,12 +65,16 @@ class FinalPoll(WorkerRounds):
 
 
 def run(context: Context) -> None:
-    """Run the check, which costs no tokens, then poll the team and hold the vote."""
+    """Take in the trunk and run the check, which cost no tokens, then poll the team and vote."""
     client, project, job = context
+    if (trunk := _land_trunk(context)) and trunk.state != "landed":
+        why = catch_up.failure(trunk)
+        client.call(completion.fail_completion, job.number, why, lacks=trunk.tip)
+        return
     folder, proof = branches.prepare_integration(client, project), ""
     tip = Branches(client, project).commit_of(branches.result_branch(client, project))
     if project.check:
-        proof, faults = checking.check(context, tip, project.thread)
+        proof, faults = checking.prove(context, tip)
         if faults:
             client.call(completion.fail_completion, job.number, fit(faults))
             return
@@ -79,6 +84,13 @@ def run(context: Context) -> None:
 
 def abandon(context: Context, why: str) -> None:
     """Do nothing: each answer was saved as it came, and the vote is held in one step."""
+
+
+def _land_trunk(context: Context) -> Landing | None:
+    branches.start(context.client, context.project)
+    with destination.opened(context) as onto:
+        trunk = catch_up.missing(onto.branches, onto.scratch, onto.tip(), fetch=True)
+        return onto.land([trunk])[0] if trunk else None
 
 
 def _poll(context: Context, folder: str, tip: str, proof: str) -> list[Verdict]:

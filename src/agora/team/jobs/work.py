@@ -9,7 +9,7 @@ from agora.square.teams import attempts, overview, worker_runs
 from agora.square.teams.attempts import Brief
 from agora.square.work.tasks import Task
 from agora.system import commands
-from agora.team import context_block, souls
+from agora.team import catch_up, context_block, souls
 from agora.team.job_context import Context, fit
 from agora.team.jobs import task_prompts
 from agora.team.jobs.task_prompts import PROMPTS, Lesson, Report
@@ -44,6 +44,7 @@ def run(context: Context) -> None:
     if not (brief := client.call(attempts.begin_attempt, job.number)):
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
+    catch_up.without_a_check(context)
     report = _attempt(context, brief, branch)
     withheld = branch.collect(job.worker)
     if not (task := client.call(attempts.task_in_hand, job.number)):
@@ -116,7 +117,7 @@ def _hand_in(
 ) -> None:
     client, project, job = context
     # Nothing is merged in a project that may not work unattended, whatever a command wrote.
-    changed = project.allow_unattended and bool(branch.changed())
+    changed = project.allow_unattended and (bool(branch.changed()) or branch.brings_trunk())
     result = fit(report.summary).strip() or (task.result if task.state == "review" else "")
     named, unmarked = set(map(os.path.normpath, report.files)), branch.unmarked()
     expected = [f for f in report.files if os.path.normpath(f) not in (*withheld, *unmarked)]
