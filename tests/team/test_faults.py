@@ -134,7 +134,7 @@ def test_a_supervisor_waits_out_a_full_disk_and_says_so(machine, stage, leaving)
         sandbox.fill(leaving)
         eventually(lambda: "is full. No job starts." in said.read_text(), LONG)
         assert "is full" in sandbox.sh("agora project status shop", code=None)
-        jobs = psutil.Process(running.pid).children()
+        jobs = [job for job in psutil.Process(running.pid).children() if job.children()]
         go.touch()
         eventually(lambda: all(is_gone(j.pid) or not (leaving or j.children()) for j in jobs), LONG)
 

@@ -5,6 +5,7 @@ import subprocess
 import time
 from functools import partial
 
+import psutil
 import pytest
 
 from agora.cli.demo.team import CHECK, GOAL, SPEAKER
@@ -178,3 +179,28 @@ def test_python_starts_a_project_and_sees_its_supervisor_die(machine, sam):
     assert status.supervisor == printed["supervisor"] == "dead"
     assert status.holdups[0] == printed["holdups"][0]
     assert sam.stop_project("shop").state == "stopped"
+
+
+def test_the_spare_process_takes_a_job_may_die_and_ends_with_its_supervisor(machine, sam):
+    script = Script(machine).on("lead", NOTHING)
+    start(sam, script.speaker)
+    supervisor = psutil.Process(sam.call(bookkeeping, "shop").pid)
+
+    def spare_after(runs):
+        eventually(lambda: len(script.runs()) == runs and has_no_job(sam, "lead"), LONG)
+        eventually(lambda: sum(not is_gone(c.pid) for c in supervisor.children()) == 1, LONG)
+        return next(child for child in supervisor.children() if not is_gone(child.pid))
+
+    used = spare_after(1)
+    sam.trigger_project("shop")
+    killed = spare_after(2)
+    assert is_gone(used.pid)
+    killed.kill()
+    eventually(lambda: is_gone(killed.pid))
+    sam.trigger_project("shop")
+    left = spare_after(3)
+
+    kill_supervisor(sam)
+
+    eventually(lambda: is_gone(left.pid), LONG)
+    assert "has died" not in projects.logs(sam, "shop").text

@@ -92,7 +92,8 @@ def _module(job: Job) -> ModuleType:
     return import_module(f"agora.team.jobs.{job.kind}")
 
 
-def _main(square: str, project: str, number: str) -> None:
+def main(square: str, project: str, number: str) -> None:
+    """Be the process of the job with this number."""
     try:
         with seat(Client(square=square, terminal=False), projects.own_seat(project)) as own:
             found = own.call(jobs.unsettled_jobs, project)
@@ -105,4 +106,4 @@ def _main(square: str, project: str, number: str) -> None:
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    main(*sys.argv[1:])

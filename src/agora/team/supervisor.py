@@ -24,6 +24,7 @@ from agora.system import folders, processes
 from agora.team import context_block, job_runner, project_processes
 from agora.team.branches import Branches
 from agora.team.job_context import Context, job_client, log, own_client, seat, stamped
+from agora.team.spare import Spare
 
 _POLL_INTERVAL = 0.25  # seconds between looks at whether the jobs' processes live
 _CHECKS = 10  # that one job may run: the queue bisects, tries other resolutions, and tries the base
@@ -45,6 +46,7 @@ class Supervisor:
         self.warn = client.warn
         self.ticked = ticked
         self.children: dict[int, subprocess.Popen[bytes]] = {}  # by their job's number
+        self._spare: Spare | None = None
         self._beat_at = 0.0
         self._watched_since: dict[int, float] = {}  # by `time.monotonic`, for each live job
         self._full_since: float | None = None
@@ -60,6 +62,9 @@ class Supervisor:
                 with suppress(Refusal):  # the record itself may be what has failed
                     self.client.call(alerts.report_dead_supervisor, self.project.name, os.getpid())
                 raise
+            finally:
+                if self._spare:
+                    self._spare.dismiss()
             project_processes.wind_up(self.client, self.project)
             self._reap()
             self.log(f"The project is {self.project.state}.")
@@ -105,7 +110,10 @@ class Supervisor:
                 if not os.path.isdir(self.client.path()):
                     raise SystemExit("The square was deleted.")  # and nobody could stop this
                 try:
-                    doorbell.wait(self._step())
+                    nap = self._step()
+                    if not self._spare and self.project.state == projects.ACTIVE:
+                        self._spare = Spare(self.client, self.project.name)
+                    doorbell.wait(nap)
                 except (Refusal, OSError) as fault:
                     if job_runner.is_full_disk(fault) or folders.is_full(self.client.path()):
                         self._note_full_disk()
@@ -154,7 +162,8 @@ class Supervisor:
 
     def _start(self, job: Job) -> None:
         """Start a job's process, by exec: on macOS, SQLite is not safe after a fork."""
-        self.children[job.number] = project_processes.start(
+        spare, self._spare = self._spare, None
+        self.children[job.number] = (spare and spare.give(job.number)) or project_processes.start(
             job_client(self.client, job),
             job.project,
             job_runner.__name__,
