@@ -65,12 +65,12 @@ def work(prompt: str) -> Answer:
     right = "The check failed" in prompt
     formula = "discounted(total(prices), percent)" if right else "total(prices) - percent"
     source = {"cart": CART, "discount": DISCOUNT, "checkout": CHECKOUT.format(formula)}[name]
-    with open("README.md") as readme:
-        lines = [line for line in readme if not line.startswith(("<<<<<<<", "=======", ">>>>>>>"))]
+    # Each rewrites the same words, which is a conflict that the queue leaves to a worker.
+    made = [module for module in EXPECTED if module == name or os.path.exists(f"{module}.py")]
     files = {
         f"{name}.py": source,
         f"test_{name}.py": TEST.format(name, EXPECTED[name]),
-        "README.md": "".join(dict.fromkeys([*lines, f"- {name}.py\n"])),
+        "README.md": f"# {', '.join(made).capitalize()}\n",
     }
     for path, text in files.items():
         with open(path, "w") as file:
