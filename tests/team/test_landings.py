@@ -191,15 +191,13 @@ def test_a_hotfix_that_breaks_only_with_the_projects_work_stops_completion(team,
     assert (finish(team), has_main(machine)) == ("completed", True)
 
 
-@pytest.mark.parametrize(
-    ("fix", "result"), [("echo both > a.py", "both"), ("git show HEAD:a.py > a.py", "a")]
-)
-def test_tasks_merge_past_a_conflict_with_the_trunk_until_one_syncs(
-    team, machine, person, fix, result
-):
+@pytest.mark.parametrize("result", ["both", "a"])  # the second changes no file of the project's
+def test_tasks_merge_past_a_conflict_with_the_trunk_until_one_syncs(team, machine, person, result):
+    machine.commit({"a.py": "base\n"})
     after_a_task(team, check="true")
     machine.commit({"a.py": "hotfix\n"})
-    team.on("work 3", done({"c.py": ""})).on("work 4", done(run="agora sync; true"), done(run=fix))
+    team.on("work 3", done({"c.py": ""}))
+    team.on("work 4", done(run="agora sync; true"), done({"a.py": f"{result}\n"}))
     team.add("B")
     team.add("C")
 
@@ -216,7 +214,7 @@ def test_tasks_merge_past_a_conflict_with_the_trunk_until_one_syncs(
 
 
 def test_a_sync_brings_the_trunks_links_and_rules_and_lets_a_later_commit_in(team, machine, person):
-    machine.commit({"AGENTS.md": "Be kind.\n"})
+    machine.commit({"a.py": "base\n", "AGENTS.md": "Be kind.\n"})
     after_a_task(team, check="true")
     (machine.repo / "data").symlink_to("/somewhere")
     machine.commit({"a.py": "hotfix\n", "AGENTS.md": "Be brief.\n"})

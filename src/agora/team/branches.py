@@ -230,13 +230,23 @@ class Branches:
         save(os.path.join(self.home, "context.md"), block)
         tasks = (self.worktree(folder.name) for folder in Path(self.home).glob("task-*[0-9]"))
         for worktree in (self.integration, *tasks):
-            if worktree.whole and ".kept-" not in os.path.basename(worktree.folder):
+            kept = ".kept-" in os.path.basename(worktree.folder)
+            if worktree.whole and not (kept or self._blockless(worktree).exists()):
                 worktree.put(block)
 
     def add_block(self, worktree: Worktree) -> None:
         """Put the kept context block into a worktree."""
-        if (file := Path(self.home, "context.md")).exists():
+        file = Path(self.home, "context.md")
+        if file.exists() and not self._blockless(worktree).exists():
             worktree.put(file.read_bytes().decode())
+
+    def withhold_block(self, worktree: Worktree) -> None:
+        """Have a worktree that is yet to be made do without the context block."""
+        if not worktree.whole:
+            save(str(self._blockless(worktree)), "")
+
+    def _blockless(self, worktree: Worktree) -> Path:
+        return Path(self.home, "branches", f"{os.path.basename(worktree.folder)}.no-block")
 
     def task_branch(self, task: int, *, choose: bool = False) -> str:
         """Give the name of a task's branch, or with `choose` find it a free one.

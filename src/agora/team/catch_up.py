@@ -4,11 +4,13 @@ from agora.git import trees
 from agora.git.trees import Scratch
 from agora.git.trunk import find_trunk
 from agora.shipping.trunk import TrunkDestination
+from agora.square.teams.projects import Project
 from agora.square.work.claims import named
 from agora.square.work.landings import Landing, Wanted
-from agora.team import destination
+from agora.team import destination, rule_files
 from agora.team.branches import Branches
 from agora.team.job_context import Context, fit
+from agora.team.worktree import Worktree
 from agora.text import one_line, storable
 
 
@@ -24,24 +26,32 @@ def missing(branches: Branches, scratch: Scratch, tip: str, *, fetch: bool) -> W
     return None if scratch.holds(tip, commit) else Wanted(storable(trunk.local), commit)
 
 
-def without_a_check(context: Context) -> None:
-    """Take in the trunk where that has nothing to test, so that a task starts from it.
-
-    That is a fast-forward, or a clean merge in a project with no check.
-    """
-    client, project, _ = context
-    branches = Branches(client, project)
+def before_work(context: Context, worktree: Worktree) -> None:
+    """Take in the trunk where that needs no check, or else leave a task's worker able to sync."""
+    branches = Branches(context.client, context.project)
     with trees.scratch(branches.clone.repository, branches.clone.env) as scratch, branches.locked():
         branches.put_back()
-        tip = branches.commit_of(current := branches.current())
+        tip = branches.commit_of(branches.current())
         if not (trunk := missing(branches, scratch, tip, fetch=False)):
             return
-        if branches.holds(trunk.tip, tip):
-            branches.advance(tip, trunk.tip)
-        elif not project.check:
-            subject = f"Merge {trunk.branch} into {branches.branch}"
-            if not (merged := branches.merge(current, trunk.tip, subject)).conflicts:
-                branches.advance(tip, merged.commit)
+        if commit := _needing_no_check(context.project, branches, tip, trunk):
+            branches.advance(tip, commit)
+            return
+        # `agora sync` cannot write a file that holds the block. The prompt has the block too.
+        rules = {*rule_files.NAMES, *rule_files.paths(branches.integration.folder)}
+        if rules & scratch.changes(branches.fork(trunk.tip), trunk.tip).keys():
+            branches.withhold_block(worktree)
+
+
+def _needing_no_check(project: Project, branches: Branches, tip: str, trunk: Wanted) -> str:
+    """The commit of a fast-forward, or of a clean merge in a project with no check."""
+    if branches.holds(trunk.tip, tip):
+        return trunk.tip
+    if project.check:
+        return ""
+    subject = f"Merge {trunk.branch} into {branches.branch}"
+    merged = branches.merge(branches.current(), trunk.tip, subject)
+    return "" if merged.conflicts else merged.commit
 
 
 def failure(landing: Landing) -> str:

@@ -44,7 +44,7 @@ def run(context: Context) -> None:
     if not (brief := client.call(attempts.begin_attempt, job.number)):
         return
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
-    catch_up.without_a_check(context)
+    catch_up.before_work(context, branch.worktree)
     report = _attempt(context, brief, branch)
     withheld = branch.collect(job.worker)
     if not (task := client.call(attempts.task_in_hand, job.number)):
