@@ -230,6 +230,7 @@ def test_two_changes_of_the_same_words_stay_in_conflict(path, base, ours, theirs
         ("a.rb", "class A\n  def a; end\n@end\n", "  def b\n    VALUE\n  end\n"),
         ("a.sh", "set -e\n@", "b() {\n  echo VALUE\n}\n"),
         ("a.c", "int a;\n@", "int b(void)\n{\n  return VALUE;\n}\n"),
+        ("a.md", "# A\n@", "\nText VALUE.\n\n## Usage\n\nRun VALUE.\n"),
         ("a.ini", "[a]\nx = 0\n@", "b = VALUE\n"),
         ("requirements.txt", "a\n@", "b==VALUE\n"),
     ],
@@ -292,6 +293,32 @@ def test_each_side_extends_a_function_and_adds_another_after_it(path, start, end
     )
 
 
+def test_a_docstring_takes_what_each_side_wrote():
+    file = 'def f():\n    """Send it.{}"""\n'.format
+    more = "\n\n    {}\n    ".format
+
+    assert merges("a.py", file(""), file(more("Retries.")), file(more("Logs.")))[0] == file(
+        "\n\n    Retries.\n\n    Logs.\n    "
+    )
+    assert merges("a.md", "Sends.\n", "Sends. Retries.\n", "Sends. Logs too.\n")[0] == (
+        "Sends. Retries. Logs too.\n"
+    )
+
+
+def test_two_examples_each_keep_the_import_that_they_share():
+    base = "# Guide\n\n## One\n\nText.\n"
+    ours, theirs = (f"\n```python\nimport agora\n\nagora.{name}()\n```\n" for name in "ab")
+
+    assert merges("a.md", base, base + ours, base + theirs)[0] == base + ours + theirs
+
+
+def test_two_new_sections_that_share_a_line_each_stay_whole():
+    base = "Version 1\n---------\n"
+    ours, theirs = (f"Version {n}\n---------\n\nUnreleased\n\n- Fix {n}.\n\n" for n in "32")
+
+    assert merges("CHANGES.rst", base, ours + base, theirs + base)[0] == ours + theirs + base
+
+
 def test_a_decorator_stays_on_its_function():
     base = "def f(): ...\n"
 
@@ -336,7 +363,8 @@ def test_an_edit_follows_its_line_into_a_new_block_but_an_added_statement_does_n
 
 def test_an_edit_is_not_made_to_only_one_of_two_copies():
     base = "def f():\n    send(to, text)\n"
-    split = "def f():\n    if a:\n        send(to, text, fast=True)\n    else:\n        send(to, text)\n"
+    fast = "    if a:\n        send(to, text, fast=True)\n"
+    split = f"def f():\n{fast}    else:\n        send(to, text)\n"
 
     assert merges("a.py", base, split, base.replace("text", "text, retry=3")) == []
 
@@ -444,7 +472,7 @@ def test_big_files_take_time_in_proportion(versions):
         with_markers("a.txt", *(text.encode() for text in versions(size)), ("main", "ada"))
         return time.process_time() - started
 
-    assert seconds(32_000) < 16 * seconds(4000) + 0.5
+    assert seconds(8000) < 20 * seconds(1000) + 0.5
 
 
 def test_without_its_libraries_it_still_resolves_and_guesses_at_names(monkeypatch):

@@ -1,20 +1,24 @@
 """The cheap tests of a merged file: whether it parses, and whether it defines a name twice."""
 
 import json
-import re
 import tomllib
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from agora.shipping.resolve import grammars, python_names
 from agora.shipping.resolve.outline import (
     SECTION,
-    STRING,
+    Address,
     Line,
     addresses,
+    guessed_name,
+    level_of,
     open_brackets,
+    quoted,
     split_lines,
 )
 
@@ -23,18 +27,6 @@ Reader = Callable[[str], Iterable[list[str]]]
 
 SYNTAX = "<syntax>"
 PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc")
-DEFINITION = re.compile(
-    rf"""(?x) \s* (?:
-        (?:[\w@]+\ )*? (?:def|defp|class|module|function|func|fun|fn|sub|struct|enum|interface|
-            trait|message|\#define)\ +([\w.?!]+)
-      | (?:it|test|@test)[\ (]({STRING})
-      | (?!(?:if|for|foreach|while|switch|catch|else|return|do|try|with)\b)
-        (\w[^=(;]*\([^;]*\)(?=\s*\{{)|\w[\w\ ]*[\ *]+\w+\([^;]*\))[\s{{]*$
-      | (?:(?:export|const|let|var|val|final|static|readonly|public|private)\ )*
-        ([\w.$/-]+|{STRING})\s*(?:[<>~:?]?=|:(?!\S))
-    )"""
-)
-MAX_DEFINITION = 300  # characters of a line that are searched for its name
 MAX_YAML = 200_000  # characters, since that parser is slow
 
 
@@ -54,7 +46,8 @@ def toml_scopes(text: str) -> list[list[str]]:
 
 
 def yaml_scopes(text: str) -> Iterator[list[str]]:
-    from ruamel.yaml import YAML, MappingNode, SequenceNode, YAMLError
+    from ruamel.yaml import YAML, MappingNode, SequenceNode
+    from ruamel.yaml.error import YAMLError
 
     if len(text) > MAX_YAML:
         raise ValueError("too long to parse")
@@ -75,22 +68,33 @@ def yaml_scopes(text: str) -> Iterator[list[str]]:
             pending += node.value
 
 
-def guessed_name(line: str) -> str | None:
-    """Return the name that a line seems to define, by how that looks in most languages."""
-    found = DEFINITION.match(line[:MAX_DEFINITION])
-    return next(filter(None, found.groups())).strip("'\"") if found else None
-
-
 def guessed_scopes(text: str) -> Iterable[list[str]]:
     """List the names of each scope in a language that has no parser here, by indentation."""
     lines = [Line(line, index) for index, line in enumerate(split_lines(text))]
-    scopes: dict[object, list[str]] = {}
+    scopes: dict[Address, list[str]] = {}
     for line, address in addresses(lines, prose=False):
         names = scopes.setdefault(address[:-1], [])
         if SECTION.match(line.text) and not line.text.startswith("[["):
             names.append(line.text.strip())
         elif name := guessed_name(line.text):
             names.append(name)
+    return scopes.values()
+
+
+def heading_scopes(text: str) -> Iterable[list[str]]:
+    """List the headings under each heading of a document."""
+    texts = split_lines(text)
+    lines = [Line(line, index) for index, line in enumerate(texts)]
+    fenced = quoted(lines, prose=True)
+    headings = {
+        index
+        for index, (line, following) in enumerate(pairwise([*texts, ""]))
+        if index not in fenced and level_of(line, following, prose=True) < 0
+    }
+    scopes: dict[Address, list[str]] = {}
+    for line, address in addresses(lines, prose=True):
+        if line.origin in headings:
+            scopes.setdefault(address[:-1], []).append(line.text.strip())
     return scopes.values()
 
 
@@ -114,16 +118,18 @@ class Names(NamedTuple):
 
 def names_in(text: str, reader: Reader) -> Names | None:
     """Count the names in a text, or return None if it does not parse."""
-    found = Names(Counter(), Counter())
     try:
-        for names in filter(None, reader(text)):
-            found.defined.update(names)
-            if len(names) > len(set(names)):
-                found.repeated.update(Counter(names) - Counter(set(names)))
+        with warnings.catch_warnings(action="ignore"):  # such as of a bad escape in a string
+            scopes = list(filter(None, reader(text)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     except ImportError:  # in the one-file build
         return None
+    found = Names(Counter(), Counter())
+    for names in scopes:
+        found.defined.update(names)
+        if len(names) > len(set(names)):
+            found.repeated.update(Counter(names) - Counter(set(names)))
     return found
 
 
@@ -131,7 +137,7 @@ class Judge:
     """Finds the faults in a merge of one file that neither side had."""
 
     def __init__(self, path: str, base: str, ours: str, theirs: str) -> None:
-        self.reader: Reader = (lambda _: []) if is_prose(path) else guessed_scopes
+        self.reader: Reader = heading_scopes if is_prose(path) else guessed_scopes
         parser = READERS.get(PurePosixPath(path).suffix.lower())
         our = their = None
         if parser and (our := names_in(ours, parser)) and (their := names_in(theirs, parser)):
