@@ -36,7 +36,8 @@ class ProjectDestination:
         """Merge and check these commits together, and give how each has fared."""
         clone = storable(self.branches.common)
         asked = self.client.call(merges.request_merges, self.job.number, clone, wanted)
-        self.queue.work()
+        # A trunk on which the check cannot run stays queued, and must not hold up a task.
+        self.queue.work([landing.id for landing in asked if landing.task] or None)
         return [self.client.call(landings.show_landing, landing.id) for landing in asked]
 
     def tip(self) -> str:

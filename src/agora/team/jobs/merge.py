@@ -51,7 +51,7 @@ def _merge(context: Context, onto: ProjectDestination, branch: TaskBranch, brief
     for landing in onto.land(wanted):
         if landing.task:
             faults = _faults(landing)
-        elif landing.state != "landed":
+        elif landing.state not in ("landed", "queued"):
             why = catch_up.failure(landing)
             context.client.call(merges.report_lacking_trunk, context.job.number, landing.tip, why)
     return faults
@@ -63,7 +63,7 @@ def _trunk(context: Context, onto: ProjectDestination, tip: str) -> Wanted | Non
     try:
         trunk = catch_up.missing(onto.branches, onto.scratch, tip, fetch=True)
     except Refusal as refusal:
-        if refusal.code != "fetch_failed":
+        if refusal.code not in ("fetch_failed", "no_trunk"):
             raise
         client.warn(f"This merge goes on without the trunk. {refusal.message}")
         return None
