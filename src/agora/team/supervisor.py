@@ -15,6 +15,7 @@ from agora.client.waiting import RECHECK, SHORTEST, UNREACHABLE
 from agora.durations import spoken
 from agora.refusal import Refusal
 from agora.shipping.config import Clone
+from agora.shipping.trunk import NETWORK
 from agora.square.teams import alerts, jobs, projects, schedule, worker_runs
 from agora.square.teams.jobs import Job
 from agora.square.teams.projects import Project
@@ -23,8 +24,10 @@ from agora.system import folders, processes
 from agora.team import context_block, job_runner, project_processes
 from agora.team.branches import Branches
 from agora.team.job_context import Context, job_client, log, own_client, seat, stamped
+from agora.team.spare import Spare
 
 _POLL_INTERVAL = 0.25  # seconds between looks at whether the jobs' processes live
+_CHECKS = 10  # that one job may run: the queue bisects, tries other resolutions, and tries the base
 SLACK = 60.0  # seconds that a job has for Agora's own work, beyond its commands' time limits
 
 
@@ -43,6 +46,7 @@ class Supervisor:
         self.warn = client.warn
         self.ticked = ticked
         self.children: dict[int, subprocess.Popen[bytes]] = {}  # by their job's number
+        self._spare: Spare | None = None
         self._beat_at = 0.0
         self._watched_since: dict[int, float] = {}  # by `time.monotonic`, for each live job
         self._full_since: float | None = None
@@ -58,6 +62,9 @@ class Supervisor:
                 with suppress(Refusal):  # the record itself may be what has failed
                     self.client.call(alerts.report_dead_supervisor, self.project.name, os.getpid())
                 raise
+            finally:
+                if self._spare:
+                    self._spare.dismiss()
             project_processes.wind_up(self.client, self.project)
             self._reap()
             self.log(f"The project is {self.project.state}.")
@@ -103,7 +110,10 @@ class Supervisor:
                 if not os.path.isdir(self.client.path()):
                     raise SystemExit("The square was deleted.")  # and nobody could stop this
                 try:
-                    doorbell.wait(self._step())
+                    nap = self._step()
+                    if not self._spare and self.project.state == projects.ACTIVE:
+                        self._spare = Spare(self.client, self.project.name)
+                    doorbell.wait(nap)
                 except (Refusal, OSError) as fault:
                     if job_runner.is_full_disk(fault) or folders.is_full(self.client.path()):
                         self._note_full_disk()
@@ -152,7 +162,8 @@ class Supervisor:
 
     def _start(self, job: Job) -> None:
         """Start a job's process, by exec: on macOS, SQLite is not safe after a fork."""
-        self.children[job.number] = project_processes.start(
+        spare, self._spare = self._spare, None
+        self.children[job.number] = (spare and spare.give(job.number)) or project_processes.start(
             job_client(self.client, job),
             job.project,
             job_runner.__name__,
@@ -180,13 +191,13 @@ class Supervisor:
         return limit + SLACK if min(watched, self.client.clock() - last) > limit + SLACK else 0
 
     def _commands_limit(self, job: Job) -> float:
-        """The longest that its `prepare` and its check may take between two runs of a worker."""
+        """The longest that its `prepare`, fetch and checks may take between two worker runs."""
         clone = Clone(self.client, self.project.workdir)
         prepare = clone.time_limit if clone.config.prepare else 0
-        if job.kind not in (jobs.MERGE, jobs.FINISH) or not self.project.check:
+        if job.kind not in (jobs.MERGE, jobs.FINISH):
             return prepare
-        # One that cannot run is tried on the base, and then once more.
-        return 3 * (prepare + (clone.config.time_limit or self.project.time_limit))
+        check = prepare + (clone.config.time_limit or self.project.time_limit)
+        return NETWORK * bool(clone.config.remote) + _CHECKS * check * bool(self.project.check)
 
     def _end_lost_job(self, job: Job, fate: str, why: str, *, blameless: bool = False) -> None:
         """End a job that died or hangs. Its worker goes first, so that no two work on one task."""
