@@ -5,16 +5,19 @@ import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
+from subprocess import CompletedProcess
+from typing import Any
 
 from agora.git import hazards
 from agora.git.checkouts import git_at
 from agora.git.command import Git
 from agora.git.repository import Repository, find_repository
-from agora.git.trees import DELETED, Scratch
-from agora.system import folders
+from agora.git.trees import DELETED, HooklessGit, Scratch
+from agora.system import folders, locks
 from agora.system.files import save
 
 _JOURNAL = "agora-moving.json"  # in the git folder, for as long as a move is under way
+_LOCK = "agora-moving"
 _OUR_LOCKS = 60  # seconds after the journal, within which a lock file is taken for the move's
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -24,6 +27,17 @@ _UNFINISHED = {
     "rebase-apply": "rebase",
 }
 _MERGE = ("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash")
+
+
+class _DetachedGit(HooklessGit):
+    """Git that a kill of the caller does not stop half-way. It keeps the lock meanwhile."""
+
+    def __init__(self, folder: str, env: Mapping[str, str], lock: int) -> None:
+        super().__init__(folder, git_at(folder, env).env, GIT_REFLOG_ACTION="agora land")
+        self.lock = lock
+
+    def run(self, *arguments: str, input: str = "", **options: Any) -> CompletedProcess[bytes]:
+        return super().run(*arguments, input=input, start_new_session=True, pass_fds=[self.lock])
 
 
 def checkout_of(repository: Repository, branch: str) -> Repository | None:
@@ -83,53 +97,55 @@ def in_the_way(
     return sorted(found)
 
 
-def move(scratch: Scratch, branch: str, old: str, new: str, *, hold: int) -> bool:
-    """Move a branch from `old` to `new`. False if it has moved meanwhile.
-
-    Git runs in a session of its own and keeps the lock `hold`, so a kill of the caller does not
-    stop it half-way, and the next caller waits for it.
-    """
+def move(scratch: Scratch, branch: str, old: str, new: str) -> bool:
+    """Move a branch from `old` to `new`. False if it has moved meanwhile."""
     repository, ref = scratch.repository, f"refs/heads/{branch}"
-    if (scratch.resolve(ref) or "") != old:
-        return False
     checkout = checkout_of(repository, branch)
-    git = git_at((checkout or repository).worktree, scratch.env)
-    git.env["GIT_REFLOG_ACTION"] = "agora land"
     words: tuple[str, ...] = ("update-ref", "--create-reflog", "-m", "agora land", ref, new, old)
     if checkout:
         settings = [f"branch.{branch}.mergeOptions=", "merge.verifySignatures=false"]
         settings += ["maintenance.auto=false", "gc.auto=0"]  # it would keep the lock
         words = (*(word for setting in settings for word in ("-c", setting)), *_MERGE, new)
-    journal = os.path.join(repository.common, _JOURNAL)
-    save(journal, json.dumps([branch, old, new]))
-    done = git.run(*words, start_new_session=True, pass_fds=[hold])
-    if done.returncode not in (0, 1):  # with 1 it has refused, before it wrote anything
-        repair(scratch, killed=done.returncode < 0)
-    Path(journal).unlink(missing_ok=True)
+    with locks.locked(os.path.join(repository.common, _LOCK)) as lock:
+        if (scratch.resolve(ref) or "") != old:
+            return False
+        git = _DetachedGit((checkout or repository).worktree, scratch.env, lock.fileno())
+        save(journal := os.path.join(repository.common, _JOURNAL), json.dumps([branch, old, new]))
+        done = git.run(*words)
+        if done.returncode not in (0, 1):  # with 1 it has refused, before it wrote anything
+            _take_back(scratch, lock.fileno(), killed=done.returncode < 0)
+        Path(journal).unlink(missing_ok=True)
     if done.returncode and (scratch.resolve(ref) or "") == old:
         raise git.failure("merge" if checkout else "update-ref", done)
     return not done.returncode
 
 
-def repair(scratch: Scratch, *, killed: bool = True) -> None:
-    """Take back a move whose git was cut short. The caller holds the lock that the move had."""
+def repair(scratch: Scratch) -> None:
+    """Wait for a move that is under way, and take back one whose git was cut short."""
+    with locks.locked(os.path.join(scratch.repository.common, _LOCK)) as lock:
+        if os.path.exists(os.path.join(scratch.repository.common, _JOURNAL)):
+            _take_back(scratch, lock.fileno(), killed=True)
+
+
+def _take_back(scratch: Scratch, lock: int, *, killed: bool) -> None:
     journal = Path(scratch.repository.common, _JOURNAL)
-    if not journal.exists():
-        return
     branch, old, new = json.loads(journal.read_bytes())
     checkout = checkout_of(scratch.repository, branch)
-    locks = [Path(scratch.repository.common, "refs/heads", f"{branch}.lock")]
+    left = [Path(scratch.repository.common, "refs/heads", f"{branch}.lock")]
     if checkout:
-        locks += [Path(checkout.git_dir, f"{n}.lock") for n in ("HEAD", "ORIG_HEAD")]
+        left += [Path(checkout.git_dir, f"{name}.lock") for name in ("HEAD", "ORIG_HEAD")]
     unmoved = (scratch.resolve(f"refs/heads/{branch}") or "") == old
     if checkout and unmoved:  # git lets go of the index before it moves the branch
-        locks.append(Path(checkout.git_dir, "index.lock"))
-    for lock in locks if killed else ():
+        left.append(Path(checkout.git_dir, "index.lock"))
+    for file in left if killed else ():
         with suppress(FileNotFoundError, NotADirectoryError):
-            if 0 <= lock.stat().st_mtime - journal.stat().st_mtime < _OUR_LOCKS:
-                lock.unlink()
+            if 0 <= file.stat().st_mtime - journal.stat().st_mtime < _OUR_LOCKS:
+                file.unlink()
     if checkout and old and unmoved:
-        _put_back(git_at(checkout.worktree, scratch.env), scratch.changes(old, new), old)
+        journal.touch()  # this may be cut short too, and leave a lock of its own
+        _put_back(
+            _DetachedGit(checkout.worktree, scratch.env, lock), scratch.changes(old, new), old
+        )
     journal.unlink()
 
 

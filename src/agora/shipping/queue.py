@@ -62,7 +62,7 @@ class Destination(Protocol):
     def proof_thread(self, landing: Landing) -> str:
         """Where the proof of a landing is posted."""
 
-    def advance(self, old: str, new: str, lock: int) -> bool:
+    def advance(self, old: str, new: str) -> bool:
         """Move the branch. False, and no move, if it is no longer at `old`."""
 
 
@@ -113,7 +113,7 @@ class Queue:
         file = os.path.join(self.clone.repository.common, name)
         if self.show:
             self.show(b"Waiting for the queue\n")
-        with locks.locked(file) as lock:
+        with locks.locked(file):
             self._pending = {landing.id for landing in self.open()}
             while self._pending:
                 self.finish_arrived(base := self.destination.tip())
@@ -121,7 +121,7 @@ class Queue:
                 going = [each for each in todo if self._may_go(each, base)]
                 unchecked = [landing for landing in todo if landing.state == "queued"]
                 if going:
-                    self._land(base, going, lock.fileno())
+                    self._land(base, going)
                 elif unchecked:
                     self._try_for_person(base, unchecked[0])
                 else:
@@ -137,7 +137,7 @@ class Queue:
             and not merging.earlier(self.scratch, base, landing.branch, landing.tip).fork
         )
 
-    def _land(self, base: str, going: list[Landing], lock: int) -> None:
+    def _land(self, base: str, going: list[Landing]) -> None:
         """Land the longest run of them that passes. The next round finds the rest."""
         line: list[_Step] = []
         for landing in going:
@@ -156,7 +156,7 @@ class Queue:
             passes = self._passes(line[middle - 1].commit, base)
             good, bad = (middle, bad) if passes else (good, middle)
         if good:
-            self._advance(base, line[:good], lock)
+            self._advance(base, line[:good])
 
     def _try_for_person(self, base: str, landing: Landing) -> None:
         """Check a landing by itself, since the person may approve it without the others."""
@@ -253,7 +253,7 @@ class Queue:
         thread = self.destination.proof_thread(step.landing)
         return proofs.prove_result(self.clone, self.scratch, thread, commit, result).id
 
-    def _advance(self, base: str, line: list[_Step], lock: int) -> None:
+    def _advance(self, base: str, line: list[_Step]) -> None:
         """Write the real commits, post the proof, and only then move the branch."""
         written = [base]
         for step in line:
@@ -265,7 +265,7 @@ class Queue:
         ]
         if not self.client.call(landings.stage_landings, batch):
             return
-        if written[-1] == base or self.destination.advance(base, written[-1], lock):
+        if written[-1] == base or self.destination.advance(base, written[-1]):
             self.finish_arrived(written[-1])
         elif (move := (base, line[-1].merged.tree)) in self._refused:
             said = (

@@ -95,17 +95,17 @@ class TrunkDestination:
     def proof_thread(self, landing: Landing) -> str:
         return landing.thread
 
-    def advance(self, old: str, new: str, lock: int) -> bool:
+    def advance(self, old: str, new: str) -> bool:
         scratch, local = self.scratch, self.scratch.resolve(HEADS + self.branch) or ""
         if self.config.remote:
             if pushed := self._push(old, new):
-                self._follow(local, new, lock)
+                self._follow(local, new)
             return pushed
         # The person may have begun to edit while the check ran. The next round names the file.
         self._pending = None
         if (local and not scratch.holds(old, local)) or self.obstacle(old, new):
             return False
-        if moved := fast_forward.move(scratch, self.branch, local, new, hold=lock):
+        if moved := fast_forward.move(scratch, self.branch, local, new):
             self._advise(old, new)
         return moved
 
@@ -194,7 +194,7 @@ class TrunkDestination:
             raise Refusal("push_failed", f"Cannot push to {remote}: {said}", step, quotes=True)
         return not code
 
-    def _follow(self, local: str, new: str, lock: int) -> None:
+    def _follow(self, local: str, new: str) -> None:
         """Bring the local branch up to what was pushed. The landing stands even if that fails."""
         why = "It has commits that were never pushed."
         try:
@@ -202,7 +202,7 @@ class TrunkDestination:
                 self._pending = None
                 if obstacle := self.obstacle(local or new, new):
                     why = obstacle.advice
-                elif fast_forward.move(self.scratch, self.branch, local, new, hold=lock):
+                elif fast_forward.move(self.scratch, self.branch, local, new):
                     return self._advise(local or new, new)
         except Refusal as refusal:
             why = refusal.message

@@ -69,7 +69,7 @@ class ProjectDestination:
             return self.client.call(board.show_task, landing.task).thread
         return landing.thread
 
-    def advance(self, old: str, new: str, lock: int) -> bool:
+    def advance(self, old: str, new: str) -> bool:
         # The task may have been cancelled or blocked during the check.
         if not self.client.call(merges.confirm_merges, self.job.number):
             return False
