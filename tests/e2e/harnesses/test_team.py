@@ -127,6 +127,7 @@ def test_a_goal_becomes_a_motion_tasks_and_a_branch_whose_tests_pass(machine, in
         cast.play(harness)
         env |= harness.env
     machine.commit({"AGENTS.md": "Be kind.\n", "test_python.py": "assert 1 + 1 == 2\n"})
+    machine.trust(resolve=False)  # so that a worker has to resolve the conflict
     machine.write({"README.md": "The person's own edit.\n"})
     for name, (role, speaker) in WORKERS.items():
         machine.run("worker", "create", name, "--role", role, "--speaker", speaker)
