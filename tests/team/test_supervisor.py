@@ -310,7 +310,7 @@ def test_completing_takes_two_wakes_the_check_and_a_vote(machine, begin, script,
     (proof,) = (message.id for message in said if message.type == "proof")
     assert person.check_proof(proof, rev="agora/shop").holds
     assert f"cd {machine.repo} && git merge agora/shop" in status.outcome
-    assert status.outcome in bodies(person.inbox())
+    assert person.call(project_status, "shop").outcome in bodies(person.inbox())
     assert person.tasks().tasks == []
 
 
