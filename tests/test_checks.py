@@ -12,7 +12,7 @@ from agora.git import trees
 from agora.shipping import checks
 from agora.shipping.config import Clone
 
-from support import eventually
+from support import eventually, refused
 
 INSTALL = "echo 1 >> ~/runs; mkdir -p node_modules/a && echo sound > node_modules/a/index.js"
 # It leaves its session, forgets its environment and notes a SIGTERM, but lives on.
@@ -93,12 +93,60 @@ def test_a_check_that_changes_the_code_has_not_passed(machine):
     assert "only after it had changed src/cart.js" in result.report()
 
 
-def test_a_build_by_prepare_is_never_tested_in_place_of_newer_code(machine):
-    machine.trust(prepare="mkdir dist && cp src/cart.js dist")
+@pytest.mark.parametrize(
+    "built",
+    ["dist/cart.js", "dist/bundle.cjs", "src/_core.so", ".next/a", "node_modules/own/cart.js"],
+)
+def test_a_build_by_prepare_is_never_tested_in_place_of_newer_code(machine, built):
+    machine.write({"package.json": '{"dependencies": {"own": "file:src"}}'})
+    folder = built.rpartition("/")[0]
+    machine.trust(
+        prepare=f"mkdir -p {folder} && cp src/cart.js {built} && cp package.json {folder}"
+    )
     check(machine, "true")
     machine.commit({"src/cart.js": "two"})
 
-    assert check(machine, "cat dist/cart.js").output == "two"
+    assert check(machine, f"cat {built}").output == "two"
+
+
+def test_what_only_an_install_makes_is_no_build(machine):
+    made = "env3/pyvenv.cfg env3/bin/a src/a.egg-info/b src/_version.py .husky/_/h uv.lock"
+    machine.trust(prepare=f"{INSTALL}; for f in {made}; do mkdir -p $(dirname $f); touch $f; done")
+    check(machine, "true")
+    machine.commit({"src/cart.js": "two"})
+
+    assert check(machine, "test -f env3/bin/a").passed
+    assert runs(machine) == 1
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_no_check_reaches_the_persons_folders_through_a_link(machine, committed):
+    machine.write({".gitignore": ".env\nnode_modules/\ndata/\n"})
+    machine.trust(prepare="rm -rf node_modules/*", check="rm -rf data/*")
+    machine.write({"node_modules/patched": "", "data/real.csv": ""})
+    agent = machine.client(cwd=(one := machine.worktree("one")))
+    for name in ("node_modules", "data"):
+        (one / name).symlink_to(machine.repo / name)
+    if committed:
+        machine.commit({}, cwd=one)
+
+    assert not agent.radar(check=True).failed
+    with refused("other_checkout", "data is a link to"):
+        agent.prove("ci")
+
+    assert "leaves out the link data" in agent.warned[0]
+    assert (machine.repo / "node_modules/patched").exists()
+    assert (machine.repo / "data/real.csv").exists()
+
+
+def test_no_tool_builds_or_installs_in_a_place_that_checkouts_share(machine):
+    machine.commit({"Cargo.toml": ""})
+    shared = str(machine.home / "shared")
+    machine.env |= {"CARGO_BUILD_TARGET_DIR": shared, "VIRTUAL_ENV": shared}
+    machine.env |= {"CONDA_DEFAULT_ENV": "work"}
+    look = "echo $CARGO_BUILD_TARGET_DIR $VIRTUAL_ENV $CONDA_DEFAULT_ENV ${CARGO_TARGET_DIR#$PWD}"
+
+    assert check(machine, look).output == "base /target"
 
 
 def test_checks_at_one_time_share_no_folder_and_no_port(machine):

@@ -1,11 +1,16 @@
 """The code under test is the checkout's own, whatever is installed where."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 import venv
 
 import pytest
+
+from agora.shipping import isolation
+from agora.shipping.config import Clone
 
 from support import refused
 
@@ -96,23 +101,57 @@ def test_a_deleted_package_is_not_found_in_the_main_checkout(machine, editable):
     assert "No module named 'shop'" in proof.body
 
 
-def test_an_included_environment_is_turned_to_its_new_checkout(machine, editable):
+@pytest.mark.parametrize("by", ["agora", "another tool"])
+def test_a_copied_environment_is_turned_to_its_new_checkout(machine, editable, site, by):
     machine.write({".worktreeinclude": ".venv/\n"})
-    folder = broken(machine)
+    folder = broken(machine, "inside")
+    if by == "another tool":
+        shutil.copytree(
+            machine.repo / ".venv", folder / ".venv", symlinks=True, copy_function=os.link
+        )
 
-    machine.client(cwd=folder).prepare()
+    for _ in range(2):
+        machine.client(cwd=folder).prepare()
 
+    assert (site / "shop.pth").read_text() == f"{machine.repo}/src\n"
     done = machine.git("-c", "alias.do=!.venv/bin/python check.py", "do", cwd=folder, check=False)
     assert "wrong price" in done.stderr
 
 
-@pytest.mark.parametrize("command", ["python -I check.py", "PYTHONPATH=tests python check.py"])
+@pytest.mark.parametrize(
+    "command", ["python -I check.py", "PYTHONPATH=tests python check.py", "npm test"]
+)
 def test_a_python_that_cannot_be_kept_to_the_checkout_is_refused(machine, editable, command):
+    if command == "npm test":
+        machine.commit({"package.json": '{"scripts": {"test": "PYTHONPATH=. python check.py"}}'})
     client = machine.client(cwd=broken(machine), env=active(machine))
 
     with refused("other_checkout", "shop.pth"):
         client.prove("ci", command)
     assert "wrong price" in client.prove("ci", "PYTHONPATH=src python check.py").body
+
+
+def test_a_strict_editable_install_of_another_checkout_is_refused(machine, site):
+    machine.commit({".gitignore": ".venv\n__pycache__\nbuild\n"})
+    (links := machine.repo / "build/__editable__.shop-1/shop").mkdir(parents=True)
+    (links / "__init__.py").symlink_to(machine.repo / "src/shop/__init__.py")
+    (site / "shop.pth").write_text(f"{links.parent}\n")
+
+    with refused("other_checkout", "would import shop"):
+        machine.client(cwd=broken(machine), env=active(machine)).prove("ci", "python check.py")
+
+
+def test_a_worker_imports_its_own_files_and_cannot_repoint_the_environment(machine, editable, site):
+    machine.write({"pip.py": "print('installed')"}, cwd=site)
+    folder = broken(machine)
+    env = isolation.worker_environment(Clone(machine.client(env=active(machine))), str(folder))
+    script = "python check.py; python -m pip install -e ."
+
+    done = subprocess.run(script, shell=True, cwd=folder, env=env, capture_output=True, text=True)
+
+    assert "wrong price" in done.stderr
+    assert "python3 -m venv .venv" in done.stderr
+    assert "installed" not in done.stdout
 
 
 def test_an_installed_copy_of_other_code_is_refused(machine, site):

@@ -83,27 +83,20 @@ def test_a_failed_prepare_shows_its_output_and_leaves_no_process(machine, ada, o
     assert not psutil.pid_exists(int((one / "pid.log").read_text()))
 
 
-def test_prove_prepares_again_only_when_that_is_out_of_date(machine, ada, one):
-    machine.trust(prepare="echo 1 >> ~/runs; mkdir -p node_modules", check="test -d node_modules")
+def test_prove_checks_a_copy_that_is_prepared_for_these_very_files(machine, ada, one):
+    install = "echo 1 >> ~/runs; mkdir -p node_modules; cat package.json >> node_modules/all"
+    machine.trust(prepare=install, check="grep -q six node_modules/all && test ! -e broken")
 
-    def proved():
-        assert ada.prove("ci").data["proof"]["exit_code"] == 0
-        return runs(machine)
+    def proved(files):
+        machine.write(files, cwd=one)
+        message = ada.prove("ci")
+        return ada.check_proof(message.id).holds, runs(machine)
 
-    assert proved() == 1
-    machine.write({"cart.js": "1"}, cwd=one)
-    assert proved() == 1
-    machine.write({"package.json": '{"name": "shop"}'}, cwd=one)
-    assert proved() == 2
-    shutil.rmtree(one / "node_modules")
-    assert proved() == 3
-
-
-def test_prove_leaves_the_persons_own_installation_alone(machine, person, one):
-    machine.trust(prepare="rm -r node_modules", check="test -f node_modules/patched")
-    machine.write({"node_modules/patched": ""})
-
-    assert person.prove("ci").data["proof"]["exit_code"] == 0
+    assert proved({"package.json": "six"}) == (True, 1)
+    assert proved({"broken": ""}) == (False, 1)
+    (one / "broken").unlink()
+    assert proved({"package.json": "{}"}) == (False, 2)
+    assert not (one / "node_modules").exists()
 
 
 def test_submodules_are_checked_out_for_a_worktree_and_a_check(machine):

@@ -22,8 +22,8 @@ from agora.text import listed, one_line
 def prove(shell: Shell, args: Args) -> int:
     """Run a command, and post its result with the hash of the tree that it ran on.
 
-    With no command, it prepares this worktree and runs the check of .agora.toml. It exits as the
-    command did. With --json the command's output goes to stderr.
+    With no command, the check of .agora.toml runs on a prepared copy of this worktree. It exits as
+    the command did. With --json the command's output goes to stderr.
     """
     shell.unwind_when_ended()
     if args.check is not None and not (args.thread or args.command or args.reply_to):

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Collection
 
 from agora.git.command import Git
+from agora.git.trees import Scratch
 from agora.system import folders
 
 LINK = "120000"
@@ -28,6 +29,17 @@ def stray_links(git: Git, base: str, tree: str) -> list[str]:
         for path, blob in links.items()
         if path in ignored or _leaves(git.folder, path, git("cat-file", "blob", blob))
     ]
+
+
+def without_stray_links(scratch: Scratch, base: str, commit: str) -> tuple[str, list[str]]:
+    """The commit with each stray link's path as it is in `base`, and those paths."""
+    if not (stray := stray_links(scratch.git, base, commit)):
+        return commit, []
+    index = os.path.join(tempfile.mkdtemp(dir=scratch.folder), "index")
+    git = scratch.git_in(scratch.repository.worktree, GIT_INDEX_FILE=index)
+    git("read-tree", commit)
+    git("--literal-pathspecs", "reset", "--quiet", base, "--", *stray)
+    return scratch.commit(git("write-tree"), commit), stray
 
 
 def overwritten(checkout: Git, commit: str) -> list[str]:

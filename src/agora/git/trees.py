@@ -148,19 +148,6 @@ class Scratch:
         tree, *paths = os.fsdecode(done.stdout).split("\0")
         return Merge(tree, not done.returncode, {_SET_ASIDE.sub("", p) for p in paths if p})
 
-    @contextmanager
-    def checkout(self, tree: str) -> Iterator[str]:
-        """The tree's files, in a repository of their own: a worktree would be listed in ours."""
-        with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as parent:
-            folder = os.path.join(parent, self.repository.folder_name or "merge")
-            os.mkdir(folder)
-            git = Quiet(folder, self.env)
-            hashes = self.git("rev-parse", "--show-object-format")
-            git("init", "--quiet", "--template=", f"--object-format={hashes}")
-            _borrow(os.path.join(folder, ".git", "objects"), self.objects)
-            git("checkout", "--quiet", "--detach", self.commit(tree))
-            yield folder
-
     def _samples(self, worktree: Repository, paths: Collection[str]) -> str:
         """Store a sample of each file, and give their entries for an index."""
         folder = tempfile.mkdtemp(dir=self.folder)

@@ -65,6 +65,8 @@ class Checker:
             return ""
         tree = survey.scratch.git("rev-parse", f"{commit}^{{tree}}")
         if tree not in self.results:
+            base = survey.base.commit
+            commit = checks.without_stray_links(self.clone, survey.scratch, base, commit)
             self.results[tree] = checks.attempt(
                 self.clone, survey.scratch, commit, self.command, limit=self.limit, show=self.show
             )

@@ -11,11 +11,13 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from agora.git import hazards
 from agora.git.checkouts import PrivateCopy
 from agora.git.trees import Scratch
 from agora.refusal import Refusal
 from agora.shipping import includes, isolation, manifests, prepare
 from agora.shipping.config import FILE, Clone
+from agora.shipping.python_hook import Checkouts
 from agora.system import commands, folders, locks, ports
 from agora.system.commands import Show
 from agora.system.files import save
@@ -47,7 +49,7 @@ class Result(NamedTuple):
         files = listed([one_line(storable(path)) for path in self.edited])
         end = f"Exit {self.exit_code}."
         if self.edited and not self.exit_code:
-            end = f"It passed only after it had changed {files}."
+            end = f"It passed only after it had changed {files}. Commit that change too."
         return "\n".join(filter(None, (f"$ {one_line(self.command)}", self.output, end)))
 
     def cannot_run(self, where: str) -> Refusal:
@@ -103,6 +105,15 @@ def attempt(
         return refusal
 
 
+def without_stray_links(clone: Clone, scratch: Scratch, base: str, commit: str) -> str:
+    """The commit without its new links to outside folders, which a check could empty."""
+    commit, stray = hazards.without_stray_links(scratch, base, commit)
+    for path in stray:
+        name = one_line(storable(path))
+        clone.warn(f"The check leaves out the link {name}. Replace it by running: agora prepare")
+    return commit
+
+
 def remove_checkouts(clone: Clone) -> None:
     """Delete the kept checkouts that no check is using."""
     for lock_file in Path(clone.place()).glob("*/lock"):
@@ -149,7 +160,10 @@ class _Slot:
 
     def fill(self, commit: str, port: int, show: Show | None) -> set[str]:
         """Make it hold the commit, the included files and what `prepare` makes. Gives its paths."""
-        fingerprint = self._fingerprint(commit)
+        listing = self.scratch.git("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")[:-1]
+        entries = {path: facts for facts, path in (entry.split("\t", 1) for entry in listing)}
+        self._refuse_links(entries)
+        fingerprint = self._fingerprint(entries)
         tree = self.scratch.git("rev-parse", f"{commit}^{{tree}}")
         included = includes.listed(self.clone)
         kept = self._inventory()
@@ -170,9 +184,22 @@ class _Slot:
         save(str(self.file), json.dumps(kept))
         return tracked
 
-    def _fingerprint(self, commit: str) -> str:
-        listing = self.scratch.git("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")[:-1]
-        entries = {path: facts for facts, path in (entry.split("\t", 1) for entry in listing)}
+    def _refuse_links(self, entries: dict[str, str]) -> None:
+        """Through a link to another checkout's folder, `npm ci` or a test would empty that."""
+        links = {p: facts for p, facts in entries.items() if facts.startswith(hazards.LINK)}
+        asked = "".join(f"{facts.split()[2]}\n" for facts in links.values())
+        answers = self.scratch.git("cat-file", "--batch=//link//", input=asked) if links else ""
+        others = Checkouts(self.copy.folder, self.clone.repository.checkouts)
+        for path, target in zip(links, answers.split("//link//\n")[1:], strict=False):
+            leads = os.path.join(self.copy.folder, os.path.dirname(path), target.removesuffix("\n"))
+            if os.path.isdir(leads := os.path.normpath(leads)) and others.moved_here(leads):
+                raise Refusal(
+                    "other_checkout",
+                    one_line(storable(f"{path} is a link to {leads}, which a check could empty.")),
+                    "Remove the link. `prepare` and .worktreeinclude give a checkout its own copy.",
+                )
+
+    def _fingerprint(self, entries: dict[str, str]) -> str:
         command = self.clone.config.prepare
         paths = [
             *manifests.among(command, entries),
@@ -203,8 +230,8 @@ class _Slot:
         consumed = {p: s for p, s in included.items() if p not in tracked and found.get(p) != s}
         if built := manifests.built_from_source(top, tracked, made.keys() - consumed.keys()):
             self.clone.warn(
-                f"`prepare` builds the project's own code ({one_line(storable(built))}), so it runs"
-                " again for every tree. It is faster to build in `check`, or to install with -e."
+                f"`prepare` may build the project's own code ({one_line(storable(built))}), so it"
+                " runs for every tree. It is faster to build in `check`, or to install with -e."
             )
         return _Inventory(fingerprint, tree if built else "", made, consumed)
 

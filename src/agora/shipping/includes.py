@@ -10,6 +10,7 @@ from agora.refusal import Refusal
 from agora.shipping.config import Clone
 from agora.square import limits
 from agora.system import folders
+from agora.system.files import save
 from agora.system.folders import Stamp
 from agora.text import storable
 
@@ -75,6 +76,17 @@ def copy(clone: Clone, top: str, paths: Iterable[str]) -> list[str]:
     return copied
 
 
+def adopt_environments(clone: Clone, top: str, names: Iterable[str]) -> None:
+    """Point at this checkout a virtual environment that another tool copied from the main one."""
+    main = clone.repository.main
+    for venv in (Path(top, name) for name in names if top != main):
+        if not venv.is_symlink() and (venv / "pyvenv.cfg").is_file():
+            for file in (*venv.glob("bin/*"), *venv.glob("lib/*/site-packages/*")):
+                named = _HAS_PATHS.fullmatch(str(file.relative_to(venv)))
+                if named and file.is_file() and not file.is_symlink():
+                    _relocate(file, main, top)
+
+
 def _link_from(main: str, top: str, path: str) -> str:
     """A link into the main checkout leads into this one, and any other to where it did."""
     written = os.readlink(os.path.join(main, path))
@@ -87,6 +99,9 @@ def _link_from(main: str, top: str, path: str) -> str:
 def _relocate(file: Path, main: str, top: str) -> None:
     """A copied environment would otherwise run, import from and install into the main one."""
     content = file.read_bytes()
-    old = re.escape(os.fsencode(main)) + rb"""(?=[/"'\n]|\Z)"""
+    whole = rb"""(?=[/"'\n]|\Z)"""
+    here, there = (re.escape(os.fsencode(folder)) + whole for folder in (top, main))
+    old = b"(?!%s)%s" % (here, there)  # this checkout may lie inside the main one
     if b"\0" not in content and re.search(old, content):
-        file.write_bytes(re.sub(old, lambda _: os.fsencode(top), content))
+        # As a new file, since the old one may be a hard link to the main checkout's.
+        save(str(file), re.sub(old, lambda _: os.fsencode(top), content), file.stat().st_mode)

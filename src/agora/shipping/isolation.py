@@ -16,12 +16,15 @@ from agora.shipping.config import FILE, Clone
 from agora.shipping.python_hook import Checkouts
 from agora.system import commands, folders
 from agora.system.commands import Outcome, Show
+from agora.system.files import save
 from agora.text import one_line, storable
 from agora.workspace import sessions
+from agora.workspace.workspace import labelled
 
 PORT = "AGORA_PORT"
 # Each names a place that a tool installs into or builds in, whichever checkout it is run in.
-_SHARED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR")
+_SHARED = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR")
+_HOOK = "agora-python"  # how the name of each folder with the hook begins
 _OWN_PYTHON = (
     f'Give each checkout its own environment, in {FILE}: prepare = "uv sync", or'
     ' "python3 -m venv .venv && .venv/bin/pip install -e .", and a check that uses it.'
@@ -53,14 +56,10 @@ def run(
     if not preparing:
         _refuse_foreign_packages(checkouts, tracked)
         _refuse_unwatched_python(checkouts, env, folder, _script(top, words, tracked))
-    # The person may install their own checkout wherever they like, and so may a command of theirs.
-    own = top == clone.repository.main or (top == clone.repository.worktree and not preparing)
-    shared = "" if own else clone.env.get("VIRTUAL_ENV") or os.devnull
-    with tempfile.TemporaryDirectory(prefix="agora-") as hook:
-        source = pkgutil.get_data(__package__, "python_hook.py")
-        Path(hook, "sitecustomize.py").write_bytes(source or b"")
-        Path(hook, "settings").write_bytes(os.fsencode("\0".join([top, shared, *checkouts.all])))
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, (hook, env.get("PYTHONPATH"))))
+    with tempfile.TemporaryDirectory(prefix=f"{_HOOK}-") as hook:
+        # The person may install their own checkout wherever they like, and so may their command.
+        own = top == clone.repository.main or (top == clone.repository.worktree and not preparing)
+        env = _with_hook(env, hook, checkouts, "" if own else _shared_environment(clone))
         outcome = commands.run(words, folder, env, limit=limit, show=show, stdin=stdin, hold=hold)
         if (faults := Path(hook, "faults")).exists():
             raise _foreign(_first_line(faults), _OWN_PYTHON)
@@ -73,6 +72,29 @@ def run(
                 show(f"{hint}\n".encode())
             return outcome._replace(output=f"{outcome.output}\n{hint}")
     return outcome
+
+
+def worker_environment(clone: Clone, top: str) -> dict[str, str]:
+    """The variables for an agent that works in the checkout at `top`, and runs its code."""
+    hook = os.path.join(clone.client.path(), "preparing", labelled(_HOOK, top))
+    checkouts = Checkouts(top, clone.repository.checkouts)
+    with clone.explained(hook):
+        return _with_hook(environment(clone, top), hook, checkouts, _shared_environment(clone))
+
+
+def _with_hook(env: dict[str, str], hook: str, checkouts: Checkouts, shared: str) -> dict[str, str]:
+    """Write `python_hook` into a folder, and put that on PYTHONPATH in place of an outer run's."""
+    settings = "\0".join([checkouts.here, shared, *checkouts.all])
+    save(os.path.join(hook, "settings"), os.fsencode(settings))
+    source = pkgutil.get_data(__package__, "python_hook.py")
+    save(os.path.join(hook, "sitecustomize.py"), source or b"")
+    given = env["PYTHONPATH"].split(os.pathsep) if env.get("PYTHONPATH") else []
+    kept = (entry for entry in given if not os.path.basename(entry).startswith(_HOOK))
+    return env | {"PYTHONPATH": os.pathsep.join([hook, *kept])}
+
+
+def _shared_environment(clone: Clone) -> str:
+    return clone.env.get("VIRTUAL_ENV") or os.devnull
 
 
 def environment(clone: Clone, top: str) -> dict[str, str]:
@@ -92,9 +114,17 @@ def environment(clone: Clone, top: str) -> dict[str, str]:
     for name in env.keys() & {"PYTHONPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB"}:
         moved = ((os.path.isabs(e) and checkouts.counterpart(e)) or e for e in entries(name))
         env[name] = os.pathsep.join(moved)
-    for name in env.keys() & _SHARED if top != clone.repository.main else ():
+    if top == clone.repository.main:
+        return env
+    for name in env.keys() & _SHARED:
         if os.path.isabs(place := env[name]) and checkouts.owner(os.path.realpath(place)) != top:
             del env[name]
+    if "CONDA_DEFAULT_ENV" in env:  # Poetry and uv install into any active one but the base
+        env["CONDA_DEFAULT_ENV"] = "base"
+    # Cargo trusts dates, so in a folder that the user's settings share it runs another's build.
+    own_settings = (file.read_bytes() for file in Path(top).glob(".cargo/config*"))
+    if Path(top, "Cargo.toml").exists() and not any(b"target-dir" in s for s in own_settings):
+        env.setdefault("CARGO_TARGET_DIR", os.path.join(top, "target"))
     return env
 
 
@@ -103,6 +133,7 @@ def named_files(words: Sequence[str], tracked: Collection[str]) -> list[str]:
     named = {os.path.normpath(word) for word in re.findall(r"[\w./+@-]+", " ".join(words))}
     named |= {"Makefile", "makefile", "GNUmakefile"} if "make" in named else set()
     named |= {"justfile", "Justfile"} if "just" in named else set()
+    named |= {"package.json"} if named & {"npm", "pnpm", "yarn", "bun"} else set()
     return sorted(path for path in named if path in tracked)
 
 

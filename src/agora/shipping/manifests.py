@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from hashlib import sha256
+from pathlib import Path
 
 from agora.shipping import isolation
 from agora.shipping.python_hook import copied_from
@@ -26,9 +27,19 @@ _MANIFEST = re.compile(
     | \.(?:python|node|ruby)-version | \.nvmrc | \.tool-versions | \.?mise\.toml
     )\Z"""
 )
-_BUILD_FOLDERS = {"dist", "build", "out", "lib", "esm", "cjs", "bin", "generated", "gen"}
-_INSTALLED = {"node_modules", "site-packages", "vendor", "__pycache__"}
-_COMPILED = (".so", ".dylib", ".node", ".wasm", ".o", ".js", ".mjs", ".cjs")
+# What an install makes that holds none of the project's own code. All else counts as a build.
+_INSTALLED = re.compile(
+    r"""(?x)(?:\A|/)(?:
+      (?: node_modules | bower_components | vendor | deps | Pods | __pycache__ | __pypackages__
+        | [^/]+\.(?:egg|dist)-info
+        | \.(?:bundle|cache|dart_tool|eggs|gradle|husky|npm|pixi|pnpm-store|terraform|tools|yarn)
+      )/.*
+    | \.env[^/]* | \.pnp\.[^/]+ | \.pdm-python | [^/]+\.(?:log|stamp) | _*version_*\.py
+    )\Z"""
+)
+_ENVIRONMENTS = ("/pyvenv.cfg", "/CACHEDIR.TAG", "/conda-meta/history")  # each marks its folder
+# A dependency on a folder of the repository. Some tools link it, and others copy it.
+_OWN_PACKAGE = re.compile(rb'"([^"]+)"\s*:\s*"(?:file:|workspace:|\.\.?/)[^"]*(?<!\.tgz)"')
 
 
 def among(command: str, tracked: Collection[str]) -> list[str]:
@@ -43,25 +54,33 @@ def fingerprint(command: str, versions: Iterable[tuple[str, str]]) -> str:
     return sha256(ascii((command, sorted(versions))).encode()).hexdigest()
 
 
-def built_from_source(top: str, tracked: Collection[str], made: Iterable[str]) -> str:
-    """One of the files that `prepare` made which holds the project's own code, if there is any.
+def built_from_source(top: str, tracked: Collection[str], made: Collection[str]) -> str:
+    """One of the files that `prepare` made which may hold the project's own code, if there is any.
 
     Such a build is out of date after any change, so that a check would test the old code.
     """
-    stems = {_stem(path) for path in tracked} - {""}
-    sources = {os.path.dirname(path) for path in tracked}
-    for path in made:
-        *above, name = path.split("/")
-        if name == "direct_url.json":
-            if (copied_from(os.path.join(top, path)) + "/").startswith(f"{top}/"):
-                return path
-        elif _INSTALLED.isdisjoint(above) and _stem(name) in stems and "." in name:
-            hidden = any(folder.startswith(".") or "env" in folder for folder in above)
-            beside = name.endswith(_COMPILED) and "/".join(above) in sources
-            if beside or (not hidden and _BUILD_FOLDERS.intersection(above)):
-                return path
+    marks = ((path, mark) for path in made for mark in _ENVIRONMENTS if path.endswith(mark))
+    environments = tuple(f"{path.removesuffix(mark)}/" for path, mark in marks)
+    copies = tuple(
+        f"node_modules/{os.fsdecode(name)}/package.json"
+        for path in tracked
+        if os.path.basename(path) == "package.json" and (file := Path(top, path)).is_file()
+        for name in _OWN_PACKAGE.findall(file.read_bytes())
+    )
+    for path in sorted(made):
+        if path.endswith(copies) or (path.endswith("/direct_url.json") and _is_built(top, path)):
+            return path
+        known = path.startswith(environments) or _INSTALLED.search(path) or _MANIFEST.search(path)
+        if not known and os.path.isfile(os.path.join(top, path)):
+            return path
     return ""
 
 
-def _stem(path: str) -> str:
-    return path.rpartition("/")[2].partition(".")[0]
+def _is_built(top: str, note: str) -> bool:
+    """Whether this Python package is a copy of the checkout's code, or was compiled from it."""
+    file = Path(top, note)
+    if (copied_from(str(file)) + "/").startswith(f"{top}/"):
+        return True
+    record = file.with_name("RECORD")
+    listed = record.read_bytes() if b"editable" in file.read_bytes() and record.exists() else b""
+    return bool(re.search(rb"\.(so|dylib),", listed))

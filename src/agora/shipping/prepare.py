@@ -84,6 +84,7 @@ def prepare_worktree(
         tracked = set(git("ls-files", "-z").split("\0")[:-1])
         wanted = includes.listed(clone) if top != clone.repository.main else {}
         copied = includes.copy(clone, top, wanted.keys() - tracked)
+        includes.adopt_environments(clone, top, DEPENDENCIES)
         note = _read_note(worktree)
         if not command or not (again or _is_outdated(note, command, top, tracked)):
             return Prepared(storable(top), port, sorted(map(storable, copied)), "")
@@ -100,10 +101,8 @@ def prepare_worktree(
         if new and not ours:
             names = listed([one_line(storable(path)) for path in sorted(new)])
             clone.warn(f"`prepare` left what git does not ignore: {names}. Add it to .gitignore.")
-        others = git("ls-files", "-z", "--others").split("\0")[:-1]
-        built = manifests.built_from_source(top, tracked, others)
         made = [name for name in DEPENDENCIES if os.path.isdir(os.path.join(top, name))]
-        fingerprint = "" if built else _fingerprint(command, top, tracked)
+        fingerprint = _fingerprint(command, top, tracked)
         _write_note(worktree, note._replace(fingerprint=fingerprint, made=made))
         return Prepared(storable(top), port, sorted(map(storable, copied)), command)
 
@@ -143,13 +142,6 @@ def port_of(clone: Clone, top: str) -> int:
     """The first of a worktree's ten ports. All squares of this user share the list."""
     with clone.explained(registry := os.path.join(clone.workspace.home, ".ports")):
         return ports.assigned(registry, top)
-
-
-def is_set_up_by_hand(worktree: Repository) -> bool:
-    """Whether it is the main checkout, with dependencies that `prepare` did not put there."""
-    installed = any(os.path.isdir(os.path.join(worktree.worktree, name)) for name in DEPENDENCIES)
-    main = worktree.git_dir == worktree.common
-    return main and installed and not Path(worktree.git_dir, _NOTE).exists()
 
 
 def litter(worktree: Repository) -> set[str]:

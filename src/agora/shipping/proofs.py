@@ -30,51 +30,71 @@ def prove(
 ) -> Message:
     """Run a command here, and post its result with the hash of the tree that it ran on.
 
-    A string is given to `sh -c`. With no command, this worktree is prepared and the repository's
-    check runs at its top. `show` receives the output as it comes. After `time_limit` seconds the
-    command is ended, and its exit code is 124.
+    A string is given to `sh -c`. With no command, the repository's check runs on a copy of this
+    worktree's files, in a prepared checkout. `show` receives the output as it comes. After
+    `time_limit` seconds the command is ended, and its exit code is 124.
     """
     from agora.git import checkouts, trees
-    from agora.shipping import isolation, prepare
+    from agora.shipping import checks
     from agora.shipping.config import Clone
-    from agora.system import ports
 
     if command is not None and not "".join(command).strip():
         raise Refusal("no_command", "There is no command to run.", "Name one, such as pytest.")
     clone = Clone(client)
     here = clone.repository
-    top, git = here.worktree, checkouts.git_at(here.worktree, clone.env)
-    folder = top if command is None else clone.workspace.cwd
     words = _words(clone.require_check("prove") if command is None else command)
     limit = durations.seconds(time_limit) if time_limit else clone.time_limit
     with trees.scratch(here, clone.env) as scratch:
         client.call(proofs.prepare_proof, thread, _spelt(words), reply_to=reply_to)
         trunk = clone.trunk(scratch)
-        if command is None and not prepare.is_set_up_by_hand(here):
-            prepare.prepare_worktree(clone, here, show=show)
-        _refuse_edited_submodules(git)
-        commit, tree = scratch.resolve("HEAD"), _tree(scratch)
-        proof = _proof(clone, scratch, trunk.commit, words, commit, tree)
-        tracked = set(scratch.git("ls-tree", "-r", "-z", "--name-only", tree).split("\0"))
-        with ports.leased(top) as port:
-            outcome = isolation.run(
-                clone,
-                top,
-                words,
-                tracked,
-                port=port,
-                limit=limit,
-                folder=folder,
-                show=show,
-                stdin=None,
+        _refuse_edited_submodules(checkouts.git_at(here.worktree, clone.env))
+        head, tree = scratch.resolve("HEAD"), _tree(scratch)
+        proof = _proof(clone, scratch, trunk.commit, words, head, tree)
+        if command is None:
+            commit = (
+                head if head and not proof.dirty else scratch.commit(tree, *filter(None, [head]))
             )
-        try:
-            changed = list(scratch.changes(tree, _tree(scratch)))
-        except Refusal as refusal:
-            client.warn(f"The tree counts as changed, as it cannot be read now. {refusal.message}")
-            changed = ["."]
-    proof = proof._replace(folder=storable(os.path.relpath(folder, top)))
-    return _post(client, thread, proof, *outcome, changed, reply_to)
+            result = checks.check(clone, scratch, commit, words[-1], limit=limit, show=show)
+        else:
+            result = _run_here(clone, scratch, tree, words, limit, show)
+            folder = os.path.relpath(clone.workspace.cwd, here.worktree)
+            proof = proof._replace(folder=storable(folder))
+    return _post(client, thread, proof, result, reply_to)
+
+
+def _run_here(
+    clone: "Clone",
+    scratch: "Scratch",
+    tree: str,
+    words: list[str],
+    limit: float,
+    show: Callable[[bytes], object] | None,
+) -> "Result":
+    """Run a command in the caller's folder, and find the files that changed meanwhile."""
+    from agora.shipping import isolation
+    from agora.shipping.checks import Result
+    from agora.system import ports
+
+    top = clone.repository.worktree
+    tracked = set(scratch.git("ls-tree", "-r", "-z", "--name-only", tree).split("\0"))
+    with ports.leased(top) as port:
+        outcome = isolation.run(
+            clone,
+            top,
+            words,
+            tracked,
+            port=port,
+            limit=limit,
+            folder=clone.workspace.cwd,
+            show=show,
+            stdin=None,
+        )
+    try:
+        changed = list(scratch.changes(tree, _tree(scratch)))
+    except Refusal as refusal:
+        clone.warn(f"The tree counts as changed, as it cannot be read now. {refusal.message}")
+        changed = ["."]
+    return Result(_spelt(words), *outcome, changed)
 
 
 def prove_result(
@@ -86,16 +106,7 @@ def prove_result(
     tree = scratch.git("rev-parse", f"{commit}^{{tree}}")
     trunk = find_trunk(scratch, clone.config.trunk).commit
     proof = _proof(clone, scratch, trunk, _words(result.command), commit, tree)
-    return _post(
-        clone.client,
-        thread,
-        proof,
-        result.exit_code,
-        result.seconds,
-        result.output,
-        result.edited,
-        None,
-    )
+    return _post(clone.client, thread, proof, result, None)
 
 
 def check_proof(client: Client, id: str, *, rev: str | None = None) -> ProofCheck:
@@ -160,22 +171,15 @@ def _proof(
 
 
 def _post(
-    client: Client,
-    thread: str,
-    proof: Proof,
-    exit_code: int,
-    seconds: float,
-    output: str,
-    changed: list[str],
-    reply_to: str | None,
+    client: Client, thread: str, proof: Proof, result: "Result", reply_to: str | None
 ) -> Message:
     proof = proof._replace(
-        exit_code=exit_code,
-        seconds=seconds,
-        changed_during_run=bool(changed),
-        changed_paths=list(map(storable, changed)),
+        exit_code=result.exit_code,
+        seconds=result.seconds,
+        changed_during_run=bool(result.edited),
+        changed_paths=list(map(storable, result.edited)),
     )
-    return client.call(proofs.record_proof, thread, proof, output, reply_to=reply_to)
+    return client.call(proofs.record_proof, thread, proof, result.output, reply_to=reply_to)
 
 
 def _tree(scratch: "Scratch") -> str:

@@ -68,7 +68,8 @@ def try_out(client: Client, settings: Config, show: Show | None = None) -> Trial
     clone.config = settings
     with trees.scratch(clone.repository, clone.env) as scratch:
         tree = scratch.snapshot(clone.repository, scratch.pending(clone.repository))
-        commit = scratch.commit(tree, *filter(None, [scratch.resolve("HEAD")]))
+        head = scratch.resolve("HEAD") or scratch.empty_commit()
+        commit = checks.without_stray_links(clone, scratch, head, scratch.commit(tree, head))
         command = settings.check or "true"
         result = checks.attempt(clone, scratch, commit, command, limit=TRIAL_LIMIT, show=show)
     if isinstance(result, Refusal):

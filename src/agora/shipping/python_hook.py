@@ -44,7 +44,7 @@ class Checkouts:
         """Like `moved_here`, but only for the project's own code, and not what it depends on."""
         if not (mine := self.moved_here(path)):
             return ""
-        if _INSTALLED.intersection(mine[len(self.here) :].split("/")):
+        if _INSTALLED.intersection(mine[len(self.here) :].split("/")) or "/__editable__." in mine:
             return ""
         return mine if os.path.lexists(mine) or not self.is_ignored(path) else ""
 
@@ -79,8 +79,9 @@ class _Hook:
                 self._redirect(finder)
         sys.meta_path.append(self)
         if self.shared and self._installs_the_project():
-            self._refuse(
+            self.refuse(
                 f"pip was to install this checkout into {sys.prefix}, which others use too."
+                " Make an environment here: python3 -m venv .venv"
             )
             os._exit(1)
 
@@ -108,6 +109,10 @@ class _Hook:
         """Python asks this once for each folder that it imports from."""
         if mine := self._mine(entry):
             entry = mine
+        elif "/__editable__." in entry and self.checkouts.moved_here(entry):
+            if not os.path.isdir(entry):  # setuptools also puts names of no folder on the path
+                raise ImportError
+            return _Unusable(self, entry)
         elif os.path.basename(entry) not in _INSTALLED:
             raise ImportError
         for hook in self._usual:
@@ -140,7 +145,7 @@ class _Hook:
 
         def audit(event: str, facts: tuple[Any, ...]) -> None:
             if event in _STARTS and self._is_unwatched(facts[1], facts[-1]):
-                self._refuse(
+                self.refuse(
                     f"It started {sys.executable}, which imports from another checkout, in a way"
                     " that Agora cannot correct: with -I or -E, or with another PYTHONPATH."
                 )
@@ -182,7 +187,7 @@ class _Hook:
                 said = (
                     f"Python imported {name} from a copy in {site}, which is not this checkout's."
                 )
-                self._refuse(said)
+                self.refuse(said)
                 raise ImportError(said)
             return spec
 
@@ -232,13 +237,26 @@ class _Hook:
             word.startswith(("-e", "--editable", ".[", "./")) or word == "." for word in lines
         )
 
-    def _refuse(self, fault: str) -> None:
+    def refuse(self, fault: str) -> None:
         print(fault, file=sys.stderr, flush=True)
         self._note("faults", fault)
 
     def _note(self, name: str, line: str) -> None:
         with open(os.path.join(self.folder, name), "ab") as file:
             file.write(os.fsencode(line) + b"\n")
+
+
+class _Unusable:
+    """The finder for another checkout's strict editable install, which is a tree of links."""
+
+    def __init__(self, hook: _Hook, folder: str) -> None:
+        self.hook = hook
+        self.folder = folder
+
+    def find_spec(self, name: str, target: object = None) -> None:
+        if {name, f"{name}.py"} & set(os.listdir(self.folder)):
+            self.hook.refuse(said := f"Python would import {name} from {self.folder}.")
+            raise ImportError(said)
 
 
 def copied_from(note: str) -> str:

@@ -16,7 +16,7 @@ from agora.team.job import seat
 def environment(client: Client, job: Job, handle: str, folder: str) -> dict[str, str]:
     """That of an agent which belongs to no earlier session, and sits in the square as `handle`."""
     clone = Clone(seat(client, handle, folder), client.workspace.cwd)
-    env = isolation.environment(clone, folder)
+    env = isolation.worker_environment(clone, folder)
     env = {**env, **trespasses.variables(env, handle, client.path())}
     # Last, because that folder also holds a `python` that is Agora's and not the project's.
     path = [env["PATH"], sysconfig.get_path("scripts")]
