@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from hashlib import sha256
 from pathlib import Path
 
+from agora import __version__
 from agora.shipping import isolation
 from agora.shipping.python_hook import copied_from
 
@@ -50,8 +51,8 @@ def among(command: str, tracked: Collection[str]) -> list[str]:
 
 
 def fingerprint(command: str, versions: Iterable[tuple[str, str]]) -> str:
-    """One value for the command, and for each file's path and version."""
-    return sha256(ascii((command, sorted(versions))).encode()).hexdigest()
+    """One value for the command, each file's path and version, and the release that judges."""
+    return sha256(ascii((__version__, command, sorted(versions))).encode()).hexdigest()
 
 
 def built_from_source(top: str, tracked: Collection[str], made: Collection[str]) -> str:
