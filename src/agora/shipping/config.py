@@ -8,8 +8,10 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from agora import durations
@@ -20,7 +22,6 @@ from agora.git.trunk import Trunk, find_trunk
 from agora.record.faults import explain
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits
-from agora.system.files import make_folder
 from agora.text import one_line, quoted, storable
 from agora.workspace.workspace import Workspace, labelled
 
@@ -129,12 +130,12 @@ class Clone:
         Static file servers and glob libraries skip every path with a part that begins with a dot,
         so sound tests fail there. Empty if the square's folder serves, or if HOME is no better.
         """
-        folder = os.path.realpath(self.workspace.path(f"~/{CHECKOUTS}/{self._label}"))
-        if "/." in os.path.realpath(self.client.path()) and "/." not in folder:
-            with suppress(OSError):  # a sandbox may allow only the square's folder
-                make_folder(folder)
-                return folder if os.access(folder, os.W_OK) else ""
-        return ""
+        folder = Path(os.path.realpath(self.workspace.path(f"~/{CHECKOUTS}/{self._label}")))
+        if "/." not in os.path.realpath(self.client.path()) or "/." in str(folder):
+            return ""
+        # A sandbox may allow only the square's folder.
+        nearest = next(above for above in (folder, *folder.parents) if above.exists())
+        return str(folder) if nearest.is_dir() and _can_write(nearest) else ""
 
     @property
     def _label(self) -> str:
@@ -224,6 +225,15 @@ def _time_limit(value: object, source: str) -> float:
         pass
     said = f"In {source}, time_limit is {quoted(str(value))}, not a duration from 1s to 365d."
     raise Refusal("bad_config", said, 'Write it like this: time_limit = "30m"')
+
+
+def _can_write(folder: Path) -> bool:
+    """Try it, since `os.access` does not know of a sandbox's rules."""
+    try:
+        with TemporaryFile(dir=folder):
+            return True
+    except OSError:
+        return False
 
 
 def _in_worktree(folder: str) -> Version | None:
