@@ -161,11 +161,13 @@ def update(
     """
     if reactivate:
         _require_local(client)
-    known = client.call(projects.show_project, name)
-    again = reactivate and known.state != ACTIVE
-    if again:
-        checking.require_git(client, known.workdir)
-    failure = checking.try_new_check(client, known, check, None, again=again)
+    failure = ""
+    if _is_local(client):  # no check is tried from elsewhere, and a hub has no `show_project`
+        known = client.call(projects.show_project, name)
+        again = reactivate and known.state != ACTIVE
+        if again:
+            checking.require_git(client, known.workdir)
+        failure = checking.try_new_check(client, known, check, None, again=again)
     project = client.call(
         starting.update_project,
         name,
