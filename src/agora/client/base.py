@@ -5,9 +5,10 @@ import time
 from _thread import RLock
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar, cast
 
+from agora.client import alerting
 from agora.refusal import Refusal
 from agora.square import wire
 from agora.square.call import Call, Caller
@@ -98,6 +99,7 @@ class Client:
             worktree=storable(workspace.worktree),
             case_blind=bool(repository and repository.case_blind),
             machine=storable(os.uname().nodename) if self.remote else "",
+            pid=workspace.pid,
         )
 
     @cached_property
@@ -126,7 +128,8 @@ class Client:
             return Remote(self.keyring)
         from agora.record.engines import engine_for
 
-        return Dispatcher(engine_for(self.path()), self.clock)
+        alert = partial(alerting.start_sender, self.workspace, self.path())
+        return Dispatcher(engine_for(self.path()), self.clock, alert)
 
     @property
     def hub(self) -> "Remote | None":

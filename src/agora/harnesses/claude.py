@@ -42,7 +42,13 @@ class Claude(Harness):
     works = "tools, messages in mid-turn, edit guard, re-prompt, waking, worktrees"
     extra = Extra("trust", _trust, "Say yes when Claude Code asks whether to trust this folder.")
 
-    events: Mapping[str, str] = {**Harness.events, **FAILURE}
+    events: Mapping[str, str] = {
+        **Harness.events,
+        **FAILURE,
+        "Notification": "notice",
+        "StopFailure": "failure",
+    }
+    notices = "permission_prompt|elicitation_dialog|agent_needs_input"
     idles_on = ("SessionStart", "Stop")
     session_variable = "CLAUDE_CODE_SESSION_ID"
     process_variable = "CLAUDE_PID"

@@ -7,12 +7,12 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from agora.client.base import Client
 from agora.git.repository import find_repository
-from agora.harnesses.harness import IDLE, Harness, Json, specific
+from agora.harnesses.harness import IDLE, Harness, Json, Opening, specific
 from agora.harnesses.headless import (
     MCP_SERVER,
     MCP_TIMEOUT,
@@ -46,6 +46,8 @@ STARTUP_TIMEOUT = 30  # seconds for the MCP server to start on a busy machine
 VARIABLES = ["AGORA_DIR", "AGORA_HANDLE", "AGORA_HOME", "AGORA_ID", "AGORA_KEY", "AGORA_URL"]
 _SEAT = ["AGORA_DIR", "AGORA_HOME", "AGORA_HANDLE", "AGORA_SESSION", "AGORA_RUN"]
 _TOOLS = ("--tools", "sync")  # its sandbox cannot write to git's folder, as the command must
+_TAIL = 16 * 1024  # bytes of a transcript that hold its last event, if that ends a turn
+_LIMITS = ("usage_limit_exceeded", "rate_limit_exceeded")
 _NO_TERMINAL = {"exec", "e", "review", "queue", "app-server", "mcp-server"}  # subcommands
 
 
@@ -98,6 +100,7 @@ class Codex(Harness):
         vital=True,
     )
 
+    logs_failures = True
     before_tool_takes_context = False  # its older releases reject such a reply
     edit_tools = ("apply_patch",)
     any_shell = True
@@ -111,6 +114,38 @@ class Codex(Harness):
 
     def rewrite(self, event: str, arguments: Json) -> Json:
         return specific(event, permissionDecision="allow", updatedInput=arguments)
+
+    def process_id(self, payload: Json, env: Mapping[str, str], worktree: str) -> int:
+        """Find the Codex that runs this hook or, if that is the shared daemon, its one terminal."""
+        import psutil
+
+        above = next((p for p in psutil.Process().parents() if _is_codex(p.cmdline())), None)
+        if above and "app-server" not in above.cmdline():
+            return above.pid
+        terminals = _terminals(worktree) if above else []
+        outermost = [process for process in terminals if process.parent() not in terminals]
+        return outermost[0].pid if len(outermost) == 1 else 0
+
+    def interactive(self, opening: Opening) -> Start:
+        """Build the arguments of `codex`, without the daemon that its terminals would share.
+
+        That keeps the first terminal's variables, and goes on with a turn after a stop.
+        """
+        arguments = ["--no-daemon", *option("--model", opening.model), *opening.extra, "--"]
+        if opening.conversation:
+            arguments = ["resume", *arguments, opening.conversation]
+        return Start([*arguments, opening.prompt], "")
+
+    def failure_in(self, transcript: str) -> tuple[str, str] | None:
+        try:
+            with open(transcript, "rb") as log:
+                log.seek(max(0, os.fstat(log.fileno()).st_size - _TAIL))
+                last = json.loads(log.read().splitlines()[-1])["payload"]
+            error = last["error"] if last["type"] == "task_complete" else None
+            stall = "limit" if error and error["codex_error_info"] in _LIMITS else "error"
+            return (stall, str(error["message"])) if error else None
+        except (OSError, ValueError, LookupError, TypeError):
+            return None
 
     def after_stop(self, client: Client, id: str) -> None:
         """Start a detached listener, since Codex has no hook that waits.
@@ -215,13 +250,16 @@ def _terminals(worktree: str) -> list["Process"]:
     found = []
     for process in psutil.process_iter(["cmdline", "cwd", "terminal"]):
         words, cwd = process.info["cmdline"] or [], process.info["cwd"]
-        named = any(os.path.basename(word).startswith("codex") for word in words[:2])
-        if named and cwd and process.info["terminal"] and _NO_TERMINAL.isdisjoint(words):
+        if _is_codex(words) and cwd and process.info["terminal"] and _NO_TERMINAL.isdisjoint(words):
             moved = [words[n + 1] for n, word in enumerate(words[:-1]) if word in ("-C", "--cd")]
             repository = find_repository(folder := os.path.join(cwd, *moved))
             if (repository.worktree if repository else folder) == worktree:
                 found.append(process)
     return found
+
+
+def _is_codex(words: list[str]) -> bool:
+    return any(os.path.basename(word).startswith("codex") for word in words[:2])
 
 
 def _is_open(process: "Process") -> bool:

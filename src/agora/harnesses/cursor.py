@@ -21,7 +21,7 @@ def _server(program: str) -> list[Entry]:
 
 class Cursor(Harness):
     name = "cursor"
-    programs = ("cursor", "cursor-agent")
+    programs = ("cursor-agent", "cursor")
     works = "tools, hooks and rules, written from its documentation and never run"
     limits = (
         "you have to allow the MCP server agora in Cursor's settings",

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 
-from agora.harnesses.harness import Harness, Json, specific
+from agora.harnesses.harness import Harness, Json, Opening, specific
 from agora.harnesses.headless import (
     Access,
     Output,
@@ -39,7 +39,7 @@ class Gemini(Harness):
     works = "tools, messages in mid-turn, edit guard, re-prompt"
     limits = (
         "an idle session cannot be woken",
-        "each later worktree has to be trusted too",
+        "each later worktree has to be trusted too, unless `agora start` made it",
         "its shell turns git's hooks off, so a worktree that it adds needs `agora setup`",
     )
     extra = Extra("trust", _trust, "Trust each worktree when Gemini CLI asks.")
@@ -51,7 +51,10 @@ class Gemini(Harness):
         "AfterTool": "after_tool",
         "AfterAgent": "stop",
         "SessionEnd": "end",
+        "Notification": "notice",
     }
+    notices = "ToolPermission"
+    busy = "esc to cancel"
     edit_tools = ("write_file", "replace")
     mcp_prefixes = ("mcp_agora_",)
     shell_tool = "run_shell_command"
@@ -68,6 +71,14 @@ class Gemini(Harness):
     def _settings(self, program: str) -> list[Entry]:
         tools = default("mcpServers", "agora", value=server(program, trust=True))
         return [tools, *self.hook_entries(program)]
+
+    def last_words(self, payload: Json) -> object:
+        return payload.get("prompt_response")
+
+    def interactive(self, opening: Opening) -> Start:
+        arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
+        arguments += ["--skip-trust"] if opening.trusted else []
+        return Start([*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "")
 
     def unguarded_folder(self, arguments: Json) -> str:
         return str(arguments.get("dir_path") or ".")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from agora.client.base import Client
-from agora.harnesses.headless import Access, Output, Result, Start
+from agora.harnesses.headless import Access, Output, Result, Start, option
 from agora.harnesses.wiring import Entry, Extra, File, Own, data, item
 from agora.known_harnesses import HARNESSES
 from agora.workspace.sessions import LINKS
@@ -39,8 +39,25 @@ class Event(NamedTuple):
         return {"matcher": self.matcher} if self.matcher else {}
 
 
+class Opening:
+    """What an interactive run begins with. All but the prompt may be empty.
+
+    `conversation` is a session to go on with. `trusted` says that the person trusts the main
+    checkout in this harness. `extra` are the person's own arguments.
+    """
+
+    def __init__(
+        self, prompt: str, conversation: str, model: str, trusted: bool, extra: list[str]
+    ) -> None:
+        self.prompt = prompt
+        self.conversation = conversation
+        self.model = model
+        self.trusted = trusted
+        self.extra = extra
+
+
 class Harness:
-    """The setup, the hooks and the headless run of one coding agent's program.
+    """The setup, the hooks, and the interactive and headless runs of one coding agent's program.
 
     The hooks' defaults are those of Claude Code, which most harnesses and Agora's plugins follow.
     """
@@ -68,10 +85,12 @@ class Harness:
         "PostToolUse": "after_tool",
         "Stop": "stop",
         "SessionEnd": "end",
+        "PermissionRequest": "permission",
     }
     idles_on: tuple[str, ...] = ()  # the events at which the hook `Idle` starts to wait
     edit_tools: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
     mcp_prefixes: tuple[str, ...] = ("mcp__agora__",)  # how the names of Agora's own tools begin
+    notices = ""  # the kinds of its notifications which mean that it waits for the person
     shell_tool = ""  # its shell tool, if that has no session id of its own
     session_variable = ""  # holds the session's id in a hook's environment
     process_variable = ""  # holds the id of the harness's process there
@@ -93,6 +112,15 @@ class Harness:
     def ignores(self, job: str, payload: Json, env: Mapping[str, str]) -> bool:
         """Return whether this call of a hook should do nothing."""
         return False
+
+    def process_id(self, payload: Json, env: Mapping[str, str], worktree: str) -> int:
+        """Return the id of the process that ends when the session does, or 0 if none is known."""
+        pid = str(payload.get("agora_pid") or env.get(self.process_variable, ""))
+        return int(pid) if pid.isascii() and pid.isdigit() and len(pid) < 10 else 0
+
+    def last_words(self, payload: Json) -> object:
+        """Return the text with which the agent ended its turn."""
+        return payload.get("last_assistant_message")
 
     def unguarded_folder(self, arguments: Json) -> str:
         """Return the folder that a shell call runs in if it turns git's hooks off, else ""."""
@@ -127,6 +155,20 @@ class Harness:
     def reprompt(self, reason: str) -> Json:
         """Build the reply that re-prompts an agent that wants to stop."""
         return {"decision": "block", "reason": reason}
+
+    # The interactive run of `agora start`
+
+    busy = "esc to interrupt"  # on its screen while it works, and not while it asks permission
+    logs_failures = False  # whether `failure_in` is needed
+
+    def interactive(self, opening: Opening) -> Start:
+        """Build the arguments that open it in a terminal, with a first prompt."""
+        arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
+        return Start([*arguments, *opening.extra, "--", opening.prompt], "")
+
+    def failure_in(self, transcript: str) -> tuple[str, str] | None:
+        """Read from its log the stall and the words of a turn that failed and ran no hook."""
+        return None
 
     # The headless run, for a harness whose entry in the list has a `speaker`
 
@@ -172,8 +214,9 @@ class Harness:
     def wired_events(self) -> list[Event]:
         ours = [f"{prefix}.*" for prefix in self.mcp_prefixes]
         tools = "|".join(filter(None, [*self.edit_tools, self.shell_tool, *ours]))
+        matchers = {"before_tool": tools, "notice": self.notices}
         found = [
-            Event(name, tools if job == "before_tool" else "", _TIMEOUTS.get(job, 20), name)
+            Event(name, matchers.get(job, ""), _TIMEOUTS.get(job, 20), name)
             for name, job in self.events.items()
         ]
         return [*found, *(Event("Idle", "", _TIMEOUTS["idle"], on) for on in self.idles_on)]

@@ -5,7 +5,7 @@ It reads nothing from a project, so its plugin is user-level and checks which pr
 
 import re
 
-from agora.harnesses.harness import Harness
+from agora.harnesses.harness import Harness, Opening
 from agora.harnesses.headless import Access, Output, Result, Start, option
 from agora.harnesses.wiring import (
     Entry,
@@ -55,6 +55,12 @@ class Hermes(Harness):
 
     edit_tools = ("write_file", "patch")
     mcp_prefixes = ("mcp__agora__", "mcp_agora_")
+
+    def interactive(self, opening: Opening) -> Start:
+        """Build the arguments of `hermes chat`. It takes no first prompt, so the plugin types it."""
+        arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
+        env = {"AGORA_FIRST_PROMPT": opening.prompt}
+        return Start(["chat", "--cli", *arguments, *opening.extra], "", env)
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
         """Build the arguments of `hermes chat`.

@@ -4,8 +4,9 @@ One plugin brings the hooks, the rules and the MCP server, so no settings change
 """
 
 import json
+from collections.abc import Mapping
 
-from agora.harnesses.harness import Harness
+from agora.harnesses.harness import Harness, Opening
 from agora.harnesses.headless import (
     MCP_SERVER,
     MCP_TIMEOUT,
@@ -29,12 +30,18 @@ class OpenCode(Harness):
     works = "tools, messages in mid-turn, edit guard, re-prompt, waking, worktrees"
     limits = ("`opencode run` ends without a re-prompt, and /new takes a new seat",)
 
+    events: Mapping[str, str] = {**Harness.events, "StopFailure": "failure"}
+    busy = "esc interrupt"
     idles_on = ("Idle",)
     edit_tools = ("write", "edit", "multiedit", "patch", "apply_patch")
     mcp_prefixes = ("agora_",)
 
     def files(self) -> list[File]:
         return [self.plugin(".opencode/plugins/agora.js", "bridge.js", "opencode.js"), *skills()]
+
+    def interactive(self, opening: Opening) -> Start:
+        arguments = [*option("--session", opening.conversation), *option("--model", opening.model)]
+        return Start([*arguments, f"--prompt={opening.prompt}", *opening.extra], "")
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
         tools = ["read", "grep", "glob", "list"]

@@ -1,6 +1,7 @@
 """Support pi. An extension brings the hooks and the rules."""
 
-from agora.harnesses.harness import Harness
+from agora.harnesses.harness import Harness, Opening
+from agora.harnesses.headless import Start
 from agora.harnesses.wiring import (
     Entry,
     Extra,
@@ -29,7 +30,7 @@ class Pi(Harness):
     programs = ("pi",)
     mcp_client = "pi"
     works = "tools, messages in mid-turn, edit guard, re-prompt, waking"
-    limits = ("each later worktree has to be trusted too",)
+    limits = ("each later worktree has to be trusted too, unless `agora start` made it",)
     extra = Extra("trust", _trust, "Trust each worktree in pi: headless, it skips others silently.")
 
     idles_on = ("Idle",)
@@ -41,6 +42,12 @@ class Pi(Harness):
             self.plugin(".pi/extensions/agora.ts", "bridge.js", "pi.js"),
             *skills(),
         ]
+
+    def interactive(self, opening: Opening) -> Start:
+        arguments = ["--session", opening.conversation] if opening.conversation else []
+        arguments += ["--model", opening.model] if opening.model else []
+        arguments += ["--approve"] if opening.trusted else []
+        return Start([*arguments, *opening.extra, "--", opening.prompt], "")
 
 
 HARNESS = Pi()

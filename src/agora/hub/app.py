@@ -3,6 +3,8 @@
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
+from functools import partial
+from agora.client import alerting
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -41,7 +43,8 @@ def build(
     """
 
     def connect() -> Dispatcher:
-        return Dispatcher(engine_for(folder), clock)
+        alert = partial(alerting.start_sender, workspace, folder) if workspace else None
+        return Dispatcher(engine_for(folder), clock, alert)
 
     page = Page(connect, workspace, in_shell)
     batcher = WriteBatcher(connect)

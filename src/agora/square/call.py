@@ -31,6 +31,7 @@ class Caller(NamedTuple):
     key: str = (
         ""  # through a hub: the SHA-256 of the key that was shown, which alone decides the seat
     )
+    pid: int = 0  # of its harness, where a hook on the record's machine knows it
 
 
 # All that a remote caller may say of itself. None of it can raise its rank or change its seat.
@@ -58,6 +59,7 @@ class Call:
         self.copies: list[dict[str, Any]] = []  # the messages that get a Markdown copy
         self.erased = False
         self.rings = False  # whether waiters should look again though nothing was said
+        self.needs_person = False  # whether something may newly wait on the person
         self.delivered: dict[str, list[str]] = {}  # the lines for each seat's notify file
         self.flags_to_clear: set[str] = set()  # the seats whose hooks now have something to do
         self.caught_up = False  # whether the caller's hooks have nothing left to do

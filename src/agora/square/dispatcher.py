@@ -38,9 +38,15 @@ Seen = TypeVar("Seen")
 
 
 class Dispatcher:
-    """Runs operations against one record."""
+    """Runs operations against one record.
 
-    def __init__(self, database: "Record", clock: Callable[[], float]) -> None:
+    `alert` is called after a commit by which something may newly wait on the person.
+    """
+
+    def __init__(
+        self, database: "Record", clock: Callable[[], float], alert: Callable[[], None] | None = None
+    ) -> None:
+        self.alert = alert
         self.database = database
         self.clock = clock
         self.next_due = float("inf")  # the next deadline, as of the last call
@@ -99,6 +105,8 @@ class Dispatcher:
                 self._scrub(call)
         if any(call.said or call.rings for call in done):
             self.database.ring()
+        if self.alert and any(call.needs_person for call in done):
+            self.alert()
         return responses
 
     def look(self, work: Callable[[Call], Seen]) -> Seen:

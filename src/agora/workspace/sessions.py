@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from agora.known_harnesses import HARNESSES
 
 LINKS = ".sessions"  # in AGORA_HOME: for each session's id, a link to its flag
+STARTED = "AGORA_AGENT"  # holds the handle, in all that `agora start` has started
 NOWHERE = os.path.join(os.devnull, "no-square")  # not even root can make a folder there
 _INHERITED = {name for h in HARNESSES.values() for name in (*h.ids, *h.marks, *h.others)}
 
@@ -15,7 +16,7 @@ def harness(env: Mapping[str, str]) -> str:
     for name, known in HARNESSES.items():
         if any(env.get(variable) for variable in known.ids + known.marks):
             return name
-    return "generic" if env.get("AGORA_SESSION") else ""
+    return "generic" if env.get("AGORA_SESSION") or env.get(STARTED) else ""
 
 
 def session_id(env: Mapping[str, str]) -> str:
@@ -38,10 +39,14 @@ def inside(harness: str, id: str, env: Mapping[str, str]) -> dict[str, str]:
     return {**env, (ids[0] if ids else "AGORA_SESSION"): id}
 
 
+def seatless(env: Mapping[str, str]) -> dict[str, str]:
+    """Return `env` without what names a harness, a session, a seat or a square."""
+    return {k: v for k, v in env.items() if k not in _INHERITED and not k.startswith("AGORA_")}
+
+
 def outsider(env: Mapping[str, str], folder: str) -> dict[str, str]:
     """Build the environment for an agent that must belong to no session and find no square."""
-    kept = {k: v for k, v in env.items() if k not in _INHERITED and not k.startswith("AGORA_")}
-    return kept | {
+    return seatless(env) | {
         "AGORA_SESSION": "speaker",
         "AGORA_DIR": NOWHERE,
         "AGORA_HOME": NOWHERE,

@@ -22,6 +22,7 @@ class Workspace:
         self.worktree = self.repository.worktree if self.repository else self.cwd
         self.harness = sessions.harness(env)
         self.session_id = sessions.session_id(env)
+        self.pid = 0  # of the harness, which only a hook finds out
         self.home = self.path(env.get("AGORA_HOME") or "~/.agora")
 
     @property

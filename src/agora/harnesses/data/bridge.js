@@ -27,7 +27,7 @@ class Seat {
       child.stderr.setEncoding("utf8").on("data", (text) => (done.err += text))
       child.on("error", () => end(null)).on("close", end)
       child.stdin.on("error", () => {})
-      const common = { session_id: this.id, cwd: this.cwd, hook_event_name: event }
+      const common = { session_id: this.id, cwd: this.cwd, hook_event_name: event, agora_pid: process.pid }
       child.stdin.end(JSON.stringify({ ...common, ...payload }))
     }).catch(() => ({}))
   }
@@ -63,7 +63,9 @@ class Seat {
 
   // What to re-prompt with. A turn that cannot go on says so, and its mail stays unread.
   async stop(canGoOn) {
-    this.stopping = this.ask("Stop", canGoOn ? {} : { status: "aborted" })
+    const status = canGoOn ? undefined : "aborted"
+    this.stopping = this.ask("Stop", { status, last_assistant_message: this.lastWords })
+    this.lastWords = undefined
     const reply = await this.stopping
     return reply.decision === "block" ? reply.reason : undefined
   }

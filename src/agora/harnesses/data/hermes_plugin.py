@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -40,6 +41,7 @@ def ask(event: str, session: str, **payload: object) -> dict[str, Any]:
         return {}
     seat = parents.get(session, session)
     payload = {"session_id": seat, "cwd": folder(), "hook_event_name": event, **payload}
+    payload["agora_pid"] = os.getpid()
     with suppress(OSError, ValueError, subprocess.SubprocessError):
         done = subprocess.run(
             ["/bin/sh", "-c", HOOKS[event]["command"]],
@@ -96,18 +98,25 @@ def transform_tool_result(tool_name: str, result: str, session_id: str, **_: obj
     return f"{result}\n\n{text}"
 
 
-def pre_verify(session_id: str, **_: object) -> dict[str, str] | None:
-    reply = {} if session_id in parents else ask("Stop", session_id)
+def pre_approval_request(command: str, surface: str, **_: object) -> None:
+    if surface == "cli" and unsaid:  # it names no session, and a terminal has one at a time
+        ask("PermissionRequest", [*unsaid][-1], tool_name="terminal", tool_input={"command": command})
+
+
+def pre_verify(session_id: str, final_response: str = "", **_: object) -> dict[str, str] | None:
+    if session_id in parents:
+        return None
+    reply = ask("Stop", session_id, last_assistant_message=final_response)
     if reply.get("decision") == "block":
         return {"action": "continue", "message": reply["reason"]}
     stopped.add(session_id)
     return None
 
 
-def post_llm_call(session_id: str, **_: object) -> None:
+def post_llm_call(session_id: str, assistant_response: str = "", **_: object) -> None:
     """The turn is over and cannot go on, but its claims end and its askers are told."""
     if session_id not in parents and session_id not in stopped:
-        ask("Stop", session_id, status="aborted")
+        ask("Stop", session_id, status="aborted", last_assistant_message=assistant_response)
 
 
 def on_session_finalize(session_id: str | None, **_: object) -> None:
@@ -127,12 +136,21 @@ def outside_reviews(hook: Callable[..., object]) -> Callable[..., object]:
     return call
 
 
+def type_first(context: Any, prompt: str) -> None:
+    """Give Hermes the prompt of `agora start`, as soon as its terminal can take one."""
+    while not context.inject_message(prompt):
+        time.sleep(0.5)
+
+
 def register(context: Any) -> None:
+    if prompt := os.environ.pop("AGORA_FIRST_PROMPT", ""):
+        threading.Thread(target=type_first, args=(context, prompt), daemon=True).start()
     for hook in (
         subagent_start,
         pre_llm_call,
         pre_tool_call,
         transform_tool_result,
+        pre_approval_request,
         pre_verify,
         post_llm_call,
         on_session_finalize,

@@ -40,6 +40,7 @@ export const Agora = async ({ client, directory }) => {
       // A wake keeps the person's choice, so that it cannot end plan mode.
       seat.choice = { agent, model }
       seat.interrupted = false
+      seat.failure = undefined
       const text = await seat.news("UserPromptSubmit", { prompt: part.text })
       if (text) parts.push({ ...part, id: `${part.id}a`, text, synthetic: true })
     },
@@ -58,15 +59,32 @@ export const Agora = async ({ client, directory }) => {
       else if (text) result.output += `\n\n${text}`
     },
 
+    async "experimental.text.complete"({ sessionID }, { text }) {
+      const { seat, more } = await session(sessionID)
+      if (!more.agent_id) seat.lastWords = text
+    },
+
     async event({ event: { type, properties } }) {
       if (!sessions.has(properties?.sessionID)) return
       const { seat, more } = await session(properties.sessionID)
+      if (type === "permission.asked") {
+        const tool_input = { command: properties.patterns?.join(" ") }
+        await seat.ask("PermissionRequest", { tool_name: properties.permission, tool_input })
+      }
       if (more.agent_id) return
       // Whoever pressed Escape, or met a provider's error, does not want the turn to go on.
-      if (type === "session.error") seat.interrupted = true
+      if (type === "session.error") {
+        seat.interrupted = true
+        seat.failure = properties.error?.name === "MessageAbortedError" ? undefined : properties.error
+      }
       if (type === "session.compacted") await seat.start("compact")
       if (type === "session.idle") {
         const reason = await seat.stop(!headless && !seat.interrupted)
+        if (seat.failure) {
+          const { statusCode, message } = seat.failure.data ?? {}
+          const error = statusCode === 429 ? "rate_limit" : seat.failure.name
+          await seat.ask("StopFailure", { error, last_assistant_message: message })
+        }
         if (reason) prompt(seat, reason)
         else if (!headless) seat.listen((line) => prompt(seat, line))
       }

@@ -24,6 +24,11 @@ export default function (pi) {
     if (text) return { content: [...event.content, { type: "text", text }] }
   })
 
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "assistant") return
+    seat.lastWords = message.content.map((part) => part.text ?? "").join("\n")
+  })
+
   // pi skips this event when the person has interrupted the turn.
   pi.on("agent_before_settle", async ({ entries }) => {
     const content = await seat.stop(true)

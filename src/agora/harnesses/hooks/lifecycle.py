@@ -3,15 +3,19 @@
 Only `start` and `prompt` join the square.
 """
 
-from agora.harnesses.hooks import telling
+from contextlib import suppress
+
+from agora.harnesses.hooks import stalls, telling
 from agora.harnesses.hooks.hook import Hook
-from agora.square.sessions import joining, lifecycle
+from agora.square.sessions import activity, joining, lifecycle
+from agora.text import storable
 
 RADAR_TIMEOUT = 5.0  # seconds
 
 
 def start(hook: Hook) -> None:
     cleared, compacted = (hook.text("source") == source for source in ("clear", "compact"))
+    _find_process(hook)
     hook.client.call(
         lifecycle.start_session, process=hook.process, cleared=cleared, mid_turn=compacted
     )
@@ -22,9 +26,19 @@ def start(hook: Hook) -> None:
 
 
 def prompt(hook: Hook) -> None:
+    _find_process(hook)
     recap_due = hook.client.call(lifecycle.begin_turn, process=hook.process)
+    if hook.harness.logs_failures and not hook.client.remote:
+        hook.client.call(activity.note_transcript, storable(hook.text("transcript_path")))
     if hook.harness.prompt_takes_context:
         telling.tell(hook, hook.add_context, recap=_recap(hook) if recap_due else "")
+
+
+def _find_process(hook: Hook) -> None:
+    """Have the hook's calls name the harness's process. They can do without it."""
+    workspace = hook.client.workspace
+    with suppress(Exception):  # a process may end while it is looked at
+        workspace.pid = hook.harness.process_id(hook.payload, hook.env, workspace.worktree)
 
 
 def _recap(hook: Hook) -> str:
@@ -46,7 +60,9 @@ def stop(hook: Hook) -> None:
         with hook.watchdog.extra("the radar", RADAR_TIMEOUT):
             notify_seats(client)
     aborted = hook.text("status") in ("aborted", "error")  # Cursor and the plugins say so
-    if client.call(lifecycle.end_turn, may_go_on=not aborted):
+    goes_on = client.call(lifecycle.end_turn, may_go_on=not aborted)
+    stalls.report(hook, hook.harness.last_words(hook.payload))
+    if goes_on:
         telling.tell(hook, lambda text: hook.reply(hook.harness.reprompt(text)), remind=True)
     else:
         hook.harness.after_stop(client, hook.id)

@@ -20,8 +20,11 @@ _MODULES = {
     "stop": "lifecycle",
     "end": "lifecycle",
     "idle": "idling",
+    "permission": "stalls",
+    "notice": "stalls",
+    "failure": "stalls",
 }
-_FOR_SUBAGENTS = ("before_tool", "after_tool")
+_FOR_SUBAGENTS = ("before_tool", "after_tool", "permission", "notice")
 
 
 def run(words: list[str], env: Mapping[str, str], streams: Streams, square: str | None) -> int:

@@ -14,7 +14,7 @@ from agora.square.call import SQUARE, Call, for_admin, for_guests, unmetered, wr
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
 from agora.square.messaging.threads import LOG, for_writing
-from agora.square.seats.identity import ACTIVE
+from agora.square.seats.presence import ACTIVE
 from agora.text import quoted
 
 REASON = 1000  # characters

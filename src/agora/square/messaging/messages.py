@@ -17,6 +17,7 @@ TYPES = ("announce", "ask", "discuss", "decide", "reply", "note")
 COLUMNS = (
     "m.thread, m.seq, m.author, m.type, m.recipients, m.body, m.reply_to, m.created_at, m.data"
 )
+_ROUTINE = ("claimed", "released", "expired", "created")  # events that never wait on the person
 _STATUS = {"ask": "open", "reply": "reply", "decide": "resolved"}
 
 
@@ -148,6 +149,8 @@ def append(
     if kind == "public":
         call.copies.append(message._asdict())
     call.said += 1
+    if type == "ask" or (type == "system" and message.data.get("event") not in _ROUTINE):
+        call.needs_person = True
     return message
 
 

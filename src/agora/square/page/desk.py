@@ -3,14 +3,21 @@
 from typing import NamedTuple
 
 from agora.square import limits, names
-from agora.square.call import Call, internal, reads
+from agora.square.authority import gate
+from agora.square.call import Call, for_admin, for_guests, internal, reads
 from agora.square.deciding import decisions, votes
 from agora.square.deciding.decisions import Decision
 from agora.square.deciding.obligations import Obligation, open_obligations
 from agora.square.deciding.votes import Vote
 from agora.square.messaging import messages, seen
 from agora.square.messaging.messages import Message
-from agora.square.page import boards
+from agora.square.messaging.threads import HIDDEN, reader
+from agora.square.page import agents, boards
+from agora.square.page.agents import Agent, Lately
+from agora.square.seats import identity
+from agora.square.work import landings, tasks
+from agora.square.work.landings import Landing
+from agora.square.work.tasks import Task
 from agora.square.page.collisions import KnownCollision, standing
 from agora.square.sessions import attendance
 from agora.square.sessions.attendance import Presence
@@ -30,7 +37,8 @@ class Desk(NamedTuple):
     No debt is in two lists. `more` counts those that were left out. `questions` are owed by the
     caller or by anyone, `stranded` by seats that are offline, and `overdue` by the rest. A question
     of the caller's that a blocked task awaits is not among them, but in `awaited`, by its id.
-    `projects` are the active ones.
+    `projects` are the active ones. Only the person gets `agents`, the `landings` that wait, and
+    the tasks in `review` that no project's worker will look at.
     """
 
     questions: list[Question]
@@ -44,6 +52,17 @@ class Desk(NamedTuple):
     collisions: list[KnownCollision]
     seats: list[Presence]
     more: int
+    agents: list[Agent]
+    landings: list[Landing]
+    review: list[Task]
+
+
+class Day(NamedTuple):
+    """The desk of the person's seat, and what has happened lately."""
+
+    handle: str
+    desk: Desk
+    lately: Lately
 
 
 @reads
@@ -65,6 +84,9 @@ def desk(call: Call) -> Desk:
     ballots = sorted(votes.votes(call), key=lambda vote: call.seat not in vote.waiting)
     pending = decisions.select(call, "state = 'pending'")
     blocked, questions = boards.blocked(call), _questions(call, mine)
+    person = gate.in_charge(call)
+    waiting = "state = 'waiting' ORDER BY number LIMIT ?"
+    in_review = f"archived = 0 AND state = 'review' AND project = '' AND thread NOT IN {HIDDEN}"
     awaited = {card.task.awaits for card in blocked}
     return Desk(
         questions=[question for question in questions if question.ask.id not in awaited],
@@ -78,7 +100,26 @@ def desk(call: Call) -> Desk:
         collisions=standing(call),
         seats=seats,
         more=sum(max(0, len(found) - limits.SHOWN) for found in debts),
+        agents=agents.listing(call, seats) if person else [],
+        landings=landings.select(call, waiting, limits.SHOWN) if person else [],
+        review=tasks.select(call, in_review, *reader(call), limit=limits.SHOWN) if person else [],
     )
+
+
+@reads
+@for_guests
+@for_admin
+@internal
+def day(call: Call, since: float) -> Day:
+    """Collect the person's desk, and what has landed or was decided after a time.
+
+    It does not count as a visit of theirs, since an alert's sender calls it too.
+    """
+    if not call.operator:
+        login, operators = identity.login(call), identity.operators(call)
+        call.seat = operators[0] if operators and login not in operators else login
+        call.operator, call.blocked = True, {}
+    return Day(call.seat, desk(call), agents.lately(call, since))
 
 
 def _questions(call: Call, debts: list[Obligation]) -> list[Question]:

@@ -5,6 +5,8 @@ from agora.square.talk import relay
 
 _SILENT_WRITES = (
     "SELECT session, seat, state, listener FROM presence ORDER BY session",
+    "SELECT seat, stall, since FROM activity WHERE stall <> '' ORDER BY seat",
+    "SELECT handle, state FROM agents ORDER BY handle",
     "SELECT handle, branch, session FROM seats WHERE run IS NULL ORDER BY handle",
     "SELECT worktree, path, owner FROM quiet_claims ORDER BY worktree, path",
     "SELECT COUNT(*), SUM(LENGTH(paths)) FROM collisions",

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.call import SQUARE, Call, marked
+from agora.square.seats import presence, succession
 
-ACTIVE = 600  # seconds for which a seat counts as here, and its handle as in use
-ABANDONED = 12 * 3600  # seconds of silence after which an agent's session counts as ended
 PRESENCE = 30  # seconds; reading more often than this does not cost a write each time
 
 
@@ -149,32 +148,25 @@ def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> No
 
 
 def assign_seat(call: Call) -> None:
-    """Give the caller a seat named after its prefix or branch.
+    """Give the caller the seat that was left in its worktree, or one named after its branch.
 
-    It reuses the seat of a session that has ended, or else makes a new one.
+    A prefix from setup goes before the branch. The seat of a session that has ended is used again.
     """
     caller = call.caller
+    if left := succession.left_here(call):
+        act_as(call, left, caller.scope)
+        bind_session(call, "made")
+        presence.report_process(call)
+        return
     stem = (
         names.slug(caller.prefix or caller.branch or caller.worktree.rpartition("/")[2]) or "seat"
     )
-    taken = {SQUARE, login(call)} | set(all_handles(call)) - vacant(call)
+    free = succession.unattached(call) if caller.harness else set()
+    started = call.db.column("SELECT handle FROM agents")
+    taken = {SQUARE, login(call), *started} | set(all_handles(call)) - free
     candidates = (stem if n == 1 else f"{stem}-{n}" for n in range(1, len(taken) + 2))
     act_as(call, next(handle for handle in candidates if handle not in taken), caller.scope)
     bind_session(call, "made")
-
-
-def vacant(call: Call) -> set[str]:
-    """Return the agents' seats whose sessions have ended or left. Only an agent can inherit one."""
-    found = call.db.column(
-        "SELECT handle FROM seats s WHERE kind = 'member' AND harness <> ''"
-        " AND handle NOT IN (SELECT handle FROM workers)"
-        " AND handle NOT IN (SELECT handle FROM keys) AND (seen_at < ? OR"
-        " session = '' OR"
-        " EXISTS (SELECT 1 FROM presence WHERE session = s.session AND state = 'ended') AND NOT"
-        " EXISTS (SELECT 1 FROM presence WHERE seat = s.handle AND state IN ('idle', 'working')))",
-        call.now - ABANDONED,
-    )
-    return set(found) if call.caller.harness else set()
 
 
 def bind_session(call: Call, state: str) -> None:

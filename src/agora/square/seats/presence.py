@@ -2,25 +2,44 @@
 
 from agora.square import limits
 from agora.square.call import Call
-from agora.square.seats.identity import ACTIVE
+from agora.system import liveness
 
+ACTIVE = 600  # seconds for which a seat counts as here, and its handle as in use
 HEARTBEAT = 30  # seconds between a listener's signs of life
 STALE = 3 * HEARTBEAT
-REPORT_TTL = 3600  # seconds for which a hook's report holds: a killed session reports no end
+REPORT_TTL = 3600  # seconds for which a hook's report holds, unless its process is known
 
 
 def report(call: Call, **columns: object) -> None:
     """Set these columns of the `presence` row for the caller's session."""
+    report_for(call, call.caller.session, call.seat, **columns)
+
+
+def report_for(call: Call, session: str, seat: str, **columns: object) -> None:
     limits.check_found(*map(str, columns.values()))
-    session = call.caller.session
-    call.db.write(
-        "INSERT INTO presence (session, seat) VALUES (?, ?) ON CONFLICT DO NOTHING",
-        session,
-        call.seat,
-    )
+    sql = "INSERT INTO presence (session, seat) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    call.db.write(sql, session, seat)
     settings = "".join(f", {column} = ?" for column in columns)
     sql = f"UPDATE presence SET seat = ?{settings} WHERE session = ?"
-    call.db.write(sql, call.seat, *columns.values(), session)
+    call.db.write(sql, seat, *columns.values(), session)
+
+
+def report_process(call: Call) -> None:
+    """Note the process of the caller's harness, or that it is not known.
+
+    In an agent that Agora started, it is the one that was started.
+    """
+    sql = "SELECT host, pid FROM agents WHERE handle = ? AND state = 'running'"
+    started = call.db.row(sql, call.seat)
+    if call.caller.pid or not (started and liveness.lives(*started)):
+        started = liveness.host(), call.caller.pid
+    report(call, host=started[0], pid=started[1])
+
+
+def lives(call: Call, session: str) -> bool | None:
+    """Return whether a session's process is still there, or None if that is not known."""
+    row = call.db.row("SELECT host, pid FROM presence WHERE session = ?", session)
+    return liveness.lives(*row) if row else None
 
 
 def reported(call: Call, column: str) -> int:
@@ -42,13 +61,17 @@ def shares_checkout(call: Call) -> bool:
 
 def reachability(call: Call, handle: str, last_session: str, seen_at: float) -> tuple[str, str]:
     """Return a seat's state and its listener's, as `Presence` names them."""
-    sql = "SELECT session, state, listener, listened_at FROM presence WHERE seat = ?"
-    rows = call.db.rows(sql, handle)
-    states = {session: state for session, state, *_ in rows}
-    beats = [beat for *_, token, beat in rows if token]
+    sql = "SELECT session, state, listener, listened_at, host, pid FROM presence WHERE seat = ?"
+    states, beats, current = {}, [], set()
+    for session, state, token, beat, host, pid in call.db.rows(sql, handle):
+        alive = liveness.lives(host, pid)
+        states[session] = "ended" if alive is False else state
+        beats += [beat] if token and alive is not False else []
+        if alive or call.now - seen_at < REPORT_TTL:
+            current.add(states[session])
     listener = "none" if not beats else "armed" if call.now - max(beats) < STALE else "stale"
     for state in ("working", "idle"):
-        if state in states.values() and call.now - seen_at < REPORT_TTL:
+        if state in current:
             return state, listener
     gone = not last_session or (states.get(last_session) == "ended" and listener != "armed")
     return "offline" if gone or call.now - seen_at > ACTIVE else "active", listener

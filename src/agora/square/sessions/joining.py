@@ -21,7 +21,7 @@ from agora.square.call import (
 from agora.square.messaging import seen
 from agora.square.messaging.messages import event
 from agora.square.messaging.threads import LOG, for_writing
-from agora.square.seats import identity, powers
+from agora.square.seats import identity, powers, presence, succession
 
 
 class Seat(NamedTuple):
@@ -154,8 +154,8 @@ def _take_seat(call: Call, handle: str, take: bool, again: Step, *, operator: bo
         handle,
         call.caller.session,
     )
-    in_use = used_at is not None and call.now - used_at < identity.ACTIVE
-    in_use = in_use and handle not in identity.vacant(call)
+    in_use = used_at is not None and call.now - used_at < presence.ACTIVE
+    in_use = in_use and not (call.caller.harness and handle in succession.vacant(call))
     if in_use and not take:
         raise Refusal(
             "handle_in_use",

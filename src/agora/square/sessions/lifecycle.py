@@ -9,6 +9,7 @@ from agora.square.deciding.debts import owed_by
 from agora.square.messaging import messages, seen
 from agora.square.messaging.messages import Page
 from agora.square.seats import identity, presence
+from agora.square.sessions import activity
 from agora.square.talk import reading
 
 REMINDERS = 2  # of one debt
@@ -47,6 +48,7 @@ def start_session(
     if not call.seat:
         identity.assign_seat(call)
     presence.report(call, process=process, recapped=0, **({} if mid_turn else {"state": "idle"}))
+    presence.report_process(call)
     call.db.write("DELETE FROM edits WHERE seat = ?", call.seat)  # it has forgotten its briefings
     return call.seat
 
@@ -58,6 +60,8 @@ def begin_turn(call: Call, *, process: str = "") -> bool:
     if not call.seat:
         start_session(call, process=process)
     presence.report(call, state="working", process=_scoped_process(call, process))
+    presence.report_process(call)
+    activity.set_stall(call, call.seat, "")
     return not presence.reported(call, "recapped")
 
 
@@ -105,6 +109,7 @@ def note_told(
         )
     for path in briefed:
         call.db.write("UPDATE edits SET briefed = 1 WHERE seat = ? AND path = ?", call.seat, path)
+    activity.set_stall(call, call.seat, "")
     if recapped:
         presence.report(call, recapped=1)
     if call.db.row(
@@ -139,7 +144,7 @@ def end_turn(call: Call, *, may_go_on: bool = True) -> bool:
             presence.report(call, state="working", reprompts=reprompts + 1)
             return True
     presence.report(call, state="idle", reprompts=0)
-    _step_away(call, "gone idle")
+    step_away(call, call.seat, "gone idle")
     return False
 
 
@@ -154,29 +159,30 @@ def end_session(call: Call) -> None:
     if not call.seat:
         return
     presence.report(call, state="ended", listener="", reprompts=0)
-    call.rings = True
+    call.needs_person = call.rings = True
     sql = "SELECT 1 FROM presence WHERE seat = ? AND state IN ('idle', 'working')"
     if not call.db.row(sql, call.seat):  # AGORA_HANDLE can give one seat several sessions
-        _step_away(call, "ended its session")
-        if not call.paused:  # then its claims last until they expire
+        step_away(call, call.seat, "ended its session")
+        started = call.db.row("SELECT 1 FROM agents WHERE handle = ?", call.seat)
+        if not (call.paused or started):  # else its claims wait for it, until they expire
             claims.release(call)
         call.db.write("DELETE FROM edits WHERE seat = ?", call.seat)
 
 
-def _step_away(call: Call, how: str) -> None:
-    """Drop the quiet claims, and tell each asker, once, that no answer is on its way."""
-    call.db.write("DELETE FROM quiet_claims WHERE owner = ?", call.seat)
+def step_away(call: Call, seat: str, how: str) -> None:
+    """Drop a seat's quiet claims, and tell each asker, once, that no answer is on its way."""
+    call.db.write("DELETE FROM quiet_claims WHERE owner = ?", seat)
     call.rings = True
-    for thread, seq, asker in [] if call.paused else owed_by(call, call.seat):
+    for thread, seq, asker in [] if call.paused else owed_by(call, seat):
         if call.db.write(
             "UPDATE obligations SET left_owing = 1"
             " WHERE thread = ? AND seq = ? AND debtor = ? AND left_owing = 0",
             thread,
             seq,
-            call.seat,
+            seat,
         ):
             ask = messages.at(call, thread, seq)
-            said = f"{call.seat} has {how}, and still owes an answer to {ask.id}."
+            said = f"{seat} has {how}, and still owes an answer to {ask.id}."
             messages.notice(call, ask, "left_owing", said, [asker])
 
 

@@ -104,17 +104,7 @@ def take_task(call: Call, number: int) -> Task:
     task = for_change(call, number)
     if task.state == "running" and task.holder == call.seat:
         return task
-    if task.state == "running":
-        raise Refusal("already_taken", f"{task.holder} has taken task {number}.", Step("tasks"))
-    if not task.ready:
-        fact = f"Task {number} is not ready: {explained(call, task).why_not_running}."
-        raise Refusal("not_ready", fact, Step("tasks"))
-    if task.project:
-        fact = f"The supervisor of {task.project} hands out task {number}."
-        raise Refusal("supervised", fact, Step("project_status", name=task.project))
-    if task.assignee not in ("", call.seat):
-        step = Step("post", thread=task.thread, type="ask", to=[task.assignee], body="...")
-        raise Refusal("not_your_task", f"Task {number} is assigned to {task.assignee}.", step)
+    require_takeable(call, task, call.seat)
     return steps.move(call, number, "running", f"{call.seat} took task {number}.", holder=call.seat)
 
 
@@ -210,6 +200,22 @@ def update_task(
         why = f"{call.seat} changed task {number}: {'; '.join(said)}. {reason}".strip()
         task = _apply(call, task, why, assignee, role)
     return explained(call, task)
+
+
+def require_takeable(call: Call, task: Task, seat: str) -> None:
+    """Refuse unless the task is ready, and this seat may start on it."""
+    number = task.number
+    if task.state == "running":
+        raise Refusal("already_taken", f"{task.holder} has taken task {number}.", Step("tasks"))
+    if not task.ready:
+        fact = f"Task {number} is not ready: {explained(call, task).why_not_running}."
+        raise Refusal("not_ready", fact, Step("tasks"))
+    if task.project:
+        fact = f"The supervisor of {task.project} hands out task {number}."
+        raise Refusal("supervised", fact, Step("project_status", name=task.project))
+    if task.assignee not in ("", seat):
+        step = Step("post", thread=task.thread, type="ask", to=[task.assignee], body="...")
+        raise Refusal("not_your_task", f"Task {number} is assigned to {task.assignee}.", step)
 
 
 def add(

@@ -9,6 +9,6 @@ The fixture `harness` is each program in turn; `install(name)` gives one, or sev
 run and resume, `terminal` the interactive sessions, and `programs` what is particular to each.
 """
 
-from .steps import call, say, shell, tool, write, write_all
+from .steps import call, limit, say, shell, tool, write, write_all
 
-__all__ = ["call", "say", "shell", "tool", "write", "write_all"]
+__all__ = ["call", "limit", "say", "shell", "tool", "write", "write_all"]

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from . import wire
-from .steps import Call, Say
+from .steps import Call, Limit, Say
 
 
 class Model:
@@ -49,7 +49,7 @@ class Model:
     @property
     def finished(self):
         """The script is used up, and no tool's result is still to come."""
-        return not self.steps and isinstance(self.last, Say)
+        return not self.steps and isinstance(self.last, Say | Limit)
 
     def check(self):
         """Raise, in the test's own thread, what a function in the script raised."""
@@ -73,7 +73,7 @@ class Model:
     def next_answer(self):
         while self.steps:
             step = self.steps.popleft()
-            if isinstance(step, Say | Call):
+            if isinstance(step, Say | Call | Limit):
                 return step
             if callable(step):
                 step()
@@ -91,14 +91,20 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         for ending, render in wire.FORMATS.items():
             if urlsplit(self.path).path.endswith(ending):
-                stream = render(self.server.model.answer(json.loads(body))).encode()
-                self.send_response(200)
-                self.send_header("Content-Type", "text/event-stream")
-                self.send_header("Content-Length", str(len(stream)))
-                self.end_headers()
-                self.wfile.write(stream)
+                answer = self.server.model.answer(json.loads(body))
+                if isinstance(answer, Limit):
+                    self.reply(429, wire.LIMIT_HEADERS, wire.LIMIT)
+                else:
+                    self.reply(200, {"Content-Type": "text/event-stream"}, render(answer))
                 return
         self.send_error(404)
+
+    def reply(self, status, headers, text):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": str(len(text.encode()))}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(text.encode())
 
     def do_GET(self):
         self.send_error(404)

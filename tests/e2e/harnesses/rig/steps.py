@@ -25,6 +25,10 @@ class Tool(NamedTuple):
     arguments: dict
 
 
+class Limit(NamedTuple):
+    pass
+
+
 class Call(NamedTuple):
     name: str
     arguments: dict | str
@@ -34,6 +38,11 @@ class Call(NamedTuple):
 def say(text):
     """Answer in words, which ends the turn."""
     return Say(text)
+
+
+def limit():
+    """Answer that the account's usage limit is reached, which ends the turn."""
+    return Limit()
 
 
 def shell(command):

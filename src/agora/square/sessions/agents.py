@@ -1,0 +1,257 @@
+"""The agents that `agora start` starts: their names, seats and tasks, and which process has each.
+
+The programs in `agora.agents` make the worktrees and run the harnesses, and report here.
+"""
+
+from typing import NamedTuple
+
+from agora.refusal import Refusal, Step, did_you_mean
+from agora.square import limits, names
+from agora.square.call import (
+    SQUARE,
+    Call,
+    for_admin,
+    for_guests,
+    internal,
+    reads,
+    unmetered,
+    writes,
+)
+from agora.square.deciding.obligations import Obligation, open_obligations
+from agora.square.messaging import threads
+from agora.square.seats import identity, presence, succession
+from agora.square.sessions import activity, lifecycle
+from agora.square.teams import board
+from agora.square.work import claims, tasks
+from agora.square.work.tasks import Task
+from agora.system import liveness
+from agora.text import quoted
+
+
+class Holder(NamedTuple):
+    """A process on this machine, by its id and its start time."""
+
+    pid: int
+    started: float
+
+
+class Started(NamedTuple):
+    """An agent that Agora started. Its branch has the name of its `handle`.
+
+    `holder` is the process that last had it. `conversation` is the id of its latest session.
+    `seated` says that some session has its seat now, and `seen_at` when one last called.
+    """
+
+    handle: str
+    task: int | None
+    clone: str
+    worktree: str
+    harness: str
+    state: str
+    holder: Holder
+    conversation: str
+    seated: bool
+    seen_at: float
+
+
+class Assignment(NamedTuple):
+    """What an agent is told when it starts. `person` is the seat that started it.
+
+    `own_words` says that a person wrote the task. `questions` are its open asks, either way.
+    """
+
+    task: Task
+    person: str
+    own_words: bool
+    questions: list[Obligation]
+    last_words: str
+
+
+@reads
+@for_guests
+@internal
+def started_agents(call: Call) -> list[Started]:
+    """List the agents that Agora started, and whose worktrees are still there."""
+    found = []
+    for handle, task, clone, worktree, harness, state, *holder in call.db.rows(
+        "SELECT handle, task, clone, worktree, harness, state, pid, pid_started FROM agents"
+        " ORDER BY handle"
+    ):
+        sql = "SELECT harness, session, seen_at FROM seats WHERE handle = ?"
+        last, session, seen_at = call.db.row(sql, handle) or ("", "", 0.0)
+        seated = presence.reachability(call, handle, session, seen_at)[0] != "offline"
+        facts = (state, Holder(*holder), session if last == harness else "", seated, seen_at)
+        found.append(Started(handle, task, clone, worktree, harness, *facts))
+    return found
+
+
+@reads
+@for_guests
+@internal
+def started_agent(call: Call, name: str) -> Started:
+    """Find one agent that Agora started, by its handle or by its task's number."""
+    known = started_agents(call)
+    wanted = names.folded(name.strip()).removeprefix("@")
+    for agent in sorted(known, key=lambda agent: agent.handle != wanted):
+        if wanted in (agent.handle, str(agent.task)):
+            return agent
+    near = did_you_mean(wanted, [agent.handle for agent in known])
+    fact = f"No agent called {quoted(name)} has a worktree from `agora start`.{near}"
+    raise Refusal("no_such_agent", fact, Step("brief"))
+
+
+@writes
+@for_guests
+@for_admin
+@internal
+def reserve_agent(
+    call: Call, agent: Started, *, text: str = "", reuse: bool = False
+) -> None:
+    """Hold a name and a task for an agent whose worktree is about to be made.
+
+    Without a task, `text` must be fit to become one. `reuse` allows the seat of an earlier agent.
+    """
+    limits.check_found(agent.clone, agent.worktree)
+    if agent.task is None:
+        limits.check_body(text)
+        limits.check_size("\n\n".join(_title_and_rest(text)))
+    else:
+        _require_free(call, tasks.find(call, agent.task), agent.handle)
+    _require_unused(call, names.handle(agent.handle), reuse)
+    call.db.insert(
+        "agents",
+        handle=agent.handle,
+        task=agent.task,
+        clone=agent.clone,
+        worktree=agent.worktree,
+        harness=agent.harness,
+        state="starting",
+        host=liveness.host(),
+        pid=agent.holder.pid,
+        pid_started=agent.holder.started,
+    )
+
+
+@writes
+@for_guests
+@for_admin
+@unmetered
+@internal
+def seat_agent(call: Call, handle: str, harness: str, text: str = "") -> Assignment:
+    """Give an agent its seat and its task. The next session in its worktree takes that seat."""
+    agent = started_agent(call, handle)
+    identity.act_as(call, identity.persons_handle(call), "person", operator=True)
+    place = {"harness": harness, "repo": call.caller.repo, "worktree": agent.worktree}
+    place |= {"branch": handle, "machine": ""}
+    if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle):
+        call.db.insert("seats", handle=handle, kind="member", seen_at=0.0, session="", **place)
+    sets = ", ".join(f"{column} = ?" for column in place)
+    call.db.write(f"UPDATE seats SET {sets} WHERE handle = ?", *place.values(), handle)
+    if harness != agent.harness:
+        call.db.write("UPDATE seats SET session = '' WHERE handle = ?", handle)
+    _end_sessions(call, handle)
+    activity.set_stall(call, handle, "")
+    task = tasks.find(call, agent.task) if agent.task else board.add(call, *_title_and_rest(text))
+    said = f"{call.seat} started {handle} on task {task.number}, in {harness}."
+    if task.ready and task.assignee in ("", handle):
+        task = tasks.move(call, task.number, "running", said, holder=handle, untold=handle)
+    else:
+        tasks.tell(call, task, "agent_started", said, [], agent=handle, harness=harness)
+    sql = "UPDATE agents SET task = ?, harness = ? WHERE handle = ?"
+    call.db.write(sql, task.number, harness, handle)
+    words = call.db.value("SELECT last_words FROM activity WHERE seat = ?", handle) or ""
+    asks = open_obligations(call, "? IN (asker, debtor)", handle)
+    asks = [ask for ask in asks if threads.may_read(call, names.split_id(ask.id)[0], handle)]
+    return Assignment(task, call.seat, identity.is_operator(call, task.author), asks, words)
+
+
+@writes
+@for_guests
+@unmetered
+@internal
+def pass_agent(call: Call, handle: str, was: Holder, state: str, to: Holder) -> bool:
+    """Put an agent in a state and pass it to a process, unless another has taken it from `was`.
+
+    One that the person has stopped stays stopped when its harness then ends.
+    """
+    sql = "SELECT state FROM agents WHERE handle = ? AND pid = ? AND pid_started = ?"
+    if not (before := call.db.value(sql, handle, *was)):
+        return False
+    over = state in ("ended", "dead")
+    call.db.write(
+        "UPDATE agents SET state = ?, host = ?, pid = ?, pid_started = ? WHERE handle = ?",
+        "stopped" if over and before == "stopped" else state,
+        liveness.host(),
+        *to,
+        handle,
+    )
+    if over and before in ("running", "stopped"):
+        _end_sessions(call, handle, but_living=True)
+        call.needs_person = True
+    call.rings = True
+    return True
+
+
+@writes
+@for_guests
+@unmetered
+@internal
+def forget_agent(call: Call, handle: str, *, cancel: bool = False) -> None:
+    """Forget an agent whose worktree is gone. Its claims end, and an unfinished task is free again.
+
+    With `cancel`, that task is cancelled. A seat that nobody has ever used is removed.
+    """
+    agent = started_agent(call, handle)
+    call.db.write("DELETE FROM agents WHERE handle = ?", handle)
+    call.rings = True
+    task = tasks.find(call, agent.task) if agent.task else None
+    if task and task.holder == handle and task.state == "running":
+        state = "cancelled" if cancel else "open"
+        said = f"{handle} has gone without landing any work, so task {task.number} is {state}."
+        tasks.move(call, task.number, state, said, holder="", untold=handle)
+    held = claims.select(call, "owner = ?", handle)
+    claims.end(call, held, f"The worktree of {handle} is removed", tell=False)
+    call.db.write("DELETE FROM activity WHERE seat = ?", handle)
+    call.db.write(
+        "DELETE FROM seats WHERE handle = ? AND seen_at = 0 AND harness <> ''"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE recipient = handle)",
+        handle,
+    )
+
+
+def _title_and_rest(text: str) -> tuple[str, str]:
+    """Split what the person typed into a task's title and its description."""
+    first, _, rest = text.strip().partition("\n")
+    if len(title := " ".join(first.split())) <= tasks.TITLE:
+        return title, rest.strip("\r\n")
+    return f"{title[:79]}…", text.strip()
+
+
+def _require_free(call: Call, task: Task, handle: str) -> None:
+    tasks.require_live(task)
+    if other := call.db.value("SELECT handle FROM agents WHERE task = ?", task.number):
+        fact = f"{other} was started on task {task.number}."
+        raise Refusal("already_taken", fact, Step("start_agent", resume=other))
+    board.require_takeable(call, task, handle)
+
+
+def _require_unused(call: Call, handle: str, reuse: bool) -> None:
+    if call.db.row("SELECT 1 FROM agents WHERE handle = ?", handle):
+        fact = f"There is an agent called {handle} already."
+        raise Refusal("handle_in_use", fact, Step("start_agent", resume=handle))
+    seat = call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle)
+    sql = "SELECT 1 FROM tasks WHERE holder = ? AND state NOT IN ('done', 'cancelled')"
+    free = reuse and handle in succession.vacant(call) and not call.db.row(sql, handle)
+    if handle in (SQUARE, identity.login(call)) or (seat and not free):
+        fact = f"{handle} is another seat's handle."
+        raise Refusal("handle_in_use", fact, "Choose another name with --name.")
+
+
+def _end_sessions(call: Call, handle: str, *, but_living: bool = False) -> None:
+    """Note that a seat's sessions are over, which a killed harness cannot report."""
+    sql = "SELECT session FROM sessions WHERE handle = ? AND state <> 'lost'"
+    for session in call.db.column(sql, handle):
+        if but_living and presence.lives(call, session):
+            return
+        presence.report_for(call, session, handle, state="ended", listener="", reprompts=0)
+    lifecycle.step_away(call, handle, "ended its session")
