@@ -40,7 +40,7 @@ class Remote:
             "Agora-Protocol": str(wire.PROTOCOL),
             "Agora-Place": json.dumps({name: getattr(caller, name) for name in PLACE}),
         }
-        body = json.dumps(wire.plain(request.arguments)).encode()
+        body = json.dumps(wire.plain(_without_defaults(request))).encode()
         status, told, content = self._send(f"/v1/{operation.__name__}", headers, body)
         self.version = told.get("agora-version", "")
         if (protocol := told.get("agora-protocol", "")) != str(wire.PROTOCOL):
@@ -129,6 +129,12 @@ def address(url: str) -> http.Address:
             f"{one_line(url.rpartition('@')[2])} is not a hub's address.",
             "Write it like https://hub.example.org:8765.",
         ) from None
+
+
+def _without_defaults(request: Request) -> dict[str, object]:
+    """Leave out the options that are not used, since an older hub refuses those that it lacks."""
+    unused = {name for name, v in (request.operation.__kwdefaults__ or {}).items() if v is None}
+    return {n: v for n, v in request.arguments.items() if v is not None or n not in unused}
 
 
 def _may_need_admin(request: Request) -> bool:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agora import Page
+from agora.square.messaging import messages
 
 from support import Machine, bodies, refused
 
@@ -126,3 +127,79 @@ def test_no_search_is_an_error(ada):
         assert ada.search(f"hello {words}").more == 0
 
     search()
+
+
+def test_since_combines_with_the_other_choices(ada, bo, clock):
+    ada.post("design", "old")
+    clock.advance(hours=2)
+    for thread, body in zip(["design", "design", "other", "design"], "1234", strict=True):
+        ada.post(thread, body)
+    ada.create_thread("hush", private=True)
+    ada.post("hush", "secret")
+
+    def read(*thread, **choices):
+        page = bo.read(*thread, since=3600, mark=False, **choices)
+        return "".join(bodies(page)), page.more
+
+    assert read() == ("1234", 0)
+    assert read(limit=1) == ("4", 3)
+    assert read(limit=1, before="other#1") == ("2", 1)
+    assert read("design", limit=2) == ("24", 1)
+    assert read("design", limit=1, before="design#4") == ("2", 1)
+    bo.ack(["design#3"])
+    assert read(unread=True, limit=2) == ("13", 1)
+    assert read("design", unread=True) == ("14", 0)
+    with refused("bad_duration"):
+        bo.read(since=-1)
+
+
+@pytest.mark.local
+@pytest.mark.usefixtures("unlimited")
+def test_since_looks_past_a_clock_that_was_set_back(ada, clock, monkeypatch):
+    monkeypatch.setattr(messages, "_OLD_RUN", 3)
+    for hours, posts in ((0, "abcdefghijklmno"), (5, "12345"), (-4, "xy"), (4, "67")):
+        clock.advance(hours=hours)
+        for body in posts:
+            ada.post("design", body)
+
+    assert bodies(ada.read(since=3600)) == bodies(ada.read("design", since=3600)) == [*"1234567"]
+
+
+def test_search_narrows_by_time_author_and_type(ada, bo, clock):
+    ada.post("design", "redis, long ago")
+    clock.advance(hours=2)
+    ada.post("design", "redis?", type="ask")
+    bo.post("design", "redis!")
+
+    assert bodies(bo.search("redis", since=3600)) == ["redis?", "redis!"]
+    assert bodies(bo.search("redis", since=3600, author="@ada")) == ["redis?"]
+    assert bodies(bo.search("redis", type="ask")) == ["redis?"]
+    assert bo.search("redis", author="ada", limit=1).more == 1
+    assert not bo.search("redis", author="agora").messages
+    with refused("no_such_seat", "Did you mean ada"):
+        bo.search("redis", author="adda")
+    with refused("bad_type", "Did you mean ask"):
+        bo.search("redis", type="asks")
+
+
+def test_a_digest_since_drops_old_decisions_and_keeps_what_is_open(ada, bo, clock):
+    ada.decide("design", "Old.", scope="a")
+    ada.post("help", "Anyone?", type="ask")
+    clock.advance(hours=2)
+    ada.decide("design", "New.", scope="b")
+
+    digest = bo.digest(since=3600)
+
+    assert [each.text for each in (*digest.decisions, *digest.questions)] == ["New.", "Anyone?"]
+
+
+def test_the_step_for_the_next_page_keeps_the_choices(machine, ada):
+    for body in ("redis 1", "redis 2"):
+        ada.post("design", body)
+
+    for choice in (
+        "read design --since 8h",
+        "search redis --since 8h --from ada --type note",
+    ):
+        step = machine.run(*choice.split(), "--limit", "1").stdout.splitlines()[-1]
+        assert step.replace(" --before design#2", "") == f"1 earlier message: agora {choice}"

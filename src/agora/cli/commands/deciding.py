@@ -89,7 +89,12 @@ def decisions(shell: Shell, args: Args) -> None:
         )
 
 
-@command_for(digests.digest, ANY_THREAD, example="agora digest design")
+@command_for(
+    digests.digest,
+    ANY_THREAD,
+    since="only the decisions of that time, such as 8h",
+    example="agora digest design --since 8h",
+)
 def digest(shell: Shell, found: Digest) -> None:
     client = shell.client
     shell.table(found, *standing.digest(found, client.clock(), client.workspace.repo))

@@ -1,6 +1,7 @@
 """`inbox`, `read`, `ack` and `search`."""
 
-from agora.cli.parser import Arg, Args, command, flag
+from agora import durations
+from agora.cli.parser import Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
 from agora.refusal import Step
 from agora.square import names
@@ -11,6 +12,7 @@ from agora.views import notices
 
 LIMIT = Arg("--limit", type=int, default=50, metavar="N", help="at most N messages (50)")
 BEFORE = Arg("--before", metavar="ID", help="the messages before this one")
+SINCE = duration("--since", "only the messages of that time, such as 8h")
 CHOICE = (
     flag("--unread", "only what you have not seen, the oldest first"),
     LIMIT,
@@ -33,6 +35,7 @@ def inbox(shell: Shell, args: Args) -> None:
 @command(
     Arg("thread", nargs="?", help="a thread, @HANDLE for a direct one, or one message's id"),
     *CHOICE,
+    SINCE,
     example="agora read design --unread",
 )
 def read(shell: Shell, args: Args) -> None:
@@ -43,10 +46,13 @@ def read(shell: Shell, args: Args) -> None:
         unread=args.unread,
         limit=args.limit,
         before=args.before,
+        since=args.since,
         mark=False,
     )
     one = bool(args.thread and names.is_id(args.thread))
-    again = None if one else Step("read", thread=args.thread, unread=args.unread)
+    again = (
+        None if one else Step("read", thread=args.thread, unread=args.unread, since=_since(args))
+    )
     mark(shell, show(shell, page, again), later=args.peek)
 
 
@@ -66,17 +72,25 @@ def ack(shell: Shell, args: Args) -> None:
     Arg("--thread", help="only in this thread"),
     LIMIT,
     BEFORE,
-    example="agora search redis session",
+    SINCE,
+    Arg("--from", dest="author", metavar="HANDLE", help="only this seat's messages"),
+    Arg("--type", help="only this type, such as ask, decide or proof"),
+    example="agora search redis session --since 2d",
 )
 def search(shell: Shell, args: Args) -> None:
     """Find messages by their words, in all that you may read. It marks nothing."""
     from agora.square.talk.search import search
 
     words = " ".join(args.words)
+    only = {"thread": args.thread, "author": args.author, "type": args.type}
     page = shell.client.call(
-        search, words, thread=args.thread, limit=args.limit, before=args.before
+        search, words, limit=args.limit, before=args.before, since=args.since, **only
     )
-    show(shell, page, Step("search", words=words, thread=args.thread))
+    show(shell, page, Step("search", words=words, since=_since(args), **only))
+
+
+def _since(args: Args) -> str | None:
+    return None if args.since is None else durations.typed(args.since)
 
 
 def show(shell: Shell, page: Page, again: Step | None) -> list[Message]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from agora import durations
 from agora.record import chain
 from agora.record.transaction import Row
 from agora.refusal import Refusal, Step
@@ -17,6 +18,7 @@ TYPES = ("announce", "ask", "discuss", "decide", "reply", "note")
 COLUMNS = (
     "m.thread, m.seq, m.author, m.type, m.recipients, m.body, m.reply_to, m.created_at, m.data"
 )
+_OLD_RUN = 1000  # old messages in a row, before which no recent one is looked for
 _STATUS = {"ask": "open", "reply": "reply", "decide": "resolved"}
 
 
@@ -94,6 +96,25 @@ def position(call: Call, message: Message) -> int:
     """Return the message's place in the order of the whole square."""
     sql = "SELECT position FROM messages WHERE thread = ? AND seq = ?"
     return int(call.db.value(sql, message.thread, message.seq))
+
+
+def recent(call: Call, since: float, thread: str = "") -> tuple[str, list[object]]:
+    """Build an SQL condition, with its values, for the `messages m` of the last `since` seconds.
+
+    Times have no index, and are out of order where a clock was set back. So it goes back in
+    doubling steps until it meets a long run of older messages, and bounds the query there.
+    """
+    start = call.now - durations.seconds(since)
+    if thread:
+        place, values, floor = "m.thread = ? AND m.seq", [thread], seen.length(call, thread)
+    else:
+        place, values = "m.position", []
+        floor = call.db.value("SELECT COALESCE(MAX(position), 0) FROM messages")
+    probe = f"SELECT MAX(m.created_at) FROM messages m WHERE {place} BETWEEN ? AND ?"
+    step = _OLD_RUN
+    while floor > 0 and (call.db.value(probe, *values, floor - _OLD_RUN + 1, floor) or 0) >= start:
+        floor, step = floor - step, step * 2
+    return f"{place} > ? AND m.created_at >= ?", [*values, floor, start]
 
 
 def append(

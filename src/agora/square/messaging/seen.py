@@ -9,6 +9,11 @@ _LATEST = (
     "SELECT first_seq, last_seq FROM seen WHERE seat = ? AND thread = ? AND first_seq <= ?"
     " ORDER BY first_seq DESC LIMIT 1"
 )
+# A condition on `messages m`, whose parameter is the seat.
+UNSEEN = (
+    "m.seq > COALESCE((SELECT last_seq FROM seen WHERE seat = ? AND seen.thread = m.thread"
+    " AND first_seq <= m.seq ORDER BY first_seq DESC LIMIT 1), 0)"
+)
 
 
 def length(call: Call, thread: str) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agora import durations
 from agora.square import patterns
 from agora.square.call import Call, for_guests, reads
 from agora.square.deciding import decisions
@@ -30,8 +31,13 @@ class Why(NamedTuple):
 
 @reads
 @for_guests
-def digest(call: Call, thread: str | None = None) -> Digest:
-    """List the open questions and votes, standing decisions and live claims of a thread, or all."""
+def digest(call: Call, thread: str | None = None, *, since: float | None = None) -> Digest:
+    """List the open questions and votes, standing decisions and live claims of a thread, or all.
+
+    `since` leaves out the decisions that landed longer ago. What is still open or held stays,
+    however old it is.
+    """
+    start = float("-inf") if since is None else call.now - durations.seconds(since)
     only = thread and threads.for_reading(call, thread)
 
     def inside(id: str) -> bool:
@@ -39,7 +45,7 @@ def digest(call: Call, thread: str | None = None) -> Digest:
 
     return Digest(
         [question for question in open_obligations(call, "1 = 1") if inside(question.id)],
-        [decision for decision in decisions.select(call, STANDING) if inside(decision.id)],
+        [d for d in decisions.select(call, STANDING) if inside(d.id) and d.lands_at >= start],
         [claim for claim in claims.claims(call) if inside(claim.announced)],
         votes(call, only),
     )

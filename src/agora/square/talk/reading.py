@@ -23,6 +23,7 @@ def read(
     unread: bool = False,
     limit: int = limits.SHOWN,
     before: str | None = None,
+    since: float | None = None,
     peek: bool = False,
     mark: bool = True,
 ) -> Page:
@@ -30,10 +31,14 @@ def read(
 
     Given a message id for `thread`, that message. What is returned counts as seen, unless `peek`
     leaves that to `ack`. `mark=False` leaves no trace, for a caller that acknowledges by id.
+    `since` leaves out what is older than so many seconds.
     """
     limits.check_page(limit)
     if thread and names.is_id(thread):
         page = Page([messages.find(call, thread)], 0)
+    elif since is not None:
+        only = threads.for_reading(call, thread) if thread else ""
+        page = _recent(call, only, since, limit, before, unread=unread)
     elif unread:
         page = _unread(call, [threads.for_reading(call, thread)] if thread else None, limit)
     elif thread:
@@ -161,6 +166,25 @@ def _latest_of(call: Call, thread: str, limit: int, before: str | None) -> Page:
     first = max(1, last - limit + 1)
     rest = "WHERE thread = ? AND seq BETWEEN ? AND ? ORDER BY seq"
     return Page(messages.select(call, rest, thread, first, last), first - 1)
+
+
+def _recent(
+    call: Call, thread: str, since: float, limit: int, before: str | None, *, unread: bool
+) -> Page:
+    condition, values = messages.recent(call, since, thread)
+    where, order = f"WHERE {condition}", "m.seq" if thread else "m.position"
+    if not thread:
+        where += f" AND m.thread NOT IN {HIDDEN}"
+        values += threads.reader(call)
+    if unread:
+        where, values = f"{where} AND {seen.UNSEEN}", [*values, call.seat]
+        found = messages.select(call, f"{where} ORDER BY {order} LIMIT ?", *values, limit)
+        total = call.db.value(f"SELECT COUNT(*) FROM messages m {where}", *values)
+        return Page(found, total - len(found))
+    if thread and before:
+        values.append(names.split_id(before, thread)[1])
+        where, before = f"{where} AND m.seq < ?", None
+    return latest(call, where, values, limit, before, order=order)
 
 
 def _unread(call: Call, among: list[str] | None, limit: int) -> Page:
