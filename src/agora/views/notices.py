@@ -20,6 +20,10 @@ def owing(asks: Sequence[str], step: str) -> str:
     return f"You owe an answer to {listed(list(asks))}: {step}"
 
 
+def the_person(handles: Sequence[str]) -> str:
+    return f"The person: {listed(list(handles))}. For an answer, send an ask." if handles else ""
+
+
 def refused(refusal: Refusal, step: str, *, fenced: bool) -> str:
     """Format a refusal. `step` is its next step, already written as a command or a tool call."""
     if refusal.quotes and fenced:

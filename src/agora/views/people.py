@@ -4,6 +4,7 @@ from agora.durations import ago, last_here
 from agora.square.sessions.joining import Identity, Seat
 from agora.square.talk.thread_management import Thread
 from agora.text import counted, listed, one_line
+from agora.views.notices import the_person
 from agora.views.tables import Table
 
 SCOPES = {
@@ -17,12 +18,14 @@ SCOPES = {
 def identity(me: Identity, now: float) -> str:
     scope = SCOPES.get(me.scope or "", f"set by {me.scope}")
     others = [f"{seat.handle} ({last_here(seat.seen_at, now)})" for seat in me.others]
+    people = [seat.handle for seat in me.others if seat.kind == "operator"]
     lines = [
         f"You are {me.handle}: {me.kind}, {scope}."
         if me.handle
         else "You have no seat yet. `agora join`, or a first post, gives you one.",
         f"Square: {one_line(me.square, 1000)} (chosen by {me.square_scope})",
         f"Also here: {listed(others, 20)}" if others else "Nobody else is here yet.",
+        the_person(people) if me.kind == "member" else "",
         f"{counted(me.unread, 'unread message')} in your inbox." if me.unread else "",
     ]
     return "\n".join(filter(None, lines))

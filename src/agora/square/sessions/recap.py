@@ -1,21 +1,40 @@
 """The recap that a session gets when it starts, or has lost its context."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from agora.durations import UNITS
+from agora.record.transaction import slots
 from agora.square.call import Call, reads
 from agora.square.deciding.obligations import Obligation, owed
+from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
+from agora.square.seats.identity import operators
 from agora.square.sessions.attendance import Presence, who
 from agora.square.work.claims import Claim, claims
-from agora.square.work.tasks import Task, held_by
+from agora.square.work.tasks import READY, Task, held_by
+from agora.square.work.tasks import select as select_tasks
+
+NAMED = 3  # ready tasks, and messages of the others
+LATELY = UNITS["d"]
 
 
 class Recap(NamedTuple):
+    """What a seat needs to know in order to go on.
+
+    `people` are the operators, here or not. `ready` are the first tasks that anyone may take, and
+    `lately` the last things that other seats have said in public.
+    """
+
     me: Presence
     others: list[Presence]
     owed: list[Obligation]
     waiting: list[Obligation]
     claims: list[Claim]
     tasks: list[Task]
+    people: Sequence[str] = ()
+    ready: Sequence[Task] = ()
+    lately: Sequence[Message] = ()
 
 
 @reads
@@ -30,4 +49,28 @@ def recap(call: Call) -> Recap:
         from agora.square.teams.staffing import explained  # which a hook seldom needs
 
         tasks = [explained(call, task) for task in tasks]
-    return Recap(me, others, *owed(call), held, tasks)
+    free = f"project = '' AND assignee = '' AND {READY} AND thread NOT IN {threads.HIDDEN}"
+    ready = select_tasks(call, free, *threads.reader(call), limit=NAMED)
+    return Recap(me, others, *owed(call), held, tasks, operators(call), ready, _lately(call))
+
+
+def _lately(call: Call) -> list[Message]:
+    """List the others' last public words, without the seat's own mail, claims and new tasks."""
+    recent, values = messages.recent(call, LATELY)
+    found = messages.select(
+        call,
+        f"WHERE {recent} AND m.author <> ? AND m.body <> '' AND m.type IN ({slots(messages.TYPES)})"
+        f" AND m.thread <> ? AND m.thread NOT IN {threads.HIDDEN}"
+        " AND (SELECT kind FROM threads WHERE name = m.thread) = 'public'"
+        " AND NOT EXISTS (SELECT 1 FROM deliveries WHERE recipient = ? AND position = m.position)"
+        " AND NOT (m.seq = 1 AND m.thread IN (SELECT thread FROM tasks))"
+        " ORDER BY m.position DESC LIMIT ?",
+        *values,
+        call.seat,
+        *messages.TYPES,
+        threads.CLAIMS,
+        *threads.reader(call),
+        call.seat,
+        NAMED,
+    )
+    return found[::-1]
