@@ -240,7 +240,7 @@ def test_toml_keeps_its_meaning_and_its_comments(machine, original):
     merged, rest = tomllib.loads(text.lstrip("\ufeff")), iter(text)
     assert all(letter in rest for letter in original)
     assert merged.pop("mcp_optional_startup_grace_ms")
-    assert merged["mcp_servers"].pop("agora")["args"] == ["mcp", "--tools", "sync"]
+    assert merged["mcp_servers"].pop("agora")["args"] == ["mcp"]
     assert merged == tomllib.loads(original.lstrip("\ufeff"))
     assert text.count("\r\n") in (0, text.count("\n"))
 
@@ -549,13 +549,15 @@ def test_doctor_shows_what_a_hook_could_not_say(machine):
 
 
 @pytest.mark.slow
-def test_all_that_an_agent_reads_before_its_first_message_fits_in_15_kb(machine, bo, cy):
+def test_all_that_an_agent_reads_before_its_first_message_fits_in_12_kb(machine, bo, cy, person):
     machine.run("setup", "ada", "--harness", "claude")
     program = StdioServerParameters(command=AGORA, args=["mcp"], env=machine.env, cwd=machine.repo)
     bo.claim([f"src/part-{number}.py" for number in range(50)])
     machine.agent("ada")
     for _ in range(10):
         cy.post("design", "Why? " * 1000, type="ask", to=["ada"])
+        person.create_task("Do it. " * 25)
+        bo.post("design", "So. " * 1000)
 
     async def served():
         async with Client(program) as client:
@@ -579,7 +581,9 @@ def test_all_that_an_agent_reads_before_its_first_message_fits_in_15_kb(machine,
     print(sizes, sum(sizes.values()))  # for `pytest -s`
     assert "You owe 10 answers" in recap
     assert "never orders" in rules
-    assert sizes["skill"] <= 5_000
+    assert recap.count("Ready task") == recap.count("bo said") == 3
+    body = skill.split("---", 2)[2]  # which a harness loads only when the agent asks for it
+    assert sum(sizes.values()) - len(body.encode()) <= 12_000
     assert sum(sizes.values()) <= 15_000
 
 

@@ -390,7 +390,8 @@ def test_an_agent_with_only_a_key_has_the_mcp_tools(hub, kim, ada):
 
             names = {tool.name for tool in (await mcp.list_tools()).tools}
             assert "open_vote" in names
-            assert "radar" not in names
+            assert names.isdisjoint(["radar", "sync", "prove", "land"])
+            assert 'no tool "prove"' in await call("prove", thread="design")
             await call("post", thread="design", body="Hello.", session="ada")
             await call("claim", paths=["src/a.py"])
             assert "speaks for kim alone" in await call("whoami", handle="ada")
@@ -402,6 +403,17 @@ def test_an_agent_with_only_a_key_has_the_mcp_tools(hub, kim, ada):
     assert ada.read("design").messages[0].author == "kim"
     assert [(claim.owner, claim.path) for claim in ada.claims()] == [("kim", "src/a.py")]
     assert hub.client(kim).whoami().unread == 0
+
+
+def test_an_option_that_the_hub_lacks_does_no_harm_until_it_is_used(hub):
+    def threads(call, *, newer=None) -> list[str]: ...
+
+    threads.marks = {"reads"}
+    kim = hub.client(hub.register("kim"))
+
+    assert kim.call(threads, newer=None) is not None
+    with refused("bad_request"):
+        kim.call(threads, newer=1)
 
 
 def test_the_boards_refusals_have_their_statuses(hub, ada):

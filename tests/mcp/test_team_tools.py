@@ -77,10 +77,10 @@ async def test_the_teams_tools_set_up_talk_and_deliberate(machine, ada, person):
         for name, arguments, expected in story:
             before = ada.threads()
             assert expected in await tools.call(name, arguments)
-            assert (ada.threads() == before) == listed[name].annotations.read_only_hint, name
+            assert (ada.threads() == before) == bool(listed[name].annotations.read_only_hint), name
         assert (await tools.refused("remove_team", name="no")).endswith("next: list_teams()")
 
-    assert set(listed) - set(sets.chosen()) == set(TWENTY.split())
+    assert set(listed) == {*sets.chosen(), *TWENTY.split()}
     assert {name for name, *_ in story} == set(TWENTY.split()) - {"start_project"}
 
 

@@ -69,8 +69,7 @@ async def test_an_agent_commits_syncs_and_lands_through_the_tools(machine, perso
     here = machine.worktree("login")
     machine.commit({"hotfix": ""})
     machine.write({"login.py": ""}, here)
-    words = ["mcp", "--tools", "sync"]
-    program = StdioServerParameters(command=AGORA, args=words, env=machine.env, cwd=here)
+    program = StdioServerParameters(command=AGORA, args=["mcp"], env=machine.env, cwd=here)
     async with connect(program, "claude-code") as tools:
         await tools.claim(paths=["login.py"], session="one")
 
@@ -109,8 +108,8 @@ def test_on_the_wire_a_cancelled_call_marks_nothing_and_closing_stdin_ends_a_wai
         ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=hello)
         send("notifications/initialized")
         listing = ask("tools/list")
-        assert len(json.loads(listing)["result"]["tools"]) <= 14
-        assert len(listing.encode()) <= 8000
+        assert len(json.loads(listing)["result"]["tools"]) <= 20
+        assert len(listing.encode()) <= 9000
 
         ask("tools/call", name="post", arguments={"thread": "t", "body": FOREIGN})
         assert bodies(bo.read("t")) == [FOREIGN]
@@ -192,11 +191,12 @@ async def test_every_further_tool_works_and_the_read_only_ones_change_nothing(ma
         ("values", t, '{"n": 4}'),
         ("set_phase", t | {"name": "review"}, "in the phase review"),
         ("phase", t, "steward ada"),
-        ("search", {"words": "redis"}, "t#1"),
+        ("search", {"words": "redis", "since": 60}, "t#1"),
         ("radar", {}, "No collisions."),
         ("who_is_reachable", {}, "bo"),
+        ("list_tasks", {}, "No "),
     ]
-    further = [title for title in sets.SETS if title not in ("sync", "tasks", "team", "forum")]
+    further = [title for title in sets.SETS if title not in ("tasks", "team", "forum")]
     async with serving(machine, *further) as tools:
         listed = (await tools.client.list_tools()).tools
         read_only = {tool.name for tool in listed if tool.annotations.read_only_hint}
@@ -263,7 +263,8 @@ async def test_bad_arguments_are_told_apart_and_store_nothing(machine, ada):
         ("wait", {"timeout": "nan"}, "timeout has a number that is too large, or not finite"),
         ("radar", {"check": "true"}, 'no argument "check"'),
         ("radar", {"session": "a\0"}, "not UTF-8 text"),
-        ("prove", {}, 'no tool "prove"'),
+        ("prove", {"thread": "t", "command": "true"}, 'no argument "command"'),
+        ("trust", {}, 'no tool "trust"'),
     ]
     async with serving(machine) as tools:
         for name, arguments, fact in cases:

@@ -47,7 +47,7 @@ class AgentRunner:
             for message in found:
                 if (text := self.handler(message)) and self._may_answer(message):
                     self._reply(message, text)
-                self._insist(reading.ack, [message.id])
+                insist(self.agora, reading.ack, [message.id])
 
     def _may_answer(self, message: Message) -> bool:
         if message.type not in self.answers or message.author == SQUARE:
@@ -67,17 +67,21 @@ class AgentRunner:
         try:
             # The key keeps a run that died between reply and mark from replying twice.
             key = f"runner {message.id}"
-            self._insist(posting.post, message.thread, text, reply_to=message.id, key=key)
+            insist(self.agora, posting.post, message.thread, text, reply_to=message.id, key=key)
         except Refusal as refusal:
             if refusal.code != "key_reused":
                 self.agora.warn(f"No reply to {message.id}: {refusal}")
 
-    def _insist(self, operation: Callable[..., object], *args: object, **kwargs: object) -> None:
-        while True:
-            try:
-                self.agora.call(operation, *args, **kwargs)
-                return
-            except Refusal as refusal:
-                if refusal.code not in PASSING:
-                    raise
-                time.sleep(1)
+
+def insist(
+    client: Client, operation: Callable[..., object], *args: object, **kwargs: object
+) -> None:
+    """Call an operation, and again for as long as its refusal is one that passes."""
+    while True:
+        try:
+            client.call(operation, *args, **kwargs)
+            return
+        except Refusal as refusal:
+            if refusal.code not in PASSING:
+                raise
+            time.sleep(1)

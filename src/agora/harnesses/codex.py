@@ -45,13 +45,11 @@ STARTUP_TIMEOUT = 30  # seconds for the MCP server to start on a busy machine
 # Codex gives an MCP server only the variables that it is told to: a session's, and a worker's.
 VARIABLES = ["AGORA_DIR", "AGORA_HANDLE", "AGORA_HOME", "AGORA_ID", "AGORA_KEY", "AGORA_URL"]
 _SEAT = ["AGORA_DIR", "AGORA_HOME", "AGORA_HANDLE", "AGORA_SESSION", "AGORA_RUN"]
-_TOOLS = ("--tools", "sync")  # its sandbox cannot write to git's folder, as the command must
 _NO_TERMINAL = {"exec", "e", "review", "queue", "app-server", "mcp-server"}  # subcommands
 
 
 def _server(program: str) -> list[Entry]:
     value = server(program, env_vars=VARIABLES, startup_timeout_sec=STARTUP_TIMEOUT)
-    value["args"] = ["mcp", *_TOOLS]
     value["default_tools_approval_mode"] = "approve"  # or `codex exec` cancels every call
     # By default Codex starts a turn without the tools of a server that is slow to start.
     grace = default("mcp_optional_startup_grace_ms", value=STARTUP_TIMEOUT * 1000)
@@ -177,7 +175,7 @@ class Codex(Harness):
             mcp = {
                 "enabled": True,
                 "command": MCP_SERVER[0],
-                "args": [*MCP_SERVER[1:], *_TOOLS],
+                "args": MCP_SERVER[1:],
                 "env_vars": _SEAT,
                 "startup_timeout_sec": MCP_TIMEOUT,
                 "default_tools_approval_mode": "approve",

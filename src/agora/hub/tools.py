@@ -61,7 +61,8 @@ class Tools:
 
     def _build(self, wanted: frozenset[str]) -> Server:
         tools = sets.chosen(sorted(wanted))
-        del tools["radar"]  # it needs the caller's git
+        for name in sets.NEED_FILES:
+            del tools[name]
         return server.build(self._client_for, tools, self._in_shell)
 
     def _client_for(self, context: ServerRequestContext, session: str | None) -> Agora:

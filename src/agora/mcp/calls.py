@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from agora.api import Agora
 from agora.client.base import Client
@@ -23,19 +24,24 @@ def answer(
     arguments: Mapping[str, object],
     client_for: Callable[[str | None], Agora],
     spell: Spelling,
+    *,
+    serving: bool = True,
 ) -> tuple[str, bool]:
     """Call a tool. Give its text, and whether that is a refusal.
 
-    `client_for` is given the `session` argument.
+    `client_for` is given the `session` argument. Unless it is `serving`, this process ends with
+    the call, so no work can go on after it.
     """
     warnings: list[str] = []
     try:
         if not (tool := tools.get(name)):
             raise sets.not_offered(name, tools)
         given = tool.checked(arguments)
-        with client_for(given.pop(SESSION, None)) as client:
+        connect = partial(client_for, given.pop(SESSION, None))
+        with connect() as client:
             client.warn = warnings.append
-            text, failed = tool.action(ToolContext(client, spell), given), False
+            context = ToolContext(client, spell, connect if serving else None)
+            text, failed = tool.action(context, given), False
     except Refusal as refusal:
         step = spell(refusal.next) if isinstance(refusal.next, Step) else refusal.next
         text, failed = notices.refused(refusal, step, fenced=True), True

@@ -1,5 +1,6 @@
 """What a tool has to work with during one call, which runs in a thread of its own."""
 
+from collections.abc import Callable
 from functools import wraps
 
 from anyio.from_thread import check_cancelled
@@ -7,16 +8,24 @@ from anyio.from_thread import check_cancelled
 from agora.api import Agora
 from agora.refusal import Step
 from agora.square.call import Call
-from agora.square.messaging.messages import Message, Page
+from agora.square.messaging.messages import Page
 from agora.square.talk import reading
 from agora.views import notices, transcript
 from agora.views.transcript import Spelling
 
 
 class ToolContext:
-    def __init__(self, client: Agora, spell: Spelling) -> None:
+    """`connect` makes another client for the same caller, for work that outlasts the call.
+
+    It is None where the process ends with the call.
+    """
+
+    def __init__(
+        self, client: Agora, spell: Spelling, connect: Callable[[], Agora] | None = None
+    ) -> None:
         self.client = client
         self.spell = spell
+        self.connect = connect
 
     @property
     def now(self) -> float:
@@ -34,15 +43,17 @@ class ToolContext:
         else:
             text, whole = transcript.whole(page.messages, self.now), page.messages
         if mark and whole:
-            self._mark(whole)
+            self.mark([message.id for message in whole])
         return text
 
-    def _mark(self, shown: list[Message]) -> None:
+    def mark(self, ids: list[str]) -> None:
+        """Mark messages as seen, unless the call has been cancelled."""
+
         # The answer to a cancelled call is dropped. Looking inside the transaction also catches
         # a cancellation that came during the wait for the writers' lock.
         @wraps(reading.ack)
         def unless_cancelled(call: Call) -> int:
             check_cancelled()
-            return reading.ack(call, [message.id for message in shown])
+            return reading.ack(call, ids)
 
         self.client.call(unless_cancelled)

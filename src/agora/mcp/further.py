@@ -7,9 +7,8 @@ from agora.mcp.tool import Effect, Given, tool
 from agora.square.deciding.votes import CLOSES_IN
 from agora.square.state import json_values
 from agora.views import claims as holding
-from agora.views import landings, people, receipts, shared, standing
+from agora.views import people, receipts, shared, standing
 from agora.views import votes as voting
-from agora.views.fence import fence
 from agora.views.tables import together
 
 
@@ -48,7 +47,7 @@ def decisions(context: ToolContext, given: Given) -> str:
     return standing.decisions(context.client.decisions(**given), context.now).text()
 
 
-@tool(Agora.digest, "thread", Effect.LOOKS)
+@tool(Agora.digest, "thread since", Effect.LOOKS)
 def digest(context: ToolContext, given: Given) -> str:
     found = context.client.digest(**given)
     return together(standing.digest(found, context.now, context.client.workspace.repo))
@@ -145,8 +144,3 @@ def debate(context: ToolContext, given: Given) -> str:
 @tool(detached.resume, "thread speakers", Effect.ADDS)
 def resume_debate(context: ToolContext, given: Given) -> str:
     return detached.receipt(detached.resume(context.client, **given))
-
-
-@tool(Agora.sync, "", Effect.REPLACES)
-def sync(context: ToolContext, given: Given) -> str:
-    return landings.synced(context.client.sync(), fence)

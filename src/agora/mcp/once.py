@@ -32,6 +32,7 @@ def answer(
             arguments,
             lambda session: calls.agent(started, session, harness),
             spell,
+            serving=False,
         )
 
     return anyio.run(anyio.to_thread.run_sync, call)  # a tool expects a worker thread of anyio's

@@ -3,21 +3,27 @@
 from collections.abc import Iterable
 from importlib import import_module
 
-from agora.mcp import daily
+from agora.mcp import daily, tasks
 from agora.mcp.tool import Tool
 from agora.refusal import Refusal, did_you_mean
 from agora.text import quoted
 
 DEFAULT = (
     "whoami who_is_reachable post read inbox wait claim release radar decide vote search"
-    " read_charter land"
+    " read_charter sync prove land"
 )
+DEFAULT_TASKS = "list_tasks take_task close_task block_task"
+NEED_FILES = (
+    "radar",
+    "sync",
+    "prove",
+    "land",
+)  # they run git or the check in the caller's worktree
 SETS = {
     "bakeoff": "propose agree proposals object owed resolve decisions digest why",
     "votes": "open_vote show_vote close_vote votes",
     "threads": "threads create_thread invite_to_thread leave_thread",
     "state": "claims set_value get_value values phase set_phase",
-    "sync": "sync",
     "debate": "debate resume_debate",
     "tasks": "create_task list_tasks show_task take_task close_task block_task update_task",
     "team": (
@@ -34,6 +40,7 @@ _MODULES = {"tasks": "tasks", "team": "team", "forum": "forum"}  # the others ar
 def chosen(sets: Iterable[str] = ()) -> dict[str, Tool]:
     """The default tools and those of these sets, by name."""
     tools = {name: getattr(daily, name) for name in DEFAULT.split()}
+    tools |= {name: getattr(tasks, name) for name in DEFAULT_TASKS.split()}
     for wanted in sets:
         tools |= named(wanted)
     return tools

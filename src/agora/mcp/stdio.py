@@ -7,7 +7,7 @@ from mcp.server.stdio import stdio_server
 from agora.api import Agora
 from agora.client.base import Client
 from agora.harnesses.harness import load_all
-from agora.mcp import calls
+from agora.mcp import calls, long_calls
 from agora.mcp.server import ClientFor
 
 
@@ -31,7 +31,10 @@ def serve(server: Server) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    anyio.run(run)
+    try:
+        anyio.run(run)
+    finally:
+        long_calls.report_unfinished()
 
 
 def _introduced(context: ServerRequestContext) -> str | None:

@@ -11,8 +11,9 @@ def create_task(context: ToolContext, given: Given) -> str:
     return views.receipt(context.client.create_task(**given))
 
 
-@tool(Agora.tasks, "project mine closed after", Effect.LOOKS)
+@tool(Agora.tasks, "project mine closed after", Effect.LOOKS, own_help=True)
 def list_tasks(context: ToolContext, given: Given) -> str:
+    """List the unclosed tasks. Task 3's text is in the thread task-3."""
     found = views.fitting(context.client.tasks(**given))
     return f"{views.table(found).text()}\n{views.rest(found, given, context.spell)}".rstrip()
 
@@ -22,18 +23,21 @@ def show_task(context: ToolContext, given: Given) -> str:
     return views.whole(context.client.show_task(**given), context.now, context.spell, styled=False)
 
 
-@tool(Agora.take_task, "number", Effect.ENSURES)
+@tool(Agora.take_task, "number", Effect.ENSURES, own_help=True)
 def take_task(context: ToolContext, given: Given) -> str:
+    """Start on a ready task, and see it whole."""
     return views.whole(context.client.take_task(**given), context.now, context.spell, styled=False)
 
 
-@tool(Agora.close_task, "number outcome result", Effect.ENDS)
+@tool(Agora.close_task, "number outcome result", Effect.ENDS, own_help=True)
 def close_task(context: ToolContext, given: Given) -> str:
+    """End a task that you will not land. `outcome` is `complete`, `cancel` or `submit_review`."""
     return views.receipt(context.client.close_task(**given))
 
 
-@tool(Agora.block_task, "number reason awaits", Effect.REPLACES)
+@tool(Agora.block_task, "number reason awaits", Effect.REPLACES, own_help=True)
 def block_task(context: ToolContext, given: Given) -> str:
+    """Say why a task cannot go on. It reopens when the ask that it `awaits` is settled."""
     return views.receipt(context.client.block_task(**given))
 
 

@@ -40,12 +40,14 @@ class Tool:
         arguments: str,
         effect: Effect,
         kinds: Mapping[str, object],
+        own_help: bool = False,
     ) -> None:
         self.name = action.__name__
         self.action = action
         self.method = method
         self.arguments = arguments.split()
         self.effect = effect
+        self._inherited_help = "" if own_help else method.__doc__
         self._declared = declared = fields(method)
         hints = {name: kinds.get(name) or _as_json(declared.hints[name]) for name in self.arguments}
         optional = {name for name in hints if name in declared.optional}
@@ -81,19 +83,25 @@ class Tool:
     def help(self) -> str:
         """The method's docstring, less the sentences on arguments left out, and then the tool's."""
         absent = {f"`{name}" for name in self._declared.hints if name not in self.arguments}
-        text = " ".join(f"{self.method.__doc__} {self.action.__doc__ or ''}".split())
+        text = " ".join(f"{self._inherited_help} {self.action.__doc__ or ''}".split())
         sentences = re.split(r"(?<=\.) ", text)
         return " ".join(s for s in sentences if absent.isdisjoint(re.findall(r"`\w+", s)))
 
 
 def tool(
-    method: Callable[..., object], arguments: str, effect: Effect, **kinds: object
+    method: Callable[..., object],
+    arguments: str,
+    effect: Effect,
+    *,
+    own_help: bool = False,
+    **kinds: object,
 ) -> Callable[[Action], Tool]:
     """Declare a tool. It has the function's name, whose docstring adds to the method's.
 
+    With `own_help` it replaces the method's, where that is too long for every session to read.
     `kinds` gives the type of an argument whose annotation has no like in JSON.
     """
-    return lambda action: Tool(action, method, arguments, effect, kinds)
+    return lambda action: Tool(action, method, arguments, effect, kinds, own_help)
 
 
 def _as_json(annotation: Any) -> Any:

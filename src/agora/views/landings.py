@@ -23,7 +23,11 @@ def table(found: Landings) -> Table:
 def outcomes(found: Landings) -> str:
     """Say what became of each landing, in about 8 KB. It holds others' words."""
     room = ROOM // max(sum(each.state != "landed" for each in found.landings), 1) - 200
-    return "\n".join(cut(each.reason, room, f"agora read {each.event}") for each in found.landings)
+    return "\n".join(outcome(each, room) for each in found.landings)
+
+
+def outcome(landing: Landing, room: int) -> str:
+    return cut(landing.reason, room, f"agora read {landing.event}")
 
 
 def synced(done: Synced, quote: Callable[[str], str]) -> str:

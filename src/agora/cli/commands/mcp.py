@@ -12,7 +12,7 @@ from agora.square import limits
         "--tools",
         "sets",
         "A,B",
-        "further sets: bakeoff, votes, threads, state, sync, debate, tasks, team, forum",
+        "further sets: bakeoff, votes, threads, state, debate, tasks, team, forum",
     ),
     Arg(
         "--harness",
