@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 
+from agora.agents import alerts, brief, control, start
 from agora.client import (
     admission,
     claiming,
@@ -19,7 +20,7 @@ from agora.client import (
 )
 from agora.client.arguments import checked, signature
 from agora.client.base import Arguments, Client, method
-from agora.shipping import config, landing, prepare, proofs, radar, sync
+from agora.shipping import config, landing, leftovers, prepare, proofs, radar, sync
 from agora.square.authority import blocks, charter, delegations, keys, pausing, settings
 from agora.square.deciding import decisions, obligations, proposals
 from agora.square.deciding import votes as voting
@@ -178,6 +179,16 @@ class Agora(Client):
     resolved_hunks = method(landings.resolved_hunks)
     landings = method(landings.landings)
     sync = sync.sync
+
+    start_agent = start.start_agent
+    stop_agent = control.stop_agent
+    peek = control.peek
+    brief = brief.brief
+    clean = leftovers.clean
+    add_destination = alerts.add_destination
+    remove_destination = alerts.remove_destination
+    destinations = alerts.destinations
+    test_alerts = alerts.test_alerts
 
     delegate = method(delegations.delegate)
     undelegate = method(delegations.undelegate)

@@ -1,5 +1,11 @@
 """What `from agora import ...` offers."""
 
+from agora.agents.alerts import Destination as Destination
+from agora.agents.brief import Brief as Brief
+from agora.agents.control import AgentScreen as AgentScreen
+from agora.agents.control import StoppedAgent as StoppedAgent
+from agora.agents.needs import Need as Need
+from agora.agents.start import StartedAgent as StartedAgent
 from agora.api import Agora as Agora
 from agora.client.admission import Invite as Invite
 from agora.client.doctor import Check as Check
@@ -29,6 +35,7 @@ from agora.square.deciding.votes import Receipt as Receipt
 from agora.square.deciding.votes import Vote as Vote
 from agora.square.messaging.messages import Message as Message
 from agora.square.messaging.messages import Page as Page
+from agora.square.page.agents import Agent as Agent
 from agora.square.sessions.attendance import Presence as Presence
 from agora.square.sessions.attendance import Status as Status
 from agora.square.sessions.joining import Identity as Identity
@@ -53,6 +60,7 @@ from agora.square.work.claims import Claim as Claim
 from agora.square.work.collisions import Collision as Collision
 from agora.square.work.landings import Landing as Landing
 from agora.square.work.landings import Landings as Landings
+from agora.square.work.landings import Leftover as Leftover
 from agora.square.work.landings import Synced as Synced
 from agora.square.work.proofs import Proof as Proof
 from agora.square.work.proofs import ProofCheck as ProofCheck

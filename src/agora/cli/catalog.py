@@ -4,6 +4,19 @@ from agora.cli.parser import Command
 
 # A command's function has the name of its operation, which is how a next step finds its spelling.
 JOBS = {
+    "Run the day": {
+        "start": "agents.start_agent",
+        "brief": "agents.brief",
+        "land": "landing.land",
+        "attach": "agents.attach",
+        "peek": "agents.peek",
+        "stop": "agents.stop_agent",
+        "clean": "agents.clean",
+        "notify list": "notify.destinations",
+        "notify add": "notify.add_destination",
+        "notify remove": "notify.remove_destination",
+        "notify test": "notify.test_alerts",
+    },
     "Take a seat": {
         "join": "seats.join",
         "whoami": "seats.whoami",
@@ -67,7 +80,6 @@ JOBS = {
         "prepare": "shipping.prepare",
         "radar": "radar.radar",
         "prove": "proofs.prove",
-        "land": "landing.land",
         "sync": "landing.sync",
         "task add": "tasks.create_task",
         "task list": "tasks.tasks",
@@ -181,7 +193,7 @@ GUESSES = {
     "landings": "land --list",
     "send": "dm HANDLE -m TEXT",
 }
-DEFAULTS = {"config": "config list"}  # what a group's name means by itself
+DEFAULTS = {"config": "config list", "notify": "notify list"}  # what a group's name means by itself
 
 
 def load(name: str) -> Command:

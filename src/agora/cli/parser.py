@@ -106,7 +106,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, 2, 28, 100),
         )
         self.name = name
-        self.runs = RUN in command.args
+        self.runs = any(arg.flags == RUN.flags for arg in command.args)
         for arg in (*command.args, *EVERYWHERE):
             self.add_argument(*arg.flags, **arg.options)
 
@@ -117,7 +117,7 @@ class Parser(argparse.ArgumentParser):
         end = words.index("--") if "--" in words else len(words)
         args = self._parse(words[:end])
         if args.command:
-            self.error("put -- before the command")
+            self.error("put the text in quotes" if "text" in args else "put -- before the command")
         args.command = words[end + 1 :]
         return args
 

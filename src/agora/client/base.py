@@ -139,6 +139,13 @@ class Client:
         """Refuse an agent. This is for work on this machine that no operation checks."""
         identity.require_admin(not self.workspace.harness)
 
+    def require_person_here(self) -> None:
+        """Refuse an agent, and a machine that does not hold the record."""
+        self.require_admin()
+        if self.remote:
+            said = "This square is behind a hub, and that works only on the hub's own machine."
+            raise Refusal("not_here", said, "Run it there. From here, `agora web` shows the Desk.")
+
     def doorbell(self) -> "Bell":
         return self.transport.doorbell(self.caller())
 

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from agora.client import mirror
+from agora.client import alerting, mirror
 from agora.client.base import Client
 from agora.client.git_hooks import GUARD, LINKS
 from agora.git.command import Git, require_merges
@@ -38,8 +38,17 @@ class Check(NamedTuple):
 
 
 def doctor(client: Client) -> list[Check]:
-    """Check the square's path, rights, drive, record, chains and Markdown copy, and git."""
-    return [*_square(client), *_git(client)]
+    """Check the square's path, rights, drive, record, chains and Markdown copy, git and alerts."""
+    return [*_square(client), *_git(client), *_alerts(client)]
+
+
+def _alerts(client: Client) -> list[Check]:
+    if (faults := alerting.faults(client.workspace)) is None:
+        return []
+    failed = [
+        Check("alerts", False, fault, "Fix that, then: agora notify test") for fault in faults
+    ]
+    return failed or [Check("alerts", True, "set up, and the last one did not fail", None)]
 
 
 def _square(client: Client) -> list[Check]:

@@ -85,12 +85,24 @@ class Scratch:
         self.git = self.git_in(repository.worktree, GIT_INDEX_FILE=os.path.join(folder, "none"))
         self._compared: dict[tuple[str, str], Changes] = {}
         self._trees: dict[str, str] = {}
+        self._distances: dict[tuple[str, str], int] = {}
 
     def git_in(self, worktree: str, **extra: str) -> Git:
         return HooklessGit(worktree, self.env, GIT_OBJECT_DIRECTORY=self.objects, **AUTHOR, **extra)
 
     def resolve(self, revision: str) -> str | None:
         return self.git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+
+    def is_stored(self, commit: str) -> bool:
+        """Whether the repository itself has a commit, which is then no trial or stand-in."""
+        git = HooklessGit(self.repository.worktree, self.env)
+        return git.ask("cat-file", "-e", commit) is not None
+
+    def distance(self, old: str, new: str) -> int:
+        """The number of commits that `new` has and `old` lacks."""
+        if old != new and (old, new) not in self._distances:
+            self._distances[old, new] = int(self.git("rev-list", "--count", f"{old}..{new}"))
+        return self._distances.get((old, new), 0)
 
     def tree(self, commit: str) -> str:
         """The tree of a commit that is named by its hash."""

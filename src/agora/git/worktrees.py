@@ -59,6 +59,7 @@ class Work:
         self.heads = [self.rebasing or head, *worktree.merging]
         self.fork = ""
         self.commits: set[str] = set()  # those that the trunk lacks
+        self.dirty = 0  # uncommitted files
         self.changes: Changes = {}
         self.own: Changes = {}  # exactly, since the fork
         self.fault = ""  # why it is left out
@@ -91,6 +92,7 @@ class Work:
             pending = Pending({}, [], [], [])
             if not self.rebasing:
                 pending = scratch.pending(self.worktree, only)
+            self.dirty = len(pending.changes)
             self.large = large_untracked(self.worktree, pending)
             self._pending = None if only else pending
             if self.heads != [self.fork]:
@@ -102,6 +104,10 @@ class Work:
     def moved(self) -> Changes:
         """What the trunk has changed since the fork."""
         return self.scratch.changes(self.fork, self.base.commit)
+
+    def behind(self) -> int:
+        """The number of the trunk's commits since the fork."""
+        return self.scratch.distance(self.fork, self.base.commit)
 
     def weigh(self) -> None:
         if self.landed or self.fault:

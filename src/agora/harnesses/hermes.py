@@ -57,7 +57,7 @@ class Hermes(Harness):
     mcp_prefixes = ("mcp__agora__", "mcp_agora_")
 
     def interactive(self, opening: Opening) -> Start:
-        """Build the arguments of `hermes chat`. It takes no first prompt, so the plugin types it."""
+        """Build the arguments of `hermes chat`. It takes no prompt, so the plugin types it."""
         arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
         env = {"AGORA_FIRST_PROMPT": opening.prompt}
         return Start(["chat", "--cli", *arguments, *opening.extra], "", env)

@@ -4,7 +4,6 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from functools import partial
-from agora.client import alerting
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -13,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
+from agora.client import alerting
 from agora.hub import openapi, routes
 from agora.hub.gate import Gate
 from agora.hub.responses import refuse

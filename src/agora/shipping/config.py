@@ -123,10 +123,10 @@ class Clone:
                     here = _on_trunk(scratch, trunk) or here
         return here or _in_worktree(self.repository.main) or Version("", "", Config())
 
-    def place(self, *names: str) -> str:
-        """A path for this clone's checks."""
+    def place(self, *names: str, kind: str = "checks") -> str:
+        """A path for this clone's checks, or for another `kind` of its checkouts."""
         in_square = os.path.join(os.path.realpath(self.client.path()), "checkouts", self._label)
-        return os.path.join(self.visible_folder or in_square, "checks", *names)
+        return os.path.join(self.visible_folder or in_square, kind, *names)
 
     @cached_property
     def visible_folder(self) -> str:

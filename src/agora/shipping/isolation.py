@@ -77,10 +77,19 @@ def run(
 
 def worker_environment(clone: Clone, top: str) -> dict[str, str]:
     """The variables for an agent that works in the checkout at `top`, and runs its code."""
-    hook = os.path.join(clone.client.path(), "preparing", labelled(_HOOK, top))
+    hook = _worker_hook(clone, top)
     checkouts = Checkouts(top, clone.repository.checkouts)
     with clone.explained(hook):
         return _with_hook(environment(clone, top), hook, checkouts, _shared_environment(clone))
+
+
+def forget_worker(clone: Clone, top: str) -> None:
+    """Remove what `worker_environment` wrote, once the checkout is gone."""
+    folders.remove(_worker_hook(clone, top))
+
+
+def _worker_hook(clone: Clone, top: str) -> str:
+    return os.path.join(clone.client.path(), "preparing", labelled(_HOOK, top))
 
 
 def _with_hook(env: dict[str, str], hook: str, checkouts: Checkouts, shared: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ from agora.client.base import Client
 from agora.git import trees
 from agora.git.command import require_merges
 from agora.refusal import Refusal, Step
+from agora.shipping import leftovers
 from agora.shipping.config import FILE, Clone
 from agora.shipping.queue import Queue
 from agora.shipping.targets import Finder, Target, among, listed
@@ -41,7 +42,8 @@ def land(
     with _opened(client, show) as queue:
         finder = Finder(queue, message.strip())
         found = finder.everything() if all else finder.named(typed)
-        return _work(queue, found)._replace(left_out=finder.left_out)
+        done = _work(queue, found)
+    return done._replace(left_out=finder.left_out, removed=leftovers.remove_landed(client))
 
 
 def undo_landing(client: Client, id: str, *, show: Show | None = None) -> Landings:

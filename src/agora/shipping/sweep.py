@@ -24,7 +24,8 @@ class Sweep:
         machine = client.caller().machine
         self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
 
-    def collisions(self, config: "Config", checker: "Checker | None") -> list[Collision]:
+    def collisions(self, config: "Config | None", checker: "Checker | None") -> list[Collision]:
+        """Find the collisions. With a `config`, each conflict says what of it looks resolvable."""
         found = [*self._merges(config), *self._claims()]
         found += self._checks(checker) if checker else ()
         return sorted(found, key=lambda collision: KINDS.index(collision.kind))
@@ -46,11 +47,11 @@ class Sweep:
                 found.append(self._collision("overlap", [work], changed))
         return found
 
-    def _merges(self, config: "Config") -> Iterator[Collision]:
+    def _merges(self, config: "Config | None") -> Iterator[Collision]:
         for works, conflicts, overlaps, merge in self.survey.trials():
             kind = "conflict" if conflicts else "overlap"
             found = self._collision(kind, works, conflicts or overlaps, base=len(works) == 1)
-            if conflicts and merge:
+            if conflicts and merge and config:
                 from agora.shipping.merging import resolvable
 
                 paths = conflicts.intersection(resolvable(self.survey.scratch, merge, config))

@@ -27,7 +27,7 @@ def settle(clone: Clone, scratch: Scratch, worktree: Repository, message: str) -
     if inside := submodules.holding_work(git, worktree.main, *LITTER):
         said = f"The submodule {_named(inside)} in {where} holds work that would not arrive."
         raise Refusal("submodule_edited", said, "Commit and push it there, then land again.")
-    pending = _work(git, scratch, worktree)
+    pending = work(git, scratch, worktree)
     if not (pending.changes or command):
         return
     if not message:
@@ -41,7 +41,7 @@ def settle(clone: Clone, scratch: Scratch, worktree: Repository, message: str) -
     _commit(clone, scratch, worktree, pending, message)
 
 
-def _work(git: Git, scratch: Scratch, worktree: Repository) -> Pending:
+def work(git: Git, scratch: Scratch, worktree: Repository) -> Pending:
     """The uncommitted changes, less stale submodules and what running the project has left."""
     pending = scratch.pending(worktree)
     litter = set(pending.untracked)

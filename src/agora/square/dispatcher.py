@@ -44,7 +44,10 @@ class Dispatcher:
     """
 
     def __init__(
-        self, database: "Record", clock: Callable[[], float], alert: Callable[[], None] | None = None
+        self,
+        database: "Record",
+        clock: Callable[[], float],
+        alert: Callable[[], None] | None = None,
     ) -> None:
         self.alert = alert
         self.database = database

@@ -6,15 +6,23 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 from zlib import crc32
 
 import psutil
 
-from agora.system import keeper
+from agora.system import folders, keeper
 
 _TICK = 0.005  # seconds; half of the step in which the kernel counts start times
 _GRACE = keeper.GRACE + 1  # so that a keeper among them can finish
 _ROUNDS = 20
+
+
+class Found(NamedTuple):
+    pid: int
+    started: float
+    name: str
+    env: dict[str, str]
 
 
 def start_time(pid: int) -> float:
@@ -35,6 +43,27 @@ def find(pid: int | None, started: float | None) -> psutil.Process | None:
 
 def lives(pid: int | None, started: float | None) -> bool:
     return bool((process := find(pid, started)) and _runs(process))
+
+
+def exists(pid: int) -> bool:
+    """Whether some process runs under an id that was given out a moment ago."""
+    with suppress(psutil.Error):
+        return _runs(psutil.Process(pid))
+    return False
+
+
+def is_suspended(pid: int) -> bool:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+    return False
+
+
+def standing_in(folder: str) -> Iterator[Found]:
+    """Yield this user's processes whose current folder is that one, or lies in it."""
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            if folders.within((process := psutil.Process(pid)).cwd(), folder):
+                yield Found(pid, _start_time(process), process.name(), process.environ())
 
 
 def end(pid: int | None, started: float | None, marks: Mapping[str, str] | None = None) -> None:

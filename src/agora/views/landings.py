@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from agora.square.work.claims import named
-from agora.square.work.landings import Landing, Landings, Synced
+from agora.square.work.landings import Landing, Landings, Leftover, Synced
 from agora.text import counted, one_line, size
 from agora.views.fence import ROOM
 from agora.views.tables import Table
@@ -23,7 +23,17 @@ def table(found: Landings) -> Table:
 def outcomes(found: Landings) -> str:
     """Say what became of each landing, in about 8 KB. It holds others' words."""
     room = ROOM // max(sum(each.state != "landed" for each in found.landings), 1) - 200
-    return "\n".join(outcome(each, room) for each in found.landings)
+    lines = [outcome(each, room) for each in found.landings]
+    return "\n".join([*lines, *map(leftover, found.removed)])
+
+
+def leftover(found: Leftover) -> str:
+    if found.kept_for:
+        return f"Kept the worktree of {found.handle}: {one_line(found.kept_for, 400)}"
+    saved = f" The ignored files that it wrote are in {found.saved}" if found.saved else ""
+    return (
+        f"{'Removed' if found.removed else 'Would remove'} the worktree of {found.handle}.{saved}"
+    )
 
 
 def outcome(landing: Landing, room: int) -> str:

@@ -2,6 +2,7 @@
 
 from agora.refusal import Step
 from agora.square.deciding.obligations import Obligation
+from agora.square.seats.succession import offer
 from agora.square.sessions.recap import Recap
 from agora.square.work.claims import named
 from agora.square.work.tasks import Task
@@ -39,6 +40,7 @@ def text(recap: Recap, spell: Spelling) -> str:
         recap.tasks and f"You have {counted(len(recap.tasks), 'task')}: {my_tasks}",
         recap.ready and f"Tasks are ready to take: {spell(Step('tasks'))}",
         awaited and f"You wait for an answer to {listed(awaited)}.",
+        *map(offer, recap.perhaps_left),
         quotes and fence("\n".join(quotes)),
     ]
     return "\n".join(str(line) for line in lines if line)

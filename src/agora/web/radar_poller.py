@@ -1,17 +1,14 @@
 """The radar, swept in the background while the admin has the page open. It tells no seat."""
 
-import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import NamedTuple
 
-from agora.refusal import Refusal
+from agora.shipping import overview
+from agora.shipping.overview import Overview
 from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
-from agora.square.page.collisions import Changed, KnownCollision
-from agora.square.work.collisions import forget_collisions
 from agora.text import storable
 from agora.web.login_client import LoginClient
 from agora.workspace.workspace import Workspace
@@ -19,19 +16,6 @@ from agora.workspace.workspace import Workspace
 INTERVAL = 5.0  # seconds between sweeps, at the least
 REST = 10  # times as long as a sweep took, so that a large repository does not keep a core busy
 LINGER = 90.0  # seconds; an open page asks more often than this
-_OLD_GIT = "Conflicts are not shown, since finding them takes git 2.38 or later."
-
-
-class SweepResult(NamedTuple):
-    """What one sweep found.
-
-    `clone` is empty unless it has swept one. `faults` say what it could not look at.
-    """
-
-    clone: str = ""
-    collisions: tuple[KnownCollision, ...] = ()
-    changes: tuple[Changed, ...] = ()
-    faults: tuple[str, ...] = ()
 
 
 class RadarPoller:
@@ -44,17 +28,17 @@ class RadarPoller:
         self._connect = connect
         self._workspace = workspace
         self._changed = changed
-        self._latest = SweepResult()
+        self._latest = Overview()
         self._asked_at = 0.0
         self._woken = threading.Event()
         self._closed = False
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
 
-    def latest(self) -> SweepResult:
+    def latest(self) -> Overview:
         """What the last sweep found. Asking keeps the sweeps going."""
         if not (self._workspace and self._workspace.repository):
-            return SweepResult(faults=("The server was not started in a git repository.",))
+            return Overview(faults=("The server was not started in a git repository.",))
         with self._starting:
             self._asked_at = time.monotonic()
             if not self._thread:
@@ -78,12 +62,7 @@ class RadarPoller:
             while self._wanted():
                 self._woken.clear()
                 began = time.monotonic()
-                try:
-                    found = self._sweep(dispatcher)
-                except Refusal as refusal:
-                    found = SweepResult(faults=(refusal.message,))
-                except OSError as fault:  # a worktree may vanish under it
-                    found = SweepResult(faults=(f"The radar failed ({fault.strerror}).",))
+                found = self._sweep(dispatcher)
                 if found != self._latest:
                     self._latest = found
                     self._changed()
@@ -93,34 +72,11 @@ class RadarPoller:
     def _wanted(self) -> bool:
         with self._starting:
             if self._closed or time.monotonic() - self._asked_at > LINGER:
-                self._thread, self._latest = None, SweepResult()
+                self._thread, self._latest = None, Overview()
             return self._thread is not None
 
-    def _sweep(self, dispatcher: Dispatcher) -> SweepResult:
-        from agora.git import survey, trees
-        from agora.shipping import config
-        from agora.shipping.sweep import Sweep, folder
-
+    def _sweep(self, dispatcher: Dispatcher) -> Overview:
         assert self._workspace
-        repo = storable(self._workspace.repo)
-        with trees.scratch(self._workspace.require_repository(), self._workspace.env) as scratch:
-            settings = config.approved(self._workspace)
-            seen = survey.Survey(scratch, settings.trunk, sample=True)
-            swept = Sweep(LoginClient(Caller(repo=repo), dispatcher, self._workspace), seen)
-            found = swept.collisions(settings, None)
-        clone = f":{storable(scratch.repository.common)}"
-        unread = [folder(work) for work in seen.works if work.fault]
-        swept.client.call(forget_collisions, clone, found, unread=unread)
-        left_out = [f"The radar leaves a worktree out. {w.fault}" for w in seen.works if w.fault]
-        return SweepResult(
-            clone,
-            tuple(
-                KnownCollision(repo, clone, c.kind, c.seats, c.paths, c.summary()) for c in found
-            ),
-            tuple(
-                Changed(repo, clone, branch or os.path.basename(place), seats, paths)
-                for place, branch, paths in swept.reports()
-                for seats in [[seat.handle for seat in swept.roster if seat.worktree == place]]
-            ),
-            (*left_out, *([] if seen.merges else [_OLD_GIT])),
-        )
+        caller = Caller(repo=storable(self._workspace.repo))
+        client = LoginClient(caller, dispatcher, self._workspace)
+        return overview.look(client, self._workspace, resolving=True)

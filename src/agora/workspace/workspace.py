@@ -108,6 +108,15 @@ class Workspace:
         plain = id.isascii() and id.replace("-", "").replace("_", "").isalnum() and len(id) < 200
         return os.path.join(self.home, sessions.LINKS, id if plain else labelled("", ascii(id)))
 
+    def agent_folder(self, square: str, handle: str) -> str:
+        """Return the folder with a started agent's terminal and command line.
+
+        It is outside the square's, so that no backup holds it.
+        """
+        return os.path.join(
+            self.home, ".agents", labelled(handle, f"{real_path(square)}\n{handle}")
+        )
+
     def remember_square(self, given: str) -> None:
         for id in self.session_id.split():  # its flag is in the square that it leaves
             if os.path.islink(self.link(id)):

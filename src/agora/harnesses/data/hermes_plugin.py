@@ -100,7 +100,12 @@ def transform_tool_result(tool_name: str, result: str, session_id: str, **_: obj
 
 def pre_approval_request(command: str, surface: str, **_: object) -> None:
     if surface == "cli" and unsaid:  # it names no session, and a terminal has one at a time
-        ask("PermissionRequest", [*unsaid][-1], tool_name="terminal", tool_input={"command": command})
+        ask(
+            "PermissionRequest",
+            [*unsaid][-1],
+            tool_name="terminal",
+            tool_input={"command": command},
+        )
 
 
 def pre_verify(session_id: str, final_response: str = "", **_: object) -> dict[str, str] | None:

@@ -8,6 +8,7 @@ CREATE TABLE agents (
     harness TEXT NOT NULL,
     state TEXT NOT NULL
         CHECK (state IN ('starting', 'running', 'stopped', 'ended', 'dead', 'removing')),
+    created_at REAL NOT NULL,
     -- The one process that has it: the command that starts or removes it, or its harness.
     host TEXT NOT NULL,
     pid INTEGER NOT NULL,

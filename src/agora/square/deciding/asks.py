@@ -15,8 +15,8 @@ from agora.square.messaging.drafts import Draft, mentioned
 from agora.square.messaging.messages import Message
 from agora.square.seats import identity
 from agora.square.seats.identity import is_worker, last_seen
-from agora.square.seats.presence import ACTIVE
 from agora.square.seats.powers import all_with
+from agora.square.seats.presence import ACTIVE
 from agora.text import listed
 
 LAST_ESCALATION = 2

@@ -170,6 +170,7 @@ def open_vote(
     draft.body = _notice(call, id, question, options, length, quorum)
     draft.data |= {"question": question, "options": options, "voters": voters, **terms}
     opening = draft.send("announce")
+    call.needs_person = True
     terms["closes_at"] -= call.lag
     call.db.insert(
         "votes", thread=thread, seq=opening.seq, chair=call.seat, voters=" ".join(voters), **terms

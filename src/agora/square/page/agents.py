@@ -41,6 +41,7 @@ class Agent(NamedTuple):
     since: float = 0.0
     landing: str = ""
     landing_state: str = ""
+    landing_tip: str = ""
     ahead: int | None = None
     behind: int | None = None
     dirty: int | None = None
@@ -88,7 +89,8 @@ def listing(call: Call, seats: list[Presence]) -> list[Agent]:
             agent = agent._replace(state=state)
         agent = agent._replace(started=True, worktree=worktree)
         listed[handle] = _with_task(call, agent, agent.task or task)
-    return sorted(listed.values(), key=lambda agent: (agent.state in GONE, agent.handle))
+    found_all = (a._replace(stall="", detail="") if a.state in GONE else a for a in listed.values())
+    return sorted(found_all, key=lambda agent: (agent.state in GONE, agent.handle))
 
 
 def lately(call: Call, since: float) -> Lately:
@@ -139,11 +141,13 @@ def _agent(call: Call, seat: Presence) -> Agent:
     sql = "SELECT last_words, stall, detail, since FROM activity WHERE seat = ?"
     words, stall, detail, since = call.db.row(sql, seat.handle) or ("", "", "", 0.0)
     agent = agent._replace(last_words=words, since=seat.seen_at)
-    if stall and state not in GONE:
+    if stall:
         agent = agent._replace(stall=stall, detail=detail, since=since)
     latest = "repo = ? AND branch = ? AND author = ? ORDER BY number DESC LIMIT 1"
     for landing in landings.select(call, latest, repo, seat.branch, seat.handle):
-        agent = agent._replace(landing=landing.id, landing_state=landing.state)
+        agent = agent._replace(
+            landing=landing.id, landing_state=landing.state, landing_tip=landing.tip
+        )
     sql = "SELECT MAX(number) FROM tasks WHERE holder = ? AND state NOT IN ('done', 'cancelled')"
     return _with_task(call, agent, call.db.value(f"{sql} AND archived = 0", seat.handle))
 

@@ -14,15 +14,15 @@ from agora.square.messaging.messages import Message
 from agora.square.messaging.threads import HIDDEN, reader
 from agora.square.page import agents, boards
 from agora.square.page.agents import Agent, Lately
-from agora.square.seats import identity
-from agora.square.work import landings, tasks
-from agora.square.work.landings import Landing
-from agora.square.work.tasks import Task
 from agora.square.page.collisions import KnownCollision, standing
+from agora.square.seats import identity
 from agora.square.sessions import attendance
 from agora.square.sessions.attendance import Presence
 from agora.square.teams import projects
 from agora.square.teams.projects import ACTIVE, Project
+from agora.square.work import landings, tasks
+from agora.square.work.landings import Landing
+from agora.square.work.tasks import Task
 
 
 class Question(NamedTuple):

@@ -30,10 +30,9 @@ def report_process(call: Call) -> None:
     In an agent that Agora started, it is the one that was started.
     """
     sql = "SELECT host, pid FROM agents WHERE handle = ? AND state = 'running'"
-    started = call.db.row(sql, call.seat)
-    if call.caller.pid or not (started and liveness.lives(*started)):
-        started = liveness.host(), call.caller.pid
-    report(call, host=started[0], pid=started[1])
+    known = [*call.db.rows(sql, call.seat), (liveness.host(), call.caller.pid)]
+    host, pid = next((each for each in known if liveness.lives(*each)), ("", 0))
+    report(call, host=host, pid=pid)
 
 
 def lives(call: Call, session: str) -> bool | None:

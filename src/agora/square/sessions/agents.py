@@ -25,7 +25,7 @@ from agora.square.teams import board
 from agora.square.work import claims, tasks
 from agora.square.work.tasks import Task
 from agora.system import liveness
-from agora.text import quoted
+from agora.text import one_line, quoted
 
 
 class Holder(NamedTuple):
@@ -39,7 +39,8 @@ class Started(NamedTuple):
     """An agent that Agora started. Its branch has the name of its `handle`.
 
     `holder` is the process that last had it. `conversation` is the id of its latest session.
-    `seated` says that some session has its seat now, and `seen_at` when one last called.
+    `by_hand` says that a session which Agora did not start has its seat now, and `seen_at` when any
+    last called. `landed` says that its latest landing has arrived.
     """
 
     handle: str
@@ -49,9 +50,10 @@ class Started(NamedTuple):
     harness: str
     state: str
     holder: Holder
-    conversation: str
-    seated: bool
-    seen_at: float
+    conversation: str = ""
+    by_hand: bool = False
+    seen_at: float = 0.0
+    landed: bool = False
 
 
 class Assignment(NamedTuple):
@@ -73,14 +75,19 @@ class Assignment(NamedTuple):
 def started_agents(call: Call) -> list[Started]:
     """List the agents that Agora started, and whose worktrees are still there."""
     found = []
-    for handle, task, clone, worktree, harness, state, *holder in call.db.rows(
-        "SELECT handle, task, clone, worktree, harness, state, pid, pid_started FROM agents"
-        " ORDER BY handle"
+    for handle, task, clone, worktree, harness, state, since, *holder in call.db.rows(
+        "SELECT handle, task, clone, worktree, harness, state, created_at, pid, pid_started"
+        " FROM agents ORDER BY handle"
     ):
         sql = "SELECT harness, session, seen_at FROM seats WHERE handle = ?"
         last, session, seen_at = call.db.row(sql, handle) or ("", "", 0.0)
         seated = presence.reachability(call, handle, session, seen_at)[0] != "offline"
-        facts = (state, Holder(*holder), session if last == harness else "", seated, seen_at)
+        sql = "SELECT pid FROM presence WHERE session = ?"
+        by_hand = seated and (state != "running" or call.db.value(sql, session) != holder[0])
+        sql = "SELECT state FROM landings WHERE branch = ? AND created_at >= ? ORDER BY number DESC"
+        landed = call.db.value(f"{sql} LIMIT 1", handle, since) == "landed"
+        conversation = session if last == harness else ""
+        facts = (state, Holder(*holder), conversation, by_hand, seen_at, landed)
         found.append(Started(handle, task, clone, worktree, harness, *facts))
     return found
 
@@ -105,11 +112,12 @@ def started_agent(call: Call, name: str) -> Started:
 @for_admin
 @internal
 def reserve_agent(
-    call: Call, agent: Started, *, text: str = "", reuse: bool = False
+    call: Call, agent: Started, *, text: str = "", reuse: bool = False, in_the_way: str = ""
 ) -> None:
     """Hold a name and a task for an agent whose worktree is about to be made.
 
     Without a task, `text` must be fit to become one. `reuse` allows the seat of an earlier agent.
+    `in_the_way` is what the caller has found under that name, such as a branch.
     """
     limits.check_found(agent.clone, agent.worktree)
     if agent.task is None:
@@ -118,6 +126,9 @@ def reserve_agent(
     else:
         _require_free(call, tasks.find(call, agent.task), agent.handle)
     _require_unused(call, names.handle(agent.handle), reuse)
+    if in_the_way:
+        fact = f"There is a {one_line(in_the_way)} called {agent.handle} already."
+        raise Refusal("handle_in_use", fact, "Choose another name with --name.")
     call.db.insert(
         "agents",
         handle=agent.handle,
@@ -126,6 +137,7 @@ def reserve_agent(
         worktree=agent.worktree,
         harness=agent.harness,
         state="starting",
+        created_at=call.now,
         host=liveness.host(),
         pid=agent.holder.pid,
         pid_started=agent.holder.started,
@@ -190,6 +202,17 @@ def pass_agent(call: Call, handle: str, was: Holder, state: str, to: Holder) -> 
         call.needs_person = True
     call.rings = True
     return True
+
+
+@writes
+@for_guests
+@unmetered
+@internal
+def note_silence(call: Call, handle: str, seen_at: float) -> None:
+    """Note that an agent has stopped before its first hook, if none has run since `seen_at`."""
+    if started_agent(call, handle).seen_at == seen_at:
+        detail = "It has not begun, and may be asking to log in or to trust the folder."
+        activity.set_stall(call, handle, "permission", detail)
 
 
 @writes

@@ -9,6 +9,7 @@ from agora.square.call import Call, reads
 from agora.square.deciding.obligations import Obligation, owed
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
+from agora.square.seats import succession
 from agora.square.seats.identity import operators
 from agora.square.sessions.attendance import Presence, who
 from agora.square.work.claims import Claim, claims
@@ -23,7 +24,8 @@ class Recap(NamedTuple):
     """What a seat needs to know in order to go on.
 
     `people` are the operators, here or not. `ready` are the first tasks that anyone may take, and
-    `lately` the last things that other seats have said in public.
+    `lately` the last things that other seats have said in public. `perhaps_left` are seats in the
+    same worktree that hold work, and may have gone.
     """
 
     me: Presence
@@ -35,6 +37,7 @@ class Recap(NamedTuple):
     people: Sequence[str] = ()
     ready: Sequence[Task] = ()
     lately: Sequence[Message] = ()
+    perhaps_left: Sequence[str] = ()
 
 
 @reads
@@ -51,7 +54,8 @@ def recap(call: Call) -> Recap:
         tasks = [explained(call, task) for task in tasks]
     free = f"project = '' AND assignee = '' AND {READY} AND thread NOT IN {threads.HIDDEN}"
     ready = select_tasks(call, free, *threads.reader(call), limit=NAMED)
-    return Recap(me, others, *owed(call), held, tasks, operators(call), ready, _lately(call))
+    around = operators(call), ready, _lately(call), succession.perhaps_left(call)[:NAMED]
+    return Recap(me, others, *owed(call), held, tasks, *around)
 
 
 def _lately(call: Call) -> list[Message]:

@@ -65,12 +65,29 @@ class Landing(NamedTuple):
     created_at: float
 
 
+class Leftover(NamedTuple):
+    """The worktree of an agent that is not running. `kept_for` says why it must stay, if it must.
+
+    `saved` is the folder to which the ignored files that the agent wrote were moved, if any.
+    """
+
+    handle: str
+    worktree: str
+    removed: bool
+    kept_for: str = ""
+    saved: str = ""
+
+
 class Landings(NamedTuple):
-    """Some landings, and how many more there are. `left_out` are branches that were not ready."""
+    """Some landings, and how many more there are.
+
+    `left_out` are branches that were not ready, and `removed` the worktrees that went afterwards.
+    """
 
     landings: list[Landing]
     more: int = 0
     left_out: Sequence[str] = ()
+    removed: Sequence[Leftover] = ()
 
     @property
     def succeeded(self) -> bool:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Sized
 from typing import Any
 
+from agora.agents.needs import needs
 from agora.square import names
 from agora.square.deciding import decisions, obligations, votes
 from agora.square.page import browsing
@@ -21,20 +21,11 @@ def frame(request: PageRequest) -> dict[str, Any]:
     collisions = [
         collision for collision in files.collisions(request) if collision.kind != "overlap"
     ]
-    unvoted = [vote for vote in desk.votes if me.handle in vote.waiting]
     approvals = [
         found for project in desk.projects if (found := projects.approval(request, project))
     ]
     dead = [project for project in desk.projects if projects.is_dead(request, project)]
-    blocked = [card for card in desk.blocked if card.steerable or card.task.awaits in desk.awaited]
-    asked = (desk.questions, desk.overdue, desk.stranded, unvoted)
-    waiting: tuple[Sized, ...] = (
-        *asked,
-        blocked,
-        collisions,
-        approvals,
-        dead if request.admin else (),
-    )
+    waiting = needs(request.client, me.handle, desk, files.sighting(request), admin=request.admin)
     return {
         "me": me,
         "admin": request.admin,
@@ -45,7 +36,8 @@ def frame(request: PageRequest) -> dict[str, Any]:
         "collisions": collisions,
         "approvals": approvals,
         "dead": dead,
-        "waiting": sum(map(len, waiting)) + desk.more,
+        "needs": waiting,
+        "waiting": len(waiting) + desk.more,
     }
 
 

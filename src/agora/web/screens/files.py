@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from agora.shipping import radar
+from agora.shipping.overview import Overview
 from agora.square.page.collisions import Changed, KnownCollision, reported_changes
 from agora.square.work import claims
 from agora.square.work.claims import Claim
-from agora.square.work.collisions import KINDS
 from agora.text import counted, storable
-from agora.web.radar_poller import SweepResult
 from agora.web.request import Done, PageRequest, Screen
 
 PATHS = 1000  # in the tree; those that collide or are held come first
@@ -58,19 +57,13 @@ class Mark(NamedTuple):
     what: KnownCollision | Claim | Changed
 
 
-def sighting(request: PageRequest) -> SweepResult:
-    return request.radar_poller.latest() if request.admin else SweepResult()
+def sighting(request: PageRequest) -> Overview:
+    return request.radar_poller.latest() if request.admin else Overview()
 
 
 def collisions(request: PageRequest) -> list[KnownCollision]:
     """The current collisions. The poller's are newer than the record's, but it runs no check."""
-    seen = sighting(request)
-    told = [
-        collision
-        for collision in request.desk.collisions
-        if not seen.clone or collision.clone != seen.clone or collision.kind == "check"
-    ]
-    return sorted([*seen.collisions, *told], key=lambda collision: KINDS.index(collision.kind))
+    return sighting(request).with_known(request.desk.collisions)
 
 
 def show(request: PageRequest) -> Screen:
