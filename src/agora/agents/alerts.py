@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agora.client import alerting
 from agora.client.base import Client
@@ -25,6 +25,7 @@ from agora.text import one_line, quoted, storable
 from agora.workspace import sessions
 from agora.workspace.workspace import Workspace
 
+PLATFORM = sys.platform
 DESKTOP = "desktop"
 TIME_LIMIT = 30.0  # seconds for one alert to one destination
 MOST = 20  # destinations
@@ -174,7 +175,7 @@ def _command(destination: Stored, title: str, body: str) -> tuple[list[str], dic
             env,
             _CALLS_A_ROOM.sub("\u200b", body),
         )
-    if sys.platform == "darwin":
+    if PLATFORM == "darwin":
         return ["osascript", "-e", _APPLESCRIPT, title, body], {}, ""
     markup = escape(body, quote=False).replace("\\", "\\\\")
     return ["notify-send", "--app-name=Agora", "--", title, markup], {}, ""
@@ -204,7 +205,7 @@ def _masked(address: str) -> str:
     from apprise import Apprise
 
     logging.getLogger("apprise").addHandler(logging.NullHandler())
-    service = Apprise.instantiate(address)
+    service: Any = Apprise.instantiate(address)
     return str(service.url(privacy=True)).partition("?")[0] if service else ""
 
 

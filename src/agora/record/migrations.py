@@ -27,6 +27,7 @@ SCRIPTS = (
     "017_handed_in.sql",
     "018_landings.sql",
     "019_shared_claims.sql",
+    "020_agents.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

@@ -54,8 +54,11 @@ def recap(call: Call) -> Recap:
         tasks = [explained(call, task) for task in tasks]
     free = f"project = '' AND assignee = '' AND {READY} AND thread NOT IN {threads.HIDDEN}"
     ready = select_tasks(call, free, *threads.reader(call), limit=NAMED)
-    around = operators(call), ready, _lately(call), succession.perhaps_left(call)[:NAMED]
-    return Recap(me, others, *owed(call), held, tasks, *around)
+    debts, waiting = owed(call)
+    left = succession.perhaps_left(call)[:NAMED]
+    return Recap(
+        me, others, debts, waiting, held, tasks, operators(call), ready, _lately(call), left
+    )
 
 
 def _lately(call: Call) -> list[Message]:

@@ -25,7 +25,9 @@ def frame(request: PageRequest) -> dict[str, Any]:
         found for project in desk.projects if (found := projects.approval(request, project))
     ]
     dead = [project for project in desk.projects if projects.is_dead(request, project)]
-    waiting = needs(request.client, me.handle, desk, files.sighting(request), admin=request.admin)
+    waiting = needs(
+        request.client, me.handle or "", desk, files.sighting(request), admin=request.admin
+    )
     return {
         "me": me,
         "admin": request.admin,
