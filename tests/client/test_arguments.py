@@ -18,7 +18,7 @@ GOOD = {
     "motion": "motion-1",
     "term": 1,
     "number": 1,
-    "workers": ["a"],
+    **dict.fromkeys(("workers", "targets"), ("a",)),
     **dict.fromkeys(("title", "speaker"), "a"),
     "keys": ["a"],
     "powers": ["ruling"],

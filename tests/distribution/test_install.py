@@ -9,6 +9,7 @@ import zipfile
 import pytest
 
 from released.source import cloned
+from agora.shipping.resolve.grammars import BY_SUFFIX
 from support import ALL, PROJECT
 
 LINTERS = PROJECT / ".tools/actionlint/bin"
@@ -48,6 +49,7 @@ def test_every_library_that_the_source_imports_is_declared():
     }
 
     libraries = {PROVIDERS.get(name, name) for name in imported - sys.stdlib_module_names}
+    libraries |= {grammar.package for grammar in BY_SUFFIX.values()}  # loaded by name
     assert libraries - {"agora"} == declared - {"httptools", "uvloop"}
 
 

@@ -81,6 +81,9 @@ def prepare(name, machine, person):
         case "radar.md":
             for branch in ("login", "tokens"):
                 machine.write({"src/auth.py": f"{branch} = 1\n"}, machine.worktree(branch))
+        case "landing.md":
+            for branch in ("login", "tokens"):
+                machine.commit({f"{branch}.py": ""}, machine.worktree(branch))
         case "setup.md":
             stand_in(machine, "claude")
         case "waking.md":

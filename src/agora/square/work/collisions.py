@@ -305,4 +305,5 @@ def _overlap(call: Call, pair: Sequence[tuple[str, ...]], paths: set[str]) -> Co
         paths=sorted(paths),
         branches=[branch for *_, branch in pair],
         merged=False,
+        resolvable=[],
     )
