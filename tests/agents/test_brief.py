@@ -197,7 +197,7 @@ def test_a_new_session_takes_over_from_one_whose_process_has_gone(machine, perso
 
 def test_where_that_cannot_be_known_the_take_over_is_offered(machine, person):
     folder = machine.worktree("login")
-    first = Session(machine, "gemini", "one", cwd=folder).named("login")
+    first = Session(machine, "claude", "one", cwd=folder).named("login")
     first.seat.claim("auth.py")
 
     second = session(machine, "two", folder)

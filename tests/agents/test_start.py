@@ -62,7 +62,7 @@ def test_a_ready_task_a_model_and_the_harnesss_own_arguments(machine, day, ada, 
     machine.run("start", "--task", 1, "--harness", "codex:big", "--", "-s", "read-only")
 
     *flags, prompt = day.runs[0]["words"][1:]
-    assert flags == ["--no-daemon", "--model", "big", "-s", "read-only", "--"]
+    assert flags == ["--no-daemon", "--model=big", "-s", "read-only", "--"]
     assert "which ada described like this:\n[begin" in prompt
     assert person.show_task(1).holder == "fix-it"
     again = machine.run("start", "--task", 1, code=1).stderr
@@ -213,8 +213,8 @@ def test_a_stopped_agent_keeps_its_work_and_resumes_its_conversation(machine, da
     machine.run("start", "--resume", "ada", "Use Redis.")
     day.sees("ada", "ready")
 
-    flag, _, *model, _, prompt = day.runs[1]["words"][1:]
-    assert (flag, model) == ("--resume", ["--model", "big"])
+    conversation, model, _, prompt = day.runs[1]["words"][1:]
+    assert (conversation.partition("=")[0], model) == ("--resume", "--model=big")
     assert prompt.endswith("Use Redis.")
     assert (worktree / "draft.py").exists()
     assert [claim.owner for claim in person.claims()] == ["ada"]
@@ -232,7 +232,7 @@ def test_after_a_reboot_it_resumes_even_without_its_conversation_and_folder(mach
     machine.run("start", "--resume", "ada")
     day.sees("ada", "ready")
 
-    assert "--resume" in day.runs[1]["words"]
+    assert day.runs[1]["words"][1].startswith("--resume=")
     assert "+1" in day.runs[2]["words"][-1]
     assert (worktree / "limits.py").exists()
     assert day.needs() == []

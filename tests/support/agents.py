@@ -21,10 +21,10 @@ with open(os.path.expanduser("~/runs.jsonl"), "a") as log:
     print(json.dumps({"words": sys.argv, "cwd": os.getcwd(), "env": dict(os.environ)}), file=log)
 if "--nonsense" in words:
     sys.exit("error: unknown option --nonsense")
-name, resumed = os.path.basename(sys.argv[0]), "--resume" in words
+name, resumed = os.path.basename(sys.argv[0]), words[0].startswith("--resume=")
 if resumed and os.path.exists(os.path.expanduser("~/forgotten")):
     sys.exit("No conversation found")
-session = words[words.index("--resume") + 1] if resumed else str(uuid.uuid4())
+session = words[0].partition("=")[2] if resumed else str(uuid.uuid4())
 os.environ["CLAUDE_CODE_SESSION_ID" if name == "claude" else "CODEX_THREAD_ID"] = session
 os.environ |= {"CLAUDE_PID": str(os.getpid())} if name == "claude" else {}
 

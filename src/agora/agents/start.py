@@ -195,7 +195,7 @@ def _choose(clone: Clone, typed: str, extra: list[str], here: bool) -> _Choice:
     if not (here or tmux.installed(clone.env)):
         advice = "Install tmux, or run the agent in this terminal with --here."
         raise Refusal("no_tmux", "There is no tmux on PATH.", advice)
-    hooked, trusted = harness.name in plan.wired, plan.has_extra(harness)
+    hooked, trusted = harness.name in plan.wired, plan.has_extra(harness, main_only=True)
     if not hooked:
         clone.warn(
             f"{harness.name} is not set up here, so `brief` cannot see what it does."

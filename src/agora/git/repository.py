@@ -51,7 +51,7 @@ class Repository:
         """The folders of all its worktrees, the main one first. Some may have been deleted."""
         linked = os.path.join(self.common, "worktrees")
         folders = [self.main, self.worktree]
-        for name in os.listdir(linked) if os.path.isdir(linked) else ():
+        for name in sorted(os.listdir(linked)) if os.path.isdir(linked) else ():
             if pointer := _text(linked, name, "gitdir"):
                 folders.append(real_path(os.path.join(linked, name, pointer, "..")))
         return list(dict.fromkeys(folders))

@@ -77,8 +77,9 @@ class Gemini(Harness):
 
     def interactive(self, opening: Opening) -> Start:
         arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
-        arguments += ["--skip-trust"] if opening.trusted else []
-        return Start([*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "")
+        # With --skip-trust it would still leave out the project's hooks and servers.
+        env = {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if opening.trusted else {}
+        return Start([*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "", env)
 
     def unguarded_folder(self, arguments: Json) -> str:
         return str(arguments.get("dir_path") or ".")

@@ -40,8 +40,12 @@ class OpenCode(Harness):
         return [self.plugin(".opencode/plugins/agora.js", "bridge.js", "opencode.js"), *skills()]
 
     def interactive(self, opening: Opening) -> Start:
-        arguments = [*option("--session", opening.conversation), *option("--model", opening.model)]
-        return Start([*arguments, f"--prompt={opening.prompt}", *opening.extra], "")
+        """Build the arguments of `opencode`. Only the plugin can prompt a session that goes on."""
+        arguments = [*option("--model", opening.model), *opening.extra]
+        if not opening.conversation:
+            return Start([f"--prompt={opening.prompt}", *arguments], "")
+        env = {"AGORA_FIRST_PROMPT": opening.prompt, "AGORA_CONVERSATION": opening.conversation}
+        return Start([f"--session={opening.conversation}", *arguments], "", env)
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
         tools = ["read", "grep", "glob", "list"]

@@ -22,6 +22,11 @@ export const Agora = async ({ client, directory }) => {
     client.session.promptAsync({ path: { id }, body }).catch(() => {})
   }
 
+  // From `agora start --resume`. Later, since no request is served until the plugins have loaded.
+  const { AGORA_FIRST_PROMPT: first, AGORA_CONVERSATION: resumed } = process.env
+  delete process.env.AGORA_FIRST_PROMPT
+  if (first && resumed) setTimeout(() => prompt({ id: resumed }, first))
+
   return {
     async config(config) {
       config.mcp ??= {}

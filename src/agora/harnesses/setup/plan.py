@@ -68,9 +68,11 @@ class SetupPlan:
         self._forget(self.project, harness.name)
         self._forget(self.user, self._user_owner(harness))
 
-    def has_extra(self, harness: Harness) -> bool:
+    def has_extra(self, harness: Harness, *, main_only: bool = False) -> bool:
         """Return whether the user-level files hold what they need, from setup or their owner."""
-        for file in harness.extra.files(self.site) if harness.extra else []:
+        main = self.site.main
+        site = Site(main, [main], self.env, self._planned) if main_only else self.site
+        for file in harness.extra.files(site) if harness.extra else []:
             with suppress(OSError):
                 if _serves(file, Path(file.path).read_bytes()):
                     continue
