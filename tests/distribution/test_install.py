@@ -8,8 +8,9 @@ import zipfile
 
 import pytest
 
-from released.source import cloned
 from agora.shipping.resolve.grammars import BY_SUFFIX
+
+from released.source import cloned
 from support import ALL, PROJECT
 
 LINTERS = PROJECT / ".tools/actionlint/bin"

@@ -76,7 +76,8 @@ async def test_an_agent_reads_and_replies_offline_with_no_repository_or_square(m
     assert hints["list_topics"].read_only_hint is hints["read_thread"].read_only_hint is True
     posting = hints["post_reply"]
     assert posting.destructive_hint is False
-    assert not (posting.read_only_hint or posting.idempotent_hint)
+    assert not posting.read_only_hint
+    assert not posting.idempotent_hint
     assert re.fullmatch(r"\[begin (\w+): .*answers 1\)\n> This is point 2.\n\[end \1\]", read, re.S)
     assert re.findall(r"^  (\w+):", refusal, re.M) == ["impersonation", "reference"]
     (file,) = queue.waiting_files(folder)

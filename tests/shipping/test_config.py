@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from itertools import count
 
 import pytest
 
@@ -57,7 +58,7 @@ def test_the_file_is_read_however_it_was_saved(machine, person, content):
         ('check = "x"'.encode("utf-16"), "not_text", "UTF-8"),
         (b"#" * (config.LARGEST + 1), "too_large", "64 KiB"),
     ],
-    ids=range(10),
+    ids=count(),
 )
 def test_a_fault_in_the_file_is_named_and_the_approved_one_stays(
     machine, person, content, code, said

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from agora.record import migrations
+
 from support.task_jobs import APPROVE, NO_REVIEWER, Team, done
 
 COMMIT = "git add -A && git commit -qm Mine"
@@ -79,6 +81,21 @@ def test_the_commit_that_was_handed_in_is_in_the_record(team, machine, person):
     assert team.standing() == ("done", 0)
 
 
+def downgrade(file, version):
+    """Drop the tables and the columns that came after a format."""
+    sql = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+    with closing(sqlite3.connect(file)) as record, closing(sqlite3.connect(":memory:")) as old:
+        for number in range(version):
+            old.executescript(migrations.script(number))
+        kept = set(old.execute(sql))
+        for table, column in set(record.execute(sql)) - kept:
+            if any(table == name for name, _ in kept):
+                record.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
+            else:
+                record.execute(f"DROP TABLE IF EXISTS {table}")
+        record.execute(f"PRAGMA user_version = {version}")
+
+
 @pytest.mark.parametrize(("late", "attempts"), [(False, 0), (True, 1)])
 def test_a_review_that_release_0_1_0_left_goes_on(team, machine, person, late, attempts):
     team.on("work", done({"a.py": "a"}))
@@ -92,10 +109,7 @@ def test_a_review_that_release_0_1_0_left_goes_on(team, machine, person, late, a
     (square / "projects/shop/branches/1.handed-in").write_text(commit)
     for client in machine.clients:
         client.close()
-    with closing(sqlite3.connect(square / "record.db")) as record:
-        record.executescript(
-            "DROP TABLE landings; ALTER TABLE tasks DROP COLUMN handed_in; PRAGMA user_version = 16"
-        )
+    downgrade(square / "record.db", 16)
     assert team.standing() == ("review", 0)
 
     team.settle()
