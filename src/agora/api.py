@@ -24,7 +24,7 @@ from agora.shipping import config, landing, leftovers, prepare, proofs, radar, s
 from agora.square.authority import blocks, charter, delegations, keys, pausing, settings
 from agora.square.deciding import decisions, obligations, proposals
 from agora.square.deciding import votes as voting
-from agora.square.sessions import attendance
+from agora.square.sessions import activity, attendance
 from agora.square.sessions import joining as seats
 from agora.square.state import files, phases, store
 from agora.square.talk import (
@@ -73,6 +73,7 @@ class Agora(Client):
     roster = method(seats.roster)
     who = method(attendance.who)
     status = method(attendance.status)
+    report_stop = method(activity.report_stop)
 
     post = method(posting.post)
     dm = method(posting.dm)

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from agora.square.sessions.activity import question_in
+
 from support import refused
 from support.hook_sessions import Session, presence
 from support.landings import agent_on, branch, with_check
@@ -180,7 +181,8 @@ def test_a_new_session_takes_over_from_one_whose_process_has_gone(machine, perso
     first = session(machine, "one", folder)
     first.seat.take_task(first.seat.create_task("Login").number)
     first.seat.claim("auth.py")
-    assert "you are login-2" in (second := session(machine, "two", folder)).recap
+    second = session(machine, "two", folder)
+    assert "you are login-2" in second.recap
     assert "--take" not in second.recap
     second.fire("SessionEnd")
     crash(first)

@@ -26,7 +26,9 @@ SKIPPED = {
     "it installs or builds": r"pipx? |python -m pip |make |\.venv/|python3 dist/",
     "it serves until it is stopped": r"agora (up|web|demo --web|forum serve|mcp --tools \S+$)",
     "it follows until it is stopped": r"agora (tail|listen$)",
-    "it needs a terminal": r"agora chat",
+    "it needs a terminal": r"agora (chat|attach|brief --watch)",
+    "tests/agents runs it, in tmux": r"agora (start|peek|stop) ",
+    "it sends alerts": r"agora notify (add|test|remove)",
     "it needs a hub": r"curl ",
     "it needs PostgreSQL": r"agora migrate",
     "it needs a real harness": r"hermes |agora project start|agora debate .*=(claude|codex)",
@@ -84,7 +86,7 @@ def prepare(name, machine, person):
         case "landing.md":
             for branch in ("login", "tokens"):
                 machine.commit({f"{branch}.py": ""}, machine.worktree(branch))
-        case "setup.md":
+        case "setup.md" | "README.md":
             stand_in(machine, "claude")
         case "waking.md":
             bo.dm("sam", "Are you there?")
@@ -158,5 +160,6 @@ def test_every_example_parses_and_every_reason_to_skip_is_in_use():
     for program, *words in map(shlex.split, lines + examples(REFERENCE)):
         if program == "agora":
             words = list(takewhile(lambda word: word not in ("&&", "|", "<", ">", "#"), words))
+            words = catalog.DEFAULTS.get(" ".join(words), "").split() or words
             name = next(n for n in (" ".join(words[:2]), words[0]) if n in catalog.COMMANDS)
             Parser(name, catalog.load(name)).parse(words[len(name.split()) :])

@@ -41,6 +41,7 @@ LINE = re.compile(r"(?:(\w+) = )?(\w+)([:$]) (.*?)(?:  # (.*))?")
 PERSON = "sam"
 FOLDERS = {"ada": "ada", "bo": "bo", "kim": "laptop/shop", "lee": "laptop/shop"}  # else the shop
 EXEMPT = {
+    "attach": "It needs a person at a terminal.",
     "chat": "It needs a person at a terminal, and prints no JSON.",
     "demo": "It works in a square of its own, and prints no JSON.",
     "mcp": "It speaks MCP. Its tools are listed from their schemas.",
@@ -80,6 +81,9 @@ def play(root):
 class Player:
     def __init__(self, root):
         self.machine = Machine(root)
+        self.machine.env["PATH"] = (
+            f"{root}/bin:{self.machine.env['PATH']}"  # for a stand-in harness
+        )
         self.named = {"root": str(root)}
         self.printed = []
         self.terminal = os.openpty()[1]

@@ -22,7 +22,7 @@ LITTER = [
 ]
 _WHOLE = "agora-whole"  # in a worktree's git folder, unless a checkout is under way
 _POINTER = b"version https://git-lfs"
-_READ_TREE = ("read-tree", "--reset", "-u", "--no-recurse-submodules")
+_READ_TREE = ("-c", "checkout.workers=0", "read-tree", "--reset", "-u", "--no-recurse-submodules")
 
 
 def git_at(folder: str, env: Mapping[str, str]) -> Git:

@@ -32,7 +32,7 @@ class Git:
         """What git printed, without its last newline. A failure is a refusal."""
         done = self.run(*arguments, input=input)
         if done.returncode:
-            raise self.failure(arguments[0], done)
+            raise self.failure(next(w for w in arguments if w[0] != "-" and "=" not in w), done)
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     def failure(self, command: str, done: subprocess.CompletedProcess[bytes]) -> Refusal:

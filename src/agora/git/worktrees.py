@@ -81,10 +81,7 @@ class Work:
         scratch, base = self.scratch, self.base.commit
         if self.heads == [""] and not scratch.git("ls-tree", base):
             self.heads = [base]
-        if self.heads == [base]:
-            self.fork = base
-        else:
-            self.fork = scratch.git.ask("merge-base", base, *self.heads) or ""
+        self.fork = base if self.heads == [base] else self._find_fork()
         if not self.fork:
             self.fault = f"It shares no history with {self.base.branch}."
             return
@@ -95,8 +92,6 @@ class Work:
             self.dirty = len(pending.changes)
             self.large = large_untracked(self.worktree, pending)
             self._pending = None if only else pending
-            if self.heads != [self.fork]:
-                self.commits = set(scratch.git("rev-list", *self.heads, f"^{base}").split())
             self.changes = scratch.changes(self.fork, self.heads[0]) | pending.changes
         except Refusal as refusal:
             self.fault = refusal.message
@@ -123,6 +118,15 @@ class Work:
             return set(self.changes)
         shared = self.scratch.git("merge-base", self.snapshot, *other.heads)
         return self.changes.keys() & self.scratch.changes(shared, self.snapshot)
+
+    def _find_fork(self) -> str:
+        """Note its own commits. Where they all rest on one of the trunk's, that is the fork."""
+        git, base = self.scratch.git, self.base.commit
+        listed = (git.ask("rev-list", "--boundary", *self.heads, f"^{base}") or "").split()
+        self.commits = {commit for commit in listed if commit[0] != "-"}
+        if len(listed) == len(self.commits) + 1 and len(self.heads) == 1:
+            return listed[-1][1:]
+        return git.ask("merge-base", base, *self.heads) or ""
 
     def _weigh(self) -> None:
         scratch, base = self.scratch, self.base.commit

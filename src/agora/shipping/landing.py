@@ -7,14 +7,14 @@ from agora.client.base import Client
 from agora.git import trees
 from agora.git.command import require_merges
 from agora.refusal import Refusal, Step
-from agora.shipping import leftovers
 from agora.shipping.config import FILE, Clone
 from agora.shipping.queue import Queue
 from agora.shipping.targets import Finder, Target, among, listed
 from agora.shipping.trunk import TrunkDestination
 from agora.square import limits
+from agora.square.sessions import agents
 from agora.square.work import landings
-from agora.square.work.landings import OPEN, Landing, Landings, Wanted
+from agora.square.work.landings import OPEN, Landing, Landings, Leftover, Wanted
 from agora.system.commands import Show
 from agora.text import quoted, storable
 
@@ -43,7 +43,7 @@ def land(
         finder = Finder(queue, message.strip())
         found = finder.everything() if all else finder.named(typed)
         done = _work(queue, found)
-    return done._replace(left_out=finder.left_out, removed=leftovers.remove_landed(client))
+    return done._replace(left_out=finder.left_out, removed=_clean_up(client))
 
 
 def undo_landing(client: Client, id: str, *, show: Show | None = None) -> Landings:
@@ -74,6 +74,14 @@ def reject_landing(client: Client, targets: str | Sequence[str], reason: str) ->
         found.append(landing.id)
     ids = dict.fromkeys(found)
     return Landings([client.call(landings.reject_landing, id, reason) for id in ids])
+
+
+def _clean_up(client: Client) -> list[Leftover]:
+    if client.remote or not client.call(agents.started_agents):
+        return []
+    from agora.shipping import leftovers  # it needs a library, which the one-file build lacks
+
+    return leftovers.remove_landed(client)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from agora.git.repository import Repository
 from agora.git.trees import Scratch
 from agora.git.trunk import HEADS, find_trunk
 from agora.refusal import Refusal
-from agora.shipping import isolation, merging, prepare, uncommitted
+from agora.shipping import isolation, prepare
 from agora.shipping.config import Clone
 from agora.square.sessions import agents
 from agora.square.sessions.agents import Holder, Started
@@ -38,7 +38,7 @@ def clean(client: Client, *, dry_run: bool = False) -> list[Leftover]:
 
 def remove_landed(client: Client, handle: str = "") -> list[Leftover]:
     """Remove the worktrees, or one agent's, whose work has landed and whose agents have ended."""
-    found = [] if client.remote else _ended(client)
+    found = _ended(client)
     tried = (
         _try(client, agent) for agent in found if agent.landed and handle in ("", agent.handle)
     )
@@ -101,6 +101,8 @@ def _tip(clone: Clone, agent: Started) -> str:
 
 def _work(clone: Clone, agent: Started) -> str:
     """Say what an agent has that the trunk lacks, or give ""."""
+    from agora.shipping import uncommitted  # it loads the resolver, which a start does not need
+
     worktree = _worktree(clone, agent)
     place = worktree.place
     if not place and os.path.isdir(agent.worktree) and os.listdir(agent.worktree):
@@ -123,6 +125,8 @@ def _work(clone: Clone, agent: Started) -> str:
 
 def _has_landed(scratch: Scratch, trunk: str, branch: str, tip: str) -> bool:
     """Whether the trunk has a commit, also as a squash or a rebase, and has not undone it."""
+    from agora.shipping import merging
+
     earlier = merging.earlier(scratch, trunk, branch, tip)
     return not earlier.fork and (tip in earlier.tips or scratch.holds(trunk, tip))
 
