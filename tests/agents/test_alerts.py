@@ -64,7 +64,7 @@ def test_each_need_alerts_once_and_a_burst_is_one_alert(by_hand, machine, person
     assert burst.splitlines()[:3] == [
         "Agora: 2 things need you in shop",
         'ada asks you: "Which store?"',
-        "agora post design --reply-to design#1 -m TEXT",
+        "agora post --reply-to design#1 -m TEXT",
     ]
     assert "Which port?" in later
     assert "touch" not in later

@@ -58,7 +58,7 @@ def test_the_next_morning(machine, person):
     found = person.brief()
 
     assert [(need.kind, need.command) for need in found.needs_you] == [
-        ("question", "agora post design --reply-to design#1 -m TEXT"),
+        ("question", "agora post --reply-to design#1 -m TEXT"),
         ("landing", "agora land L1"),
         ("review", "agora task show 1"),
         ("dead", f"git -C {folder} status"),

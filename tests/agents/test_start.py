@@ -1,5 +1,6 @@
 """`agora start`, `attach`, `peek`, `stop` and `--resume`."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -286,3 +287,24 @@ def test_a_session_that_was_started_by_hand_is_not_doubled_or_cleaned_away(machi
     assert [(a["handle"], a["state"]) for a in day.brief()["agents"]] == [("ada", "working")]
     assert "started by hand" in machine.run("start", "--resume", "ada", code=1).stderr
     assert machine.run("clean", "--json").json["leftovers"] == []
+
+
+@slow
+def test_a_harness_without_hooks_has_its_seat_from_its_first_read(machine, day):
+    script = "#!/bin/sh\nagora whoami --json > ~/me; agora inbox --unread && echo ready; cat\n"
+    (machine.root / "bin/claude").write_text(script)
+
+    day.start("ada")
+
+    assert json.loads((machine.home / "me").read_text())["handle"] == "ada"
+
+
+@slow
+def test_a_terminal_shows_the_progress_of_prepare_without_its_colours(machine, day):
+    wait = "until [ -e ~/seen ]; do sleep 0.1; done"
+    machine.trust(prepare=rf"printf '\033[32mone\033[0m'; sleep 0.2; printf ' two'; {wait}")
+
+    with Terminal(machine, "start", "Work") as terminal:
+        terminal.rests_on("one two")
+        (machine.home / "seen").touch()
+        assert terminal.ends() == 0

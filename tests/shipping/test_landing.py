@@ -19,7 +19,7 @@ def test_an_agents_landing_is_checked_and_then_waits_for_the_person(machine, per
 
     assert (asked.state, asked.author, asked.task, runs()) == ("waiting", "ada", 1, 1)
     assert git(machine, "rev-parse", "main") == before
-    assert "To approve it: agora land L1" in mail(person)[-1]
+    assert "The person approves it with: agora land L1" in mail(person)[-1]
 
     [landed] = person.land("ada").landings
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from agora.client.base import Client
 from agora.shipping.overview import Overview
-from agora.square import names
 from agora.square.page.agents import Agent
 from agora.square.page.collisions import KnownCollision
 from agora.square.page.desk import Desk, Question
@@ -73,7 +72,7 @@ def left_work(agent: Agent, seen: Overview) -> bool:
 
 
 def _reply(id: str) -> str:
-    return f"agora post {_word(names.split_id(id)[0])} --reply-to {_word(id)} -m TEXT"
+    return f"agora post --reply-to {_word(id)} -m TEXT"
 
 
 def _word(word: str) -> str:

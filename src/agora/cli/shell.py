@@ -27,6 +27,7 @@ class Shell:
     def __init__(self, *, json: bool) -> None:
         self.json = json
         self._progress = False  # whether a line of progress is on the screen
+        self._output = b""  # the end of what the command in progress has printed
         # Asked before any file is opened, because one could take a closed stream's number.
         self._open = [stream for stream in (0, 1, 2) if _is_open(stream)]
         # An agent may run in a terminal too, and it still needs the fence.
@@ -137,10 +138,14 @@ class Shell:
 
     def progress(self, output: bytes) -> None:
         """Show a person at a terminal the latest line of a long command, which may be anyone's."""
-        if self.styled and os.isatty(2) and (lines := output.decode(errors="replace").split("\n")):
-            from agora.text import one_line
+        if not (self.styled and os.isatty(2)):
+            return
+        from agora.system.commands import last_lines
+        from agora.text import one_line
 
-            line = next((line for line in reversed(lines) if line.strip()), "")
+        # A line may come in pieces, as the dots of a test run do.
+        self._output = (self._output + output)[-4096:]
+        if line := last_lines(self._output).rpartition("\n")[2]:
             width = max(os.get_terminal_size(2).columns, 20) // 2  # a character may take two cells
             self._progress = True
             self._send(2, f"\r\x1b[K{one_line(line, width)}".encode(), clear=False)

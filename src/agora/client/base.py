@@ -99,6 +99,7 @@ class Client:
             worktree=storable(workspace.worktree),
             case_blind=bool(repository and repository.case_blind),
             machine=storable(os.uname().nodename) if self.remote else "",
+            started=storable(workspace.env.get(sessions.STARTED, "")),
             pid=workspace.pid,
         )
 

@@ -31,6 +31,7 @@ class Caller(NamedTuple):
     key: str = (
         ""  # through a hub: the SHA-256 of the key that was shown, which alone decides the seat
     )
+    started: str = ""  # the handle that `agora start` gave the agent that it runs in
     pid: int = 0  # of its harness, where a hook on the record's machine knows it
 
 

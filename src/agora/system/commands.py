@@ -151,7 +151,7 @@ def run(
     if show and end and not end.endswith(b"\n"):
         show(b"\n")  # what is printed next begins a line of its own
     seconds = round(time.monotonic() - start, 3)
-    return Finished(code if code >= 0 else 128 - code, seconds, _last_lines(bytes(end)))
+    return Finished(code if code >= 0 else 128 - code, seconds, last_lines(bytes(end)))
 
 
 def _follow(tree: ProcessTree, pipe: int, take: Show, deadline: float) -> bool:
@@ -170,7 +170,7 @@ def _follow(tree: ProcessTree, pipe: int, take: Show, deadline: float) -> bool:
             return False
 
 
-def _last_lines(output: bytes) -> str:
+def last_lines(output: bytes) -> str:
     """As a terminal would have left them: without colours, and a progress bar only once."""
     lines = _COLOUR.sub("", output.decode(errors="replace")).rstrip().split("\n")[-LINES:]
     return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))

@@ -4,6 +4,7 @@ from typing import Any
 
 from agora.cli.parser import TEXT, Arg, Args, command, duration, flag, repeated, text, usage
 from agora.cli.shell import Shell
+from agora.square import names
 from agora.square.messaging.messages import TYPES, Message
 from agora.square.talk import posting
 from agora.views import receipts
@@ -49,7 +50,7 @@ MANNER = (
 
 
 @command(
-    Arg("thread", help="a new name starts a public thread"),
+    Arg("thread", nargs="?", help="a new name starts a public thread; --reply-to may name it"),
     *TEXT,
     TO,
     *MANNER,
@@ -62,6 +63,10 @@ def post(shell: Shell, args: Args) -> None:
     --to and @mentions put it in those seats' inboxes, and an ask makes them owe an answer. Pass
     text that holds backticks or $ on stdin (-m -), so that the shell leaves it alone.
     """
+    if args.thread is None:
+        if not names.is_id(args.reply_to or ""):
+            raise usage("Name the thread.", "post")
+        args.thread = names.split_id(args.reply_to)[0]
     if args.type == "decide" and not given(args, (*ASKING, ATTACH)):
         decide.action(shell, args)
     elif args.type != "decide" and given(args, DECISION):

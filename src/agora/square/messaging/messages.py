@@ -18,7 +18,7 @@ TYPES = ("announce", "ask", "discuss", "decide", "reply", "note")
 COLUMNS = (
     "m.thread, m.seq, m.author, m.type, m.recipients, m.body, m.reply_to, m.created_at, m.data"
 )
-_ROUTINE = ("claimed", "released", "expired", "created")  # events that never wait on the person
+_ROUTINE = ("released", "expired", "created")  # events that never wait on the person
 _OLD_RUN = 1000  # old messages in a row, before which no recent one is looked for
 _STATUS = {"ask": "open", "reply": "reply", "decide": "resolved"}
 

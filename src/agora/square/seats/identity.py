@@ -29,6 +29,8 @@ def identify(call: Call, operation: Callable[..., object]) -> None:
         handle, scope = existing(call, other), "--as"
     if handle:
         act_as(call, handle, scope)
+    elif caller.started and succession.left_here(call) == caller.started:
+        assign_seat(call)  # it has had its seat since `agora start`, though no hook has run
     elif not marked(operation, "for_guests"):
         if caller.key:
             raise keys_seat_only(call)

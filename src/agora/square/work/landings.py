@@ -272,7 +272,8 @@ def hold_landing(call: Call, tried: Tried) -> None:
         again = "repo = ? AND branch = ? AND tip = ? AND state = 'rejected'"
         for old in select(call, again, call.caller.repo, landing.branch, landing.tip)[-1:]:
             said += f" The same commit was sent back in {old.event}."
-        said += f"{_resolution(landing.id, tried.resolved)} To approve it: agora land {landing.id}"
+        said += _resolution(landing.id, tried.resolved)
+        said += f" The person approves it with: agora land {landing.id}"
     _move(call, landing, "waiting", said, identity.operators(call), **_facts(call, landing, tried))
 
 
