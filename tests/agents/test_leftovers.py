@@ -107,3 +107,14 @@ def test_ignored_files_that_the_agent_wrote_are_saved(machine, day):
     saved = Path(found["saved"])
     files = {str(p.relative_to(saved)): p.read_text() for p in saved.rglob("*") if p.is_file()}
     assert files == {"a.local": "key\n", "out/notes": "notes\n"}
+
+
+def test_a_stopped_agent_needs_the_person_once_its_landing_comes_back(machine, day):
+    with_check(machine)
+    day.start("ada", commit("bad"))
+    machine.run("stop", "ada")
+    assert day.needs() == []
+
+    machine.run("land", "--all", code=1)
+
+    assert day.needs() == [("dead", "agora start --resume ada")]

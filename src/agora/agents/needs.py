@@ -21,7 +21,12 @@ _STALLS = {
     "error": "has stopped at an error",
     "question": "ended its turn with a question",
 }
-_FATES = {"dead": "has died", "ended": "has ended", "offline": "has gone silent"}
+_FATES = {
+    "stopped": "is stopped",
+    "dead": "has died",
+    "ended": "has ended",
+    "offline": "has gone silent",
+}
 
 
 class Need(NamedTuple):
@@ -57,8 +62,12 @@ def needs(client: Client, me: str, desk: Desk, seen: Overview, *, admin: bool = 
 
 
 def left_work(agent: Agent, seen: Overview) -> bool:
-    """Whether an agent has gone, unless by the person's hand, with work that is not on its way."""
-    if agent.state not in _FATES:
+    """Whether an agent has gone with work that is not on its way to the trunk.
+
+    The person knows of one that they have stopped, until its landing comes back.
+    """
+    known = agent.state == "stopped" and agent.landing_state not in ("conflict", "failed")
+    if known or agent.state not in _FATES:
         return False
     found = seen.standing(agent)
     dirty, differs = (found.dirty, found.differs) if found else (0, False)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from e2e.harnesses.rig import wire
 from e2e.harnesses.rig.model import strings
-from e2e.harnesses.rig.steps import Call, Say, say, shell, tool, write
+from e2e.harnesses.rig.steps import Call, Say, Write, say, shell, tool, write
 from support import eventually
 
 WORKERS = {
@@ -95,6 +95,8 @@ class Cast:
             if callable(step):
                 step()
             else:
+                if isinstance(step, Write):  # Claude Code would ask before it follows the link
+                    step = Write({path.resolve(): text for path, text in step.files.items()})
                 steps.extendleft(reversed(harness.translate(step)))
         return step
 

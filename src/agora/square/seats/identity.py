@@ -159,6 +159,7 @@ def assign_seat(call: Call) -> None:
         act_as(call, left, caller.scope)
         bind_session(call, "made")
         presence.report_process(call)
+        call.db.write("UPDATE activity SET stall = '' WHERE seat = ?", left)
         return
     stem = (
         names.slug(caller.prefix or caller.branch or caller.worktree.rpartition("/")[2]) or "seat"
