@@ -105,7 +105,8 @@ def _work(clone: Clone, agent: Started) -> str:
 
     worktree = _worktree(clone, agent)
     place = worktree.place
-    if not place and os.path.isdir(agent.worktree) and os.listdir(agent.worktree):
+    has_files = os.path.isdir(agent.worktree) and os.listdir(agent.worktree)
+    if has_files and not place and agent.state != "removing":  # which a kill has cut short
         return "git no longer knows its folder as a worktree"
     with trees.scratch(clone.repository, clone.env) as scratch:
         tips = {_tip(clone, agent)}
