@@ -331,7 +331,7 @@ def test_a_commit_that_was_sent_back_does_not_slip_in_inside_another_branch(mach
     bo.land()
     person.reject_landing("login", "No.")
 
-    assert person.land(all=True) == ([], 0, ["form"])
+    assert person.land(all=True) == ([], 0, ["form"], [])
     machine.commit({"more": ""}, here)
     with refused("carries_rejected", "L1"):
         bo.land()
@@ -371,4 +371,4 @@ def test_all_does_not_land_a_commit_that_was_amended_away(machine, person):
     agent_on(machine, "ada", "login").land()
     machine.git("commit", "--amend", "-m", "Better", cwd=machine.root / "login")
 
-    assert person.land(all=True) == ([], 0, ["login"])
+    assert person.land(all=True) == ([], 0, ["login"], [])

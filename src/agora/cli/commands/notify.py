@@ -13,7 +13,7 @@ _NONE = """No alerts are set up. To have them:
   agora notify add --command 'COMMAND'"""
 
 
-@command(example="agora notify")
+@command(example="agora notify list")
 def destinations(shell: Shell, args: Args) -> None:
     """List where alerts go. Whatever newly needs you alerts once, and a burst is one alert."""
     _show(shell, alerts.destinations(shell.client), "")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.call import SQUARE, Call, marked
-from agora.square.seats import presence, succession
 
 PRESENCE = 30  # seconds; reading more often than this does not cost a write each time
 
@@ -29,7 +28,7 @@ def identify(call: Call, operation: Callable[..., object]) -> None:
         handle, scope = existing(call, other), "--as"
     if handle:
         act_as(call, handle, scope)
-    elif caller.started and succession.left_here(call) == caller.started:
+    elif caller.started and _left_here(call) == caller.started:
         assign_seat(call)  # it has had its seat since `agora start`, though no hook has run
     elif not marked(operation, "for_guests"):
         if caller.key:
@@ -154,6 +153,8 @@ def assign_seat(call: Call) -> None:
 
     A prefix from setup goes before the branch. The seat of a session that has ended is used again.
     """
+    from agora.square.seats import presence, succession  # which a seated caller does without
+
     caller = call.caller
     if left := succession.left_here(call):
         act_as(call, left, caller.scope)
@@ -170,6 +171,12 @@ def assign_seat(call: Call) -> None:
     candidates = (stem if n == 1 else f"{stem}-{n}" for n in range(1, len(taken) + 2))
     act_as(call, next(handle for handle in candidates if handle not in taken), caller.scope)
     bind_session(call, "made")
+
+
+def _left_here(call: Call) -> str:
+    from agora.square.seats import succession
+
+    return succession.left_here(call)
 
 
 def bind_session(call: Call, state: str) -> None:

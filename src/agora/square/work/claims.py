@@ -12,7 +12,6 @@ from agora.square.authority.settings import setting
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.threads import CLAIMS
-from agora.square.seats import succession
 from agora.square.seats.powers import has_power
 from agora.square.work import sharing
 from agora.square.work.sharing import Share
@@ -200,6 +199,8 @@ def already_claimed(call: Call, found: Sequence[tuple[str, Claim]]) -> Refusal:
     if shared:
         facts.append(f"Only this is shared with you: {named(list(dict.fromkeys(shared)))}.")
     facts.append("A holder can let you work there too, with `claim --share`.")
+    from agora.square.seats import succession  # only a refusal needs it
+
     owners = {claim.owner for claim in held}
     facts += [succession.offer(seat) for seat in succession.perhaps_left(call) if seat in owners]
     return Refusal("already_claimed", "\n".join(facts), ask_for(call, found), quotes=True)
