@@ -83,6 +83,6 @@ def test_the_page_shows_changes_and_says_what_it_cannot_see(machine, person, far
     machine.agent("ada", cwd=far)
     sam = Site(machine).visit(person)
 
-    eventually(lambda: "README.md changed by ada" in sam.reads("/files"), 90)
+    eventually(lambda: "README.md changed in far" in sam.reads("/files"), 90)
 
     assert "finding them takes git 2.38 or later" in sam.reads("/files")

@@ -148,7 +148,8 @@ def test_only_the_admin_of_this_machine_reaches_its_processes_and_files(machine,
     sam = site.visit(machine.client())
     eventually(lambda: "secret-plan" in sam.reads("/files"), 90)
 
-    for name in ("pause", "resume", "tell", "start-project", "update-project", "approve-project"):
+    steps = ("start", "resume", "update", "approve", "refuse")
+    for name in ("pause", "resume", "tell", *(f"{step}-project" for step in steps)):
         assert page.send(name, name="shop").refusal == (403, "admin_only"), name
         assert all(name not in page.offers(path) for path in ("/seats", "/projects", "/files"))
     for path in ("/projects/shop/log", "/tasks/1?diff=1"):

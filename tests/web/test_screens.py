@@ -311,7 +311,7 @@ def test_the_files_show_claims_changes_and_a_conflict_until_it_is_gone(machine, 
     member = site.visit(bo)
 
     eventually(lambda: "one and two conflict in README.md" in sam.reads(), 90)
-    tree = r"src/ held by ada Moving things .* deep/ new.py changed by ada README.md conflict"
+    tree = r"src/ held by ada Moving things .* deep/ new.py changed in one README.md conflict"
     assert re.search(tree, sam.reads("/files"))
     assert (member.waiting(), bo.whoami().unread) == (0, 0)  # looking tells nobody
     sam.do(sam.offers("/files")["tell"])

@@ -106,7 +106,7 @@ def lead(
             final = isinstance(stop, Misfit)
             with suppress(Refusal):  # the square may be what refused
                 said = f"{run.thread} has stopped{'' if final else ', and can be resumed'}. {why}"
-                rounds.note(f"stopped {run.term}", said, tell_owner=True)
+                rounds.note(stop_key(run.term), said, tell_owner=True)
             if isinstance(stop, Refusal) and not final:
                 raise Stopped(*stop.args) from None
             raise
@@ -124,6 +124,20 @@ def _assign_speakers(client: Client, plan: DebatePlan, rounds: Rounds, changes: 
         rounds.note(f"means {rounds.run.term}", said, means=now.model_dump())
 
 
+def stop_key(term: int, *, refused: bool = False) -> str:
+    """Give the key of the note with which one process ends a debate that is not over."""
+    return f"{'refused' if refused else 'stopped'} {term}"
+
+
+def _warn_if_ended(client: Client, message: str | None) -> None:
+    """Warn whoever sees an outcome again that its decision no longer stands."""
+    with suppress(Refusal):  # it may be in a thread that the caller cannot read
+        found = outcome.decision_now(client, message) if message else None
+        if found and found.state != "in force":
+            by = f", by {found.superseded_by}" if found.superseded_by else ""
+            client.warn(f"Its decision no longer stands: {found.id} is {found.state}{by}.")
+
+
 def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> DebateResult:
     plan, thread = minutes.plan, minutes.thread
     parent = report.parent(client, thread, out)
@@ -136,6 +150,7 @@ def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | No
     closed, message, refusal = rounds.posted.get(CLOSED), None, None
     if closed:
         message = saved(closed.id, closed.noted, _Closing).message
+        _warn_if_ended(client, message)
     else:
         try:
             message = outcome.record(client, minutes, disclosed)
@@ -169,7 +184,7 @@ def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | No
         *disclosed,
         f"Files: {storable(place)}",
     ]
-    key = f"refused {rounds.run.term}" if refusal else CLOSED
+    key = stop_key(rounds.run.term, refused=True) if refusal else CLOSED
     with suppress(Refusal):  # the outcome stands without its notice
         rounds.note(key, " ".join(filter(None, said)), tell_owner=True, message=message)
     return found._replace(files=files)

@@ -13,9 +13,11 @@ from agora.refusal import Refusal, Step
 from agora.speakers.budget import NOTHING
 from agora.speakers.rounds import Turn
 from agora.speakers.speaker import Usage
+from agora.square import names
 from agora.square.deciding import decisions, proposals
 from agora.square.deciding.consensus import PARTIAL
 from agora.square.deciding.counting import NO_QUORUM
+from agora.square.deciding.decisions import Decision
 from agora.square.talk import runs
 from agora.text import one_line
 
@@ -136,6 +138,12 @@ def record(client: Client, minutes: Minutes, disclosed: list[str]) -> str | None
         ).id
     finally:
         client.warn = warn
+
+
+def decision_now(client: Client, id: str) -> Decision | None:
+    """Return the decision that a debate's result is, as it stands today. An ask gives None."""
+    found = client.call(decisions.decisions, names.split_id(id)[0], all=True)
+    return next((decision for decision in found if decision.id == id), None)
 
 
 def _decision(minutes: Minutes, winner: str, disclosed: list[str]) -> str:

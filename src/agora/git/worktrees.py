@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from agora.git.repository import Repository, find_repository, real_path
 from agora.git.trees import DELETED, Changes, Merge, Pending, Scratch, large_untracked
@@ -14,6 +15,7 @@ from agora.refusal import Refusal
 PROJECT_LOCK = "git.lock"
 PROJECT_COPIES = ("integration", "check")
 INTEGRATION = PROJECT_COPIES[0]
+_TASK_BRANCH = re.compile(r"(agora/.+)-task-\d+(?:\.\d+)?")  # the group is its project's branch
 # Git before 2.36 has no -z for this listing, and a folder's name may hold a newline.
 _LISTED = re.compile(r"^worktree (.*?)\n(?:HEAD ([0-9a-f]+)|bare)$", re.MULTILINE | re.DOTALL)
 
@@ -60,6 +62,7 @@ class Work:
         self.fork = ""
         self.commits: set[str] = set()  # those that the trunk lacks
         self.dirty = 0  # uncommitted files
+        self._uncommitted: set[str] = set()
         self.changes: Changes = {}
         self.own: Changes = {}  # exactly, since the fork
         self.fault = ""  # why it is left out
@@ -92,7 +95,7 @@ class Work:
             pending = Pending({}, [], [], [])
             if not self.rebasing:
                 pending = scratch.pending(self.worktree, only)
-            self.dirty = len(pending.changes)
+            self.dirty, self._uncommitted = len(pending.changes), set(pending.changes)
             self.large = large_untracked(self.worktree, pending)
             self._pending = None if only else pending
             if self.heads != [self.fork]:
@@ -117,12 +120,28 @@ class Work:
         except Refusal as refusal:
             self.fault, self.changes = refusal.message, {}
 
+    def authored(self) -> set[str]:
+        """Its changed paths, less those that it has only from its project's merged work."""
+        return self.changes.keys() - self._inherited
+
     def apart_from(self, other: "Work | None") -> set[str]:
-        """Its changed paths, less those that only commits shared with the other have changed."""
+        """Its authored paths, less those that only commits shared with the other have changed."""
         if not (self.changes and other and self.commits & other.commits):
-            return set(self.changes)
+            return self.authored()
         shared = self.scratch.git("merge-base", self.snapshot, *other.heads)
-        return self.changes.keys() & self.scratch.changes(shared, self.snapshot)
+        return self.authored().intersection(self.scratch.changes(shared, self.snapshot))
+
+    @cached_property
+    def _inherited(self) -> set[str]:
+        """The paths that a task's branch has changed only by building on its project's."""
+        if not (self.commits and (task := _TASK_BRANCH.fullmatch(self.branch))):
+            return set()
+        scratch, ref = self.scratch, f"refs/heads/{task[1]}"
+        merged = scratch.resolve(f"{ref}+ahead") or scratch.resolve(ref)
+        if not (shared := merged and scratch.git.ask("merge-base", merged, self.heads[0])):
+            return set()
+        own = self._uncommitted.union(scratch.changes(shared, self.heads[0]))
+        return scratch.changes(self.fork, shared).keys() - own
 
     def _weigh(self) -> None:
         scratch, base = self.scratch, self.base.commit
@@ -150,7 +169,7 @@ class Work:
         self.conflicts = set() if merge.clean else merge.conflicts or set(own)
         self.changes = {path: own[path] for path in self.conflicts & own.keys()}
         self.changes |= scratch.changes(base, merge.tree)
-        self.overlaps = self.changes.keys() & moved
+        self.overlaps = self.authored().intersection(moved)
 
     def _sampled(self, pending: Pending) -> set[str]:
         """The large untracked files whose content no merge needs."""

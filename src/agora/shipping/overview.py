@@ -97,9 +97,8 @@ def _look(client: Client, workspace: Workspace, resolving: bool) -> Overview:
         clone,
         tuple(KnownCollision(repo, clone, c.kind, c.seats, c.paths, c.summary()) for c in found),
         tuple(
-            Changed(repo, clone, branch or os.path.basename(place), seats, paths)
+            Changed(repo, clone, branch or os.path.basename(place), f":{place}", paths)
             for place, branch, paths in swept.reports()
-            for seats in [[seat.handle for seat in swept.roster if seat.worktree == place]]
         ),
         (*left_out, *([] if seen.merges else [_OLD_GIT])),
         standings,

@@ -32,8 +32,9 @@ class Sweep:
 
     def reports(self) -> list[Report]:
         return [
-            Report(folder(work), storable(work.branch), sorted(map(storable, work.changes)))
+            Report(folder(work), storable(work.branch), sorted(map(storable, paths)))
             for work in self.survey.busy()
+            if (paths := work.authored())
         ]
 
     def changed_elsewhere(self, paths: Sequence[str]) -> list[Collision]:

@@ -16,6 +16,8 @@ HANDLERS = {
     "explain_block": "agora.square.authority.blocks.refusal",
     # (call, thread, recipients): a post that answers no message is about to be sent to them.
     "post_addressed": "agora.square.teams.reactions.warn_of_workers",
+    # (call, seat): the seat has just been kicked or banned, from the square or from a thread.
+    "seat_blocked": "agora.square.teams.blocked_workers.stop_worker",
 }
 # (call, thread, body, key) -> Message | None: a post with the word near its start may be a command
 # in prose. The handler returns the message that it stored in place of the post, if it is one.

@@ -55,6 +55,7 @@ def start(
     workdir: str | None = None,
     team: str | None = None,
     leader: str | None = None,
+    new: bool = False,
     follow: Callable[[Project], object] | None = None,
     show: Show | None = None,
     **settings: Unpack[Settings],
@@ -63,12 +64,16 @@ def start(
 
     An active project whose supervisor is dead is resumed, and an ended one begins anew. Given
     `follow`, this process is the supervisor until the project ends, and calls that after each look.
-    `show` receives the output of the check, which is tried on the project's base first.
+    `show` receives the output of the check, which is tried on the project's base first. With `new`,
+    a name that any project has is refused.
     """
     _require_local(client)
     name = project_control.project_name(name)
     check = settings.get("check")
     known = next((found for found in client.call(projects.projects) if found.name == name), None)
+    if known and new:
+        said = f"There is a project called {name} already, which is {known.state}."
+        raise Refusal("name_taken", said, "Choose another name.")
     resuming = known is not None and known.state == ACTIVE
     if not resuming and (goal is None or stop_condition is None):
         step = Step("start_project", name=name, goal="GOAL", stop_condition="CONDITION")
@@ -121,6 +126,8 @@ def start(
             except Refusal:  # or it would stay active, with no supervisor
                 client.call(ending.stop_project, name, "Its branch could not be made.")
                 raise
+        if known and known.goal != project.goal:
+            client.warn(f"{name} had another goal, which this one replaces. Its branch is kept.")
         checking.tell_failure(client, project, failure)
         _supervise(client, project, lock, follow)
     return status(client, name)
@@ -138,8 +145,10 @@ def stop(client: Client, name: str, reason: str = "") -> ProjectStatus:
 
 def trigger(client: Client, name: str) -> ProjectStatus:
     """Wake the leader now, and try again the workers and jobs that have failed."""
-    client.call(project_control.trigger_project, name)
-    return status(client, name)
+    project = client.call(project_control.trigger_project, name)
+    if (found := status(client, name)).supervisor == "dead":
+        client.warn(project_control.cannot_wake(project, "its supervisor is dead"))
+    return found
 
 
 def update(

@@ -1,12 +1,12 @@
 """A project as text."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from agora.durations import typed
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.project_control import Requests
-from agora.square.teams.project_settings import BUDGETS, option
+from agora.square.teams.project_settings import BUDGETS, SETTINGS, described, option
 from agora.square.teams.projects import ACTIVE, Project
 from agora.square.teams.worker_runs import Cost
 from agora.square.work.tasks import CLOSED
@@ -29,6 +29,19 @@ def heading(status: ProjectStatus) -> str:
     state = f"{project.name} is {project.state}"
     state += ", and its supervisor is running" * (status.supervisor == "running")
     return "\n".join([f"{state}. Its thread is {project.thread}.", *status.holdups, spent(status)])
+
+
+def updated(project: Project, given: Mapping[str, object]) -> str:
+    """Say how the fields that an update gave stand now. One that waits for approval is left out."""
+    fields = [f for f, value in given.items() if value is not None and f not in project.asked]
+    texts = [field.replace("_", " ") for field in ("goal", "stop_condition") if field in fields]
+    now = [f"the {text} is as you wrote it" for text in texts]
+    now += filter(None, [described(project, [field for field in fields if field in SETTINGS])])
+    return f"In {project.name}, {', '.join(now)}." if now else ""
+
+
+def called(project: Project) -> str:
+    return f"{project.leader} is called."
 
 
 def spent(status: ProjectStatus) -> str:
@@ -77,9 +90,9 @@ def tables(status: ProjectStatus) -> list[Table]:
     if project.state == ACTIVE:
         columns = ("task", "state", "worker", "title", "why not running", "runs", "tokens")
         found.append(Table(columns, board, "The board is empty."))
-    elif spend.by_task:
-        rows = [(task, *_cost(cost)) for task, cost in spend.by_task.items()]
-        found.append(Table(("archived task", "runs", "tokens"), rows, ""))
+    elif status.archived:
+        rows = [(t.number, t.title, *_cost(spend.by_task[str(t.number)])) for t in status.archived]
+        found.append(Table(("archived task", "title", "runs", "tokens"), rows, ""))
     if status.motions:
         motions = [(motion.thread, motion.question) for motion in status.motions]
         found.append(Table(("open motion", "question"), motions, ""))

@@ -17,6 +17,14 @@ def posted(message: "Message") -> str:
     return f"Posted {message.id}{f' to {listed(message.to)}' if message.to else ''}."
 
 
+def replied(message: "Message") -> str:
+    """Say what a reply has settled, or only that it was posted."""
+    for fact, deed in (("answers", "Answered"), ("declines", "Declined")):
+        if fact in message.data:
+            return f"{deed} {message.reply_to}."
+    return posted(message)
+
+
 def withdrew(notice: "Message") -> str:
     return f"Withdrew {notice.reply_to}."
 

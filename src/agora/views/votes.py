@@ -50,6 +50,7 @@ def _open(vote: Vote, now: float) -> list[str]:
     return [
         f"Closes in {spoken(vote.closes_at - now)}. Yet to vote: {listed(vote.waiting, 20)}.",
         counting.ballot_count(vote._asdict()),
+        *([f"Your sealed ballot: {_choice(list(vote.choice))}"] if vote.choice else []),
         "The options may be written:",
         *spellings(vote.options).split("\n"),
     ]

@@ -185,7 +185,8 @@ class Page:
 
 def _done(done: Done, notes: list[str]) -> Response:
     told = {"said": rendering.plain(done.said), "warnings": [*map(rendering.plain, notes)]}
-    return JSONResponse(told | {"go": done.go}, headers=guards.HEADERS)
+    # The page stays if there is a warning, which another page would not show.
+    return JSONResponse(told | {"go": "" if notes else done.go}, headers=guards.HEADERS)
 
 
 async def _static(name: str, request: Request) -> Response:

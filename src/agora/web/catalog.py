@@ -20,6 +20,7 @@ SCREENS = {
 # Each is `POST /do/NAME`.
 ACTIONS = {
     "answer": "desk.answer",
+    "dismiss": "desk.dismiss",
     "remind": "desk.remind",
     "withdraw": "desk.withdraw",
     "vote": "desk.vote",
@@ -40,6 +41,8 @@ ACTIONS = {
     "start-project": "projects.start",
     "update-project": "projects.update",
     "approve-project": "projects.approve",
+    "refuse-project": "projects.refuse",
+    "resume-project": "projects.resume",
     "trigger-project": "projects.trigger",
     "stop-project": "projects.stop",
     "raise-motion": "projects.raise_motion",

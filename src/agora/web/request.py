@@ -47,7 +47,11 @@ class PageRequest:
         return int(text)
 
     def seconds(self, name: str) -> float | None:
-        return durations.seconds(text) if (text := self.text(name).strip()) else None
+        if (text := self.text(name).strip())[-1:].isdigit():  # few would mean seconds by it
+            raise Refusal(
+                "bad_duration", f"{quoted(text)} has no unit.", "Write it like 90s, 15m, 2h or 1d."
+            )
+        return durations.seconds(text) if text else None
 
 
 class Screen(NamedTuple):

@@ -117,10 +117,10 @@ def project_status(shell: Shell, args: Args) -> None:
 def trigger_project(shell: Shell, args: Args) -> None:
     """Wake the leader now, and try again the workers and jobs that have failed."""
     from agora.team import projects
+    from agora.views.projects import called
 
     status = projects.trigger(shell.client, args.name)
-    holdups = status.holdups
-    shell.done(status, "\n".join([f"{status.project.leader} is called.", *holdups]))
+    shell.done(status, "\n".join([called(status.project), *status.holdups]))
 
 
 @command(
@@ -143,11 +143,13 @@ def update_project(shell: Shell, args: Args) -> None:
     From an agent, a command, unattended work and a larger budget wait for `project approve`.
     """
     from agora.team import projects
+    from agora.views.projects import updated
 
     if not args.reactivate and all(value is None for value in _given(args).values()):
         raise usage("Say what to change.", shell.name)
     status = projects.update(shell.client, args.name, **_given(args), reactivate=args.reactivate)
-    said = f"Updated {status.project.name}, which is {status.project.state}."
+    project = status.project
+    said = f"{project.name} is {project.state}. {updated(project, _given(args))}".strip()
     shell.done(status, "\n".join([said, *status.holdups]))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agora.refusal import Refusal, Step
-from agora.square import upcalls
+from agora.square import names, upcalls
 from agora.square.call import Call
 from agora.square.messaging.messages import Message
 from agora.text import listed
@@ -45,6 +45,8 @@ def answer(draft: "Draft", parts: Sequence[int] = (), *, decline: bool = False) 
         draft.data |= {"declines" if decline else "answers": settled}
         draft.address([ask.author])
         upcalls.run("ask_settled", call, ask)
+    elif _has_lapsed(draft, ask) or (decline and _stand_aside(call, ask)):
+        return
     if not_owed := [str(part) for part in parts if part not in owed]:
         call.warn(f"You did not owe part {listed(not_owed)} of {ask.id}, so that is not settled.")
     elif decline and not settled:
@@ -87,6 +89,45 @@ def excuse(call: Call, ask: Message, debtor: str) -> None:
             part,
         )
     upcalls.run("ask_settled", call, ask)
+
+
+def stood_aside(call: Call, id: str) -> bool:
+    """Return whether the caller has left all that anyone may answer of this ask to the others."""
+    return not _open_to_anyone(call, *names.split_id(id))
+
+
+def _open_to_anyone(call: Call, thread: str, seq: int) -> list[int]:
+    """List an ask's parts that anyone may answer, less those that the caller has declined."""
+    parts = "SELECT part FROM obligations WHERE thread = ? AND seq = ? AND debtor = ?"
+    sql = f"{parts} AND state = 'open' AND part NOT IN ({parts})"
+    return call.db.column(sql, thread, seq, ANYONE, thread, seq, call.seat)
+
+
+def _stand_aside(call: Call, ask: Message) -> bool:
+    """Note that the caller declines what anyone may answer, and return whether there was any."""
+    parts = [] if call.seat == ask.author else _open_to_anyone(call, ask.thread, ask.seq)
+    for part in parts:
+        asked = {"thread": ask.thread, "seq": ask.seq, "asker": ask.author, "asked_at": call.now}
+        call.db.insert("obligations", debtor=call.seat, part=part, state="declined", **asked)
+    if parts:
+        call.warn(f"{ask.id} no longer waits on you, and stays open for the others.")
+    return bool(parts)
+
+
+def _has_lapsed(draft: "Draft", ask: Message) -> bool:
+    """Warn an author whose answer is no longer awaited, and return whether that is so."""
+    call = draft.call
+    sql = "SELECT state FROM obligations WHERE thread = ? AND seq = ? AND debtor IN (?, ?)"
+    states = set(call.db.column(sql, ask.thread, ask.seq, call.seat, ANYONE))
+    if call.seat == ask.author or "open" in states:
+        return False
+    if "defaulted" in states:
+        draft.data["late"] = True  # which wakes the asker, who may have to turn back
+        draft.address([ask.author])
+        call.warn(f"{ask.id} had gone ahead with its default, so your reply settles nothing.")
+    elif "withdrawn" in states:
+        call.warn(f"{ask.id} was withdrawn, so your reply settles nothing.")
+    return not states.isdisjoint(("defaulted", "withdrawn"))
 
 
 def _check_parts(ask: Message, parts: Sequence[int]) -> None:

@@ -27,6 +27,7 @@ from agora.square.deciding.counting import (
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.drafts import Draft
 from agora.square.messaging.messages import Message
+from agora.square.seats import identity
 from agora.square.seats.powers import delegated, has_power, holders
 from agora.text import counted, listed, quoted
 
@@ -48,7 +49,8 @@ class Vote(NamedTuple):
     """A vote's terms, its progress and, once it has closed, its result.
 
     `voted` is about the caller, and `result` is the id of the message that closed the vote. The
-    fields from `outcome` on are that message's data. Until the close they hold no choice.
+    fields from `outcome` to `by_delegate` are that message's data. Until the close they hold no
+    choice. `choice` is the caller's own ballot, which no other caller gets while it is sealed.
     """
 
     id: str
@@ -75,6 +77,7 @@ class Vote(NamedTuple):
     closed_early: bool
     closed_by: str | None
     by_delegate: bool
+    choice: Sequence[str] = ()
 
 
 class Receipt(NamedTuple):
@@ -206,6 +209,7 @@ def close_vote(call: Call, id: str, *, force: bool = False) -> Vote:
     """
     box = find_box(call, id)
     if box.result:
+        call.warn(f"{box.id} had closed already.")
         return _describe(call, box)
     if call.seat != box.chair and not has_power(call, "ruling"):
         raise Refusal(
@@ -430,7 +434,16 @@ def _describe(call: Call, box: Box) -> Vote:
         waiting = yet_to_vote(call, box)
     facts = {"by_delegate": False} | facts | box._asdict()
     facts |= {"waiting": waiting, "voted": call.seat in box.voters and call.seat not in waiting}
+    facts["choice"] = facts["roll_call"].get(call.seat) or _own_choice(call, box)
     return Vote(*(facts[field] for field in Vote._fields))
+
+
+def _own_choice(call: Call, box: Box) -> list[str]:
+    """Return the caller's sealed choice. To name a seat, as with --as, is not enough to see it."""
+    ballot = counted_ballots(cast_ballots(call, box)).get(call.seat)
+    if not (ballot and box.options and identity.is_own_seat(call)):
+        return []
+    return option_names(ballot.ranking or (), box.options)
 
 
 def _published(call: Call, result: str) -> counting.Facts:

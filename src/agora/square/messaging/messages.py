@@ -281,11 +281,12 @@ def _deliver(call: Call, message: Message, position: int, to: Sequence[str]) -> 
 def _wakes(message: Message) -> bool:
     """Return whether a message should wake its recipients.
 
-    A reply that settles nothing does not, or two polite agents would thank each other for ever. Nor
-    does the end of a claim that its idle holder, or a seat that shared it, has no more use for.
+    An agent's reply that answers nothing does not, or two polite agents would thank each other for
+    ever. Nor does the end of a claim that its idle holder, or a seat that shared it, has no more
+    use for.
     """
     data = message.data
     if message.type == "reply":
-        settles = any(map(data.get, ("answers", "declines", "objects")))
-        return settles or data.get("urgency") == "interrupt"
+        matters = any(map(data.get, ("answers", "declines", "late", "objects", "operator")))
+        return matters or data.get("urgency") == "interrupt"
     return data.get("event") not in ("expired", "share_ended")

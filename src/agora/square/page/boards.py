@@ -6,6 +6,8 @@ from typing import NamedTuple
 from agora.refusal import Refusal
 from agora.square import limits
 from agora.square.call import Call, internal, reads
+from agora.square.deciding.debts import ANYONE
+from agora.square.deciding.obligations import open_obligations
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.teams import board, motions, projects, roles, worker_runs
@@ -14,7 +16,7 @@ from agora.square.teams.worker_runs import WorkerRun
 from agora.square.work import tasks
 from agora.square.work.tasks import Task
 
-LATEST = 20  # runs, proofs or motions
+LATEST = 20  # proofs, motions or archived tasks
 
 
 class Card(NamedTuple):
@@ -23,21 +25,28 @@ class Card(NamedTuple):
 
 
 class TaskDetails(NamedTuple):
-    """A task with its worker runs and its proofs, the latest first."""
+    """A task with its worker runs and its proofs, the latest first.
+
+    `question` is the ask that it awaits, if the caller can answer that.
+    """
 
     card: Card
     runs: list[WorkerRun]
     proofs: list[Message]
+    question: Message | None
 
 
 class ProjectControls(NamedTuple):
-    """Whether the caller may steer a project, and its motions.
+    """Whether the caller may steer a project, and a page each of its motions and archived tasks.
 
-    `motions` has the latest first, the ended ones too.
+    Both have the latest first, but for open motions, which lead. The counts are of all.
     """
 
     steerable: bool
     motions: list[Motion]
+    motion_count: int
+    archived: list[Task]
+    archived_count: int
 
 
 def blocked(call: Call) -> list[Card]:
@@ -54,7 +63,9 @@ def task_details(call: Call, number: int) -> TaskDetails:
     runs = worker_runs.select(call, "j.kind IN ('work', 'review') AND j.subject = ?", str(number))
     rest = "WHERE thread = ? AND type = 'proof' ORDER BY seq DESC LIMIT ?"
     proofs = messages.select(call, rest, task.thread, LATEST)
-    return TaskDetails(_card(call, task), runs[::-1][:LATEST], proofs)
+    owed = open_obligations(call, "debtor IN (?, ?) AND asker <> ?", call.seat, ANYONE, call.seat)
+    asked = messages.find(call, task.awaits) if any(d.id == task.awaits for d in owed) else None
+    return TaskDetails(_card(call, task), runs[::-1][: limits.PAGE], proofs, asked)
 
 
 @reads
@@ -68,11 +79,29 @@ def open_board(call: Call) -> list[Task]:
 
 @reads
 @internal
-def project_controls(call: Call, name: str) -> ProjectControls:
-    """Return whether you may trigger and stop a project, and its motions."""
+def project_controls(
+    call: Call, name: str, motions_from: int = 0, tasks_from: int = 0
+) -> ProjectControls:
+    """Return whether you may trigger and stop a project, and its past from these places on."""
     project = projects.find(call, name)
     steerable = _passes(lambda: projects.require_say(call, project, "steer"))
-    return ProjectControls(steerable, motions.motions(call, project.name, all=True)[::-1][:LATEST])
+
+    def page(table: str, order: str, start: int) -> tuple[list[int], int]:
+        rows = f"FROM {table} project = ? AND thread NOT IN {threads.HIDDEN}"
+        values = (project.name, *threads.reader(call))
+        sql = f"SELECT number {rows} ORDER BY {order} LIMIT ? OFFSET ?"
+        count = call.db.value(f"SELECT COUNT(*) {rows}", *values)
+        return call.db.column(sql, *values, LATEST, min(start, count)), count
+
+    raised, motion_count = page("motions WHERE", "state <> 'open', number DESC", motions_from)
+    archived, archived_count = page("tasks WHERE archived = 1 AND", "number DESC", tasks_from)
+    return ProjectControls(
+        steerable,
+        [motion for number in raised for motion in motions.select(call, "number = ?", number)],
+        motion_count,
+        [tasks.find(call, number) for number in archived],
+        archived_count,
+    )
 
 
 @reads

@@ -84,6 +84,14 @@ def window(call: Call, thread: str, first: int | None = None, last: int | None =
 
 @reads
 @internal
+def term_of_run(call: Call, thread: str) -> int:
+    """Count how often a process has taken the lead of a run."""
+    sql = "SELECT term FROM runs WHERE thread = ?"
+    return int(call.db.value(sql, threads.for_reading(call, thread)) or 0)
+
+
+@reads
+@internal
 def posted_turns(call: Call, thread: str) -> list[Message]:
     """List a run's first message and its posted turns, leaving out the sealed ones.
 

@@ -9,6 +9,8 @@ from agora.square.call import Call, internal, reads
 from agora.square.work import collisions
 from agora.square.work.collisions import KINDS
 
+EDITS = 10_000
+
 
 class KnownCollision(NamedTuple):
     """A collision as the record keeps it. `clone` is `machine:git folder`.
@@ -25,12 +27,15 @@ class KnownCollision(NamedTuple):
 
 
 class Changed(NamedTuple):
-    """One worktree's changes. `clone` is as for a collision."""
+    """One worktree's changes. `clone` is as for a collision, and `worktree` is `machine:folder`.
+
+    It names no seat, since anyone may work in a worktree. `known_edits` has who is known to.
+    """
 
     repo: str
     clone: str
     branch: str
-    seats: list[str]
+    worktree: str
     paths: list[str]
 
 
@@ -60,14 +65,36 @@ def reported_changes(call: Call) -> list[Changed]:
     """
     if not gate.in_charge(call):
         return []
-    sitting = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? ORDER BY handle"
     return [
-        Changed(repo, f"{machine}:{clone}", branch or "detached", seats, json.loads(paths))
+        Changed(
+            repo,
+            f"{machine}:{clone}",
+            branch or "detached",
+            f"{machine}:{worktree}",
+            json.loads(paths),
+        )
         for repo, machine, clone, worktree, branch, paths in call.db.rows(
             "SELECT repo, machine, clone, worktree, branch, paths FROM changes"
             " WHERE reported_at > ? ORDER BY repo, machine, clone, worktree LIMIT ?",
             call.now - collisions.REPORT_TTL,
             limits.WORKTREES,
         )
-        for seats in [call.db.column(sitting, machine, worktree)]
     ]
+
+
+@reads
+@internal
+def known_edits(call: Call) -> dict[tuple[str, str], list[str]]:
+    """Map a worktree and a path to the seats whose hooks have reported an edit of that file.
+
+    A member gets none, as with the changes.
+    """
+    found: dict[tuple[str, str], list[str]] = {}
+    if gate.in_charge(call):
+        for machine, worktree, path, seat in call.db.rows(
+            "SELECT machine, e.worktree, path, seat FROM edits e JOIN seats ON handle = seat"
+            " ORDER BY seat, path LIMIT ?",
+            EDITS,
+        ):
+            found.setdefault((f"{machine}:{worktree}", path), []).append(seat)
+    return found

@@ -6,6 +6,7 @@ from agora.square import limits, names
 from agora.square.authority import gate
 from agora.square.call import Call, for_admin, for_guests, internal, reads
 from agora.square.deciding import decisions, votes
+from agora.square.deciding.debts import stood_aside
 from agora.square.deciding.decisions import Decision
 from agora.square.deciding.obligations import Obligation, open_obligations
 from agora.square.deciding.votes import Vote
@@ -74,7 +75,7 @@ def desk(call: Call) -> Desk:
     debts: list[list[Obligation]] = [[], [], []]
     mine, overdue, stranded = debts
     for debt in open_obligations(call, "1 = 1"):
-        if debt.debtor == call.seat or (debt.debtor is None and debt.asker != call.seat):
+        if debt.debtor == call.seat or (debt.debtor is None and _is_for_caller(call, debt)):
             mine.append(debt)
         elif debt.debtor in away:
             stranded.append(debt)
@@ -120,6 +121,10 @@ def day(call: Call, since: float) -> Day:
         call.seat = operators[0] if operators and login not in operators else login
         call.operator, call.blocked = True, {}
     return Day(call.seat, desk(call), agents.lately(call, since))
+
+
+def _is_for_caller(call: Call, open_ask: Obligation) -> bool:
+    return open_ask.asker != call.seat and not stood_aside(call, open_ask.id)
 
 
 def _questions(call: Call, debts: list[Obligation]) -> list[Question]:

@@ -103,6 +103,14 @@ def persons_handle(call: Call) -> str:
     return call.seat if call.scope in ("AGORA_HANDLE", "--as") else login(call)
 
 
+def is_own_seat(call: Call) -> bool:
+    """Return whether the seat is the caller's own, and not one that it has only named."""
+    if call.scope != "AGORA_HANDLE":
+        return call.scope != "--as"
+    sql = "SELECT 1 FROM sessions WHERE session = ? AND handle = ? AND state <> 'lost'"
+    return call.operator or bool(call.db.row(sql, call.caller.session, call.seat))
+
+
 def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> None:
     """Act as this seat from here on, making it if it is new, and note that it is present."""
     caller = call.caller

@@ -3,7 +3,7 @@
 from agora import durations
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
-from agora.square import deadlines, limits, names
+from agora.square import deadlines, limits, names, upcalls
 from agora.square.authority import blocks, gate, logins, rate_limit
 from agora.square.authority.blocks import LIFTERS, Block
 from agora.square.call import SQUARE, Call, for_guests, unmetered, writes
@@ -96,9 +96,11 @@ def _block(call: Call, handle: str, reason: str, thread: str | None, length: flo
     event = blocks.announce(call, seat, where, deed, said, reason, until=until)
     call.db.write("UPDATE blocks SET seq = ? WHERE seat = ? AND thread = ?", event.seq, seat, where)
     if where == EVERYWHERE:
-        claims.free(call, seat)
+        if freed := claims.free(call, seat):
+            call.warn(f"That has freed the claims of {seat}: {claims.named(freed)}.")
         if not length:
             logins.end_all(call, seat)
+    upcalls.run("seat_blocked", call, seat)
     _tell_askers(call, seat, where, length)
     if until:
         deadlines.expect(call, "blocks", until)

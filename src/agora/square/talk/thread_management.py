@@ -63,6 +63,8 @@ def invite_to_thread(call: Call, thread: str, handles: Sequence[str]) -> Thread:
     seats = [existing(call, handle) for handle in names.handles(handles)]
     if new := [seat for seat in seats if access.add_member(call, thread, seat)]:
         event(call, thread, "invited", f"{call.seat} invited {listed(new)} to {thread}.", to=new)
+    if known := [seat for seat in seats if seat not in new]:
+        call.warn(f"{thread} has {listed(known)} as a member already.")
     return describe(call, thread)
 
 

@@ -7,7 +7,7 @@ and the job's changes nothing.
 from typing import NamedTuple
 
 from agora.square import names
-from agora.square.call import Call, internal, reads, unmetered, writes
+from agora.square.call import SQUARE, Call, internal, reads, unmetered, writes
 from agora.square.deciding import asks
 from agora.square.messaging import messages
 from agora.square.messaging.messages import Message
@@ -26,8 +26,9 @@ class Brief(NamedTuple):
 
     `decisions` tell of the motion that led to the task, and of those that it raised.
 
-    `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
-    the question that it last waited for and the answers. `runs` are those of its workers.
+    `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread or
+    gave as their reason for steering it, with the question that it last waited for and the answers.
+    `runs` are those of its workers.
     `handed_in` is the commit that was handed in last.
     """
 
@@ -222,7 +223,10 @@ def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
 
 def _brief(call: Call, task: Task) -> Brief:
     thread = messages.select(call, "WHERE thread = ? AND seq > 1 ORDER BY seq", task.thread)
-    said = [message for message in thread if message.type not in ("system", "proof")][-SAID:]
+    setbacks = _setbacks(thread)
+    said = [
+        message for message in thread if _is_said(task, message) and message.body not in setbacks
+    ][-SAID:]
     if names.is_id(task.resumed_after):
         where, seq = names.split_id(task.resumed_after)
         sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
@@ -236,11 +240,18 @@ def _brief(call: Call, task: Task) -> Brief:
         task,
         parents=[tasks.find(call, parent) for parent in task.parents],
         decisions=[motions.account(motion) for motion in decided],
-        setbacks=_setbacks(thread),
+        setbacks=setbacks,
         said=[message for message in said if message.body],
         runs=len(runs),
         handed_in=call.db.value("SELECT handed_in FROM tasks WHERE number = ?", task.number),
     )
+
+
+def _is_said(task: Task, message: Message) -> bool:
+    """Whether a message holds a seat's words. An event does if a seat steered the task with it."""
+    if message.data.get("event") in ("task_moved", "task_updated"):
+        return message.author not in (SQUARE, projects.own_seat(task.project))
+    return message.type not in ("system", "proof")
 
 
 def _setbacks(thread: list[Message]) -> list[str]:

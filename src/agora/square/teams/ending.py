@@ -22,6 +22,8 @@ def stop_project(call: Call, name: str, reason: str = "") -> Project:
     limits.at_most(2000, len(reason), "characters a reason")
     if project.state == ACTIVE:
         end(call, project, STOPPED, f"{call.seat} stopped it. {reason}".strip())
+    else:
+        call.warn(f"{project.name} had ended already.")
     return projects.shown(projects.find(call, name))
 
 

@@ -53,7 +53,10 @@ def raise_motion(call: Call, question: str, *, project: str | None = None) -> Mo
     meant = _meant(call, project)
     if call.seat not in projects.members(call, meant):
         roles.refuse_workers(call, "raise a motion in another team's project")
-    return raise_in(call, meant, question)
+    pending = [motion.thread for motion in open_in(call, meant.name)]
+    if (raised := raise_in(call, meant, question)).thread in pending:
+        call.warn(f"That question is open already, as {raised.thread}.")
+    return raised
 
 
 @reads
@@ -90,6 +93,7 @@ def close_motion(call: Call, motion: str, reason: str = "") -> Motion:
     """
     found = find(call, motion)
     if found.state != OPEN:
+        call.warn(f"{found.thread} had ended already.")
         return found
     project = projects.find(call, found.project)
     allowed = list(dict.fromkeys([found.author, project.leader, project.owner]))

@@ -1,5 +1,6 @@
 """How a project stands, and why whatever is not moving is not."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from agora.durations import spoken
@@ -7,6 +8,7 @@ from agora.square.call import Call, for_guests, internal, reads
 from agora.square.messaging import messages
 from agora.square.teams import (
     backoff,
+    blocked_workers,
     ending,
     jobs,
     leader_wakes,
@@ -49,7 +51,7 @@ class ProjectStatus(NamedTuple):
 
     `outcome` says why an ended project ended and how to merge its work. `supervisor` is "running"
     or "dead" where that can be seen: for an active project, by a command or a tool on the record's
-    machine.
+    machine. `archived` are the tasks of an ended project that its spend went to.
     """
 
     project: Project
@@ -62,6 +64,7 @@ class ProjectStatus(NamedTuple):
     spend: Spend
     outcome: str
     supervisor: str = ""
+    archived: Sequence[Task] = ()
 
 
 class Outline(NamedTuple):
@@ -82,6 +85,8 @@ def project_status(call: Call, name: str) -> ProjectStatus:
     project = projects.find(call, name)
     live = jobs.running(call, project.name)
     board = tasks.select(call, "project = ? AND archived = 0", project.name, limit=TASKS)
+    spend = worker_runs.spend(call, project.name)
+    spent_on = [] if project.state == ACTIVE else list(spend.by_task)[:TASKS]
     return ProjectStatus(
         project=projects.shown(project),
         workers=[workers.shown(worker) for worker in teams.members(call, project.team)],
@@ -90,8 +95,9 @@ def project_status(call: Call, name: str) -> ProjectStatus:
         jobs=[RunningJob(job.kind, job.subject, job.worker, job.started_at) for job in live],
         holdups=_holdups(call, project, live) if project.state == ACTIVE else [],
         setbacks=[s for s in backoff.of(call, project) if s.holds(call.now)],
-        spend=worker_runs.spend(call, project.name),
+        spend=spend,
         outcome=ending.outcome(call, project),
+        archived=[tasks.find(call, int(number)) for number in spent_on],
     )
 
 
@@ -114,6 +120,8 @@ def _holdups(call: Call, project: Project, live: list[Job]) -> list[str]:
         found.append(f"Waiting for approval: {projects.spoken(project.asked)}. {approve}")
     if (waiting := staffing.unapproved(call, project)) and "speaker" not in project.asked:
         found.append(f"Waiting for approval: the command of {listed(waiting)}. {approve}")
+    for worker, how in blocked_workers.blocked(call, project).items():
+        found.append(f"{worker} {how}, and gets no job. To end that: agora unban {worker}")
     if not project.allow_unattended:
         found.append(
             "Nothing is being built: without --allow-unattended, workers can read, discuss and"

@@ -10,12 +10,15 @@ from agora.square.call import Call, for_admin, for_guests, internal, reads, writ
 from agora.square.messaging import messages, threads
 from agora.square.teams import (
     backoff,
+    blocked_workers,
     jobs,
     motions,
     project_settings,
     projects,
     roles,
+    staffing,
     teams,
+    worker_runs,
     workers,
 )
 from agora.square.teams.project_settings import Settings
@@ -125,13 +128,16 @@ def update_project(
     A command, unattended work and a larger budget wait for the person's approval.
     """
     require_say(call, project := projects.find(call, name), "change")
+    given = any(value is not None for value in (goal, stop_condition, *settings.values()))
     goal = project.goal if goal is None else goal
     stop_condition = project.stop_condition if stop_condition is None else stop_condition
     if (goal, stop_condition) != (project.goal, project.stop_condition):
         seq = _post_goal(call, project.thread, goal, stop_condition)
         projects.store(call, project.name, seq=seq, declared=0)
     project_settings.change(call, project, settings)
-    return projects.shown(projects.find(call, name))
+    if (now := projects.find(call, name)) == project and given:
+        call.warn(f"That changes nothing in {project.name}.")
+    return projects.shown(now)
 
 
 @writes
@@ -159,7 +165,9 @@ def trigger_project(call: Call, name: str) -> Project:
     """Wake a project's leader now, and try again the workers and jobs that have failed."""
     require_say(call, project := projects.active(call, name), "trigger")
     backoff.clear_all(call, project.name)
-    projects.tell(call, project, "project_triggered", f"{call.seat} woke the leader.")
+    projects.tell(call, project, "project_triggered", f"{call.seat} called the leader.")
+    if why := _keeps_leader_asleep(call, project):
+        call.warn(cannot_wake(project, why))
     return projects.shown(project)
 
 
@@ -190,14 +198,28 @@ def requests_of_project(call: Call, name: str) -> Requests:
 @for_admin
 def approve_project(call: Call, name: str, fingerprint: str) -> Requests:
     """Grant what was asked for, provided that it is still what the person was shown."""
-    roles.refuse_workers(call, "approve anything")
-    if (shown := requests_of_project(call, name)).fingerprint != fingerprint:
-        said = "What is asked for has changed since it was shown, so nothing was approved."
-        raise Refusal("changed", said, Step("approve", name=shown.project))
+    shown = _as_shown(call, name, fingerprint, "approved")
     for worker in shown.commands:
         workers.approve(call, worker)
     project_settings.change(call, projects.find(call, shown.project), shown.settings)
     return shown
+
+
+@writes
+@internal
+@for_admin
+def refuse_requests(call: Call, name: str, fingerprint: str) -> None:
+    """Drop what was asked for, provided that it is still what the person was shown."""
+    shown = _as_shown(call, name, fingerprint, "refused")
+    for worker in shown.commands:
+        workers.drop_request(call, worker)
+        said = f"{call.seat} dropped the request for a command for {worker}."
+        workers.log(call, "request_dropped", said, workers.find(call, worker))
+    project_settings.drop_requests(call, projects.find(call, shown.project), shown.settings)
+
+
+def cannot_wake(project: Project, why: str) -> str:
+    return f"{project.leader} cannot wake yet: {why}."
 
 
 def project_name(typed: str) -> str:
@@ -208,6 +230,24 @@ def project_name(typed: str) -> str:
         said = f"{quoted(name)} cannot name a project, because agora/{name} cannot be its branch."
         raise Refusal("bad_name", said, "Choose another.")
     return name
+
+
+def _as_shown(call: Call, name: str, fingerprint: str, deed: str) -> Requests:
+    roles.refuse_workers(call, "approve anything")
+    if (shown := requests_of_project(call, name)).fingerprint != fingerprint:
+        said = f"What is asked for has changed since it was shown, so nothing was {deed}."
+        raise Refusal("changed", said, Step("approve", name=shown.project))
+    return shown
+
+
+def _keeps_leader_asleep(call: Call, project: Project) -> str:
+    if call.paused:
+        return "the square is paused"
+    if how := blocked_workers.blocked(call, project).get(project.leader):
+        return f"it {how}"
+    if project.leader in staffing.unapproved(call, project):
+        return "its command waits for the person's approval"
+    return "the budget is spent" if worker_runs.over_budget(call, project.name) else ""
 
 
 def _thread(call: Call, name: str) -> str:

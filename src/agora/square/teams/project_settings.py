@@ -4,7 +4,7 @@ The flags of `agora project`, the arguments of the tools and the page's fields c
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from agora import durations
@@ -106,8 +106,39 @@ def option(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def described(project: Project, fields: Iterable[str]) -> str:
+    """Say what these settings are now. No command is quoted, since one may hold a key."""
+    unattended = "work unattended" if project.allow_unattended else "only read and plan"
+    runs, tokens = (
+        f"{most:,}" if most else "any number of" for most in (project.max_runs, project.max_tokens)
+    )
+    words = {
+        "speaker": "the speaker is set" if project.speaker else "there is no speaker",
+        "check": "the check is set" if project.check else "there is no check",
+        "heartbeat": f"the heartbeat is {durations.spoken(project.heartbeat)}",
+        "parallel": f"tasks run {project.parallel} at a time",
+        "time_limit": f"a run may take {durations.spoken(project.time_limit)}",
+        "max_runs": f"the budget is {runs} runs",
+        "max_tokens": f"the budget is {tokens} tokens",
+        "allow_unattended": f"workers {unattended}",
+    }
+    return ", ".join(words.get(f) or f"{option(f)} is {getattr(project, f)}" for f in fields)
+
+
+def drop_requests(call: Call, project: Project, fields: Iterable[str]) -> None:
+    """End the requests for these settings without granting them."""
+    if dropped := [field for field in fields if field in project.asked]:
+        left = {field: value for field, value in project.asked.items() if field not in dropped}
+        projects.store(call, project.name, asked=json.dumps(left))
+        said = f"{call.seat} dropped the request for {projects.spoken(dropped)}."
+        projects.tell(call, project, "request_dropped", said, fields=dropped)
+
+
 def change(call: Call, project: Project, given: Mapping[str, object]) -> None:
-    """Store what the caller may set, and put the rest to the person."""
+    """Store what the caller may set, and put the rest to the person.
+
+    To give a setting the value that it has drops a request for another.
+    """
     asked, changed = dict(project.asked), {}
     for field, typed in given.items():
         if typed is None:
@@ -120,9 +151,11 @@ def change(call: Call, project: Project, given: Mapping[str, object]) -> None:
             asked[field] = value
         else:
             changed[field] = (value or None) if field in BUDGETS else value
+    drop_requests(call, project, [f for f in project.asked if f not in asked and f not in changed])
     projects.store(call, project.name, asked=json.dumps(asked), **changed)
-    if changed:  # without the values: a command line may hold a key, and the thread is public
-        said = f"{call.seat} set {projects.spoken(changed)}."
+    if changed:
+        now = described(projects.find(call, project.name), changed)
+        said = f"{call.seat} changed {project.name}: {now}."
         projects.tell(call, project, "project_updated", said, fields=list(changed))
         backoff.clear_all(call, project.name)
     if new := {field: value for field, value in asked.items() if project.asked.get(field) != value}:

@@ -9,6 +9,7 @@ from agora.square.teams import (
     alerts,
     attempts,
     backoff,
+    blocked_workers,
     ending,
     jobs,
     leader_wakes,
@@ -100,6 +101,7 @@ class _Pass:
         self.live = jobs.running(call, project.name)
         self.setbacks = {(s.kind, s.subject): s for s in backoff.of(call, project)}
         self.unapproved = unapproved(call, project)
+        self.blocked = blocked_workers.blocked(call, project)
 
     def run(self) -> float:
         call, project = self.call, self.project
@@ -119,7 +121,7 @@ class _Pass:
         may_go_on = (
             self.live or self.unapproved or set(busy(call)) & set(projects.members(call, project))
         )
-        if wake_at == NEVER and not may_go_on:
+        if wake_at == NEVER and not (may_go_on or blocked_workers.any_kicked(call, project)):
             alerts.report_standstill(call, project)
         return wake_at
 
@@ -152,7 +154,7 @@ class _Pass:
                 said = f"The team has no reviewer for task {task.number}, so it goes to the merge."
                 tasks.move(self.call, task.number, "merging", said)
                 self._merge()
-            elif reviewer := self._free(reviewers):
+            elif reviewer := self._free(reviewers, task):
                 self._start(REVIEW, str(task.number), reviewer)
 
     def _work(self) -> None:
@@ -163,7 +165,7 @@ class _Pass:
             if task.kind == "change" and not project.allow_unattended:
                 continue
             if len(self._of(WORK)) < project.parallel and (
-                worker := self._free(staffing.candidates(call, task))
+                worker := self._free(staffing.candidates(call, task), task)
             ):
                 said = f"{worker} works on task {task.number}."
                 tasks.move(call, task.number, "running", said, holder=worker)
@@ -210,22 +212,28 @@ class _Pass:
         )
 
     def _open(self, found: list[Task], kind: str) -> Iterator[Task]:
-        """Leave out the tasks that a job has: its worker may have submitted one already."""
+        """Leave out the tasks that a job has, and those whose worker is kicked.
+
+        A job may still have one that its worker has submitted.
+        """
         had = {job.subject for job in self._of(*TASK_STATES)}
         return (
             t
             for t in found
-            if str(t.number) not in had and not self._backs_off(kind, str(t.number))
+            if str(t.number) not in had
+            and not self._backs_off(kind, str(t.number))
+            and t.holder not in blocked_workers.blocked(self.call, self.project, t)
         )
 
-    def _free(self, workers: list[str]) -> str:
+    def _free(self, workers: list[str], task: Task) -> str:
         """Choose a worker that has no task in any project. One that has failed comes last."""
-        taken = busy(self.call)
+        taken = {*busy(self.call), *blocked_workers.blocked(self.call, self.project, task)}
         free = [worker for worker in workers if worker not in taken and self._able(worker)]
         return min(free, key=lambda worker: (WORKER, worker) in self.setbacks, default="")
 
     def _able(self, worker: str) -> bool:
-        return worker not in self.unapproved and not self._backs_off(WORKER, worker)
+        out = worker in self.unapproved or worker in self.blocked
+        return not (out or self._backs_off(WORKER, worker))
 
     def _backs_off(self, kind: str, subject: str) -> bool:
         return bool(

@@ -2,7 +2,7 @@
 
 from agora.durations import spoken
 from agora.square.call import Call
-from agora.square.teams import backoff, jobs, projects, worker_runs
+from agora.square.teams import backoff, blocked_workers, jobs, projects, worker_runs
 from agora.square.teams.backoff import WORKER, Setback
 from agora.square.teams.jobs import MERGE, REVIEW, WORK
 from agora.square.teams.projects import ACTIVE, Project
@@ -63,6 +63,8 @@ def _holdup(call: Call, task: Task) -> str:
     setbacks = {(s.kind, s.subject): s for s in backoff.of(call, project) if s.holds(call.now)}
     if setback := setbacks.get((kind, str(task.number))):
         return f"its {kind} job failed, and {_backoff_text(call, project, setback)}"
+    if how := blocked_workers.blocked(call, project, task).get(task.holder):
+        return f"{task.holder} {how}, so its work is held back"
     if kind == MERGE:
         asked = "check" in project.asked
         return "the check waits for the person's approval" if asked else "waits in the merge queue"
@@ -71,12 +73,12 @@ def _holdup(call: Call, task: Task) -> str:
     if kind == REVIEW:
         team = projects.members(call, project)
         able = [w for w, role in team.items() if role == "reviewer" and w != task.holder]
-        return _nobody_free(call, project, able, setbacks) or "waits for its review"
+        return _nobody_free(call, project, task, able, setbacks) or "waits for its review"
     if task.kind == "change" and not project.allow_unattended:
         return f"{project.name} may not work unattended, so its workers cannot write"
     if not (able := candidates(call, task)):
         return f"the team has no {task.assignee or task.role}"
-    if nobody := _nobody_free(call, project, able, setbacks):
+    if nobody := _nobody_free(call, project, task, able, setbacks):
         return nobody
     if sum(job.kind == WORK for job in live) >= project.parallel:
         return f"{project.name} runs {project.parallel} at a time"
@@ -84,7 +86,11 @@ def _holdup(call: Call, task: Task) -> str:
 
 
 def _nobody_free(
-    call: Call, project: Project, able: list[str], setbacks: dict[tuple[str, str], Setback]
+    call: Call,
+    project: Project,
+    task: Task,
+    able: list[str],
+    setbacks: dict[tuple[str, str], Setback],
 ) -> str:
     """Say why none of these workers is free, or nothing if one is."""
     reasons = dict.fromkeys(busy(call), "is busy")
@@ -93,6 +99,7 @@ def _nobody_free(
             reasons[worker] = _backoff_text(call, project, setback)
     waiting = unapproved(call, project)
     reasons |= dict.fromkeys(waiting, "waits for the person to approve its command")
+    reasons |= blocked_workers.blocked(call, project, task)
     if not able or set(able) - set(reasons):
         return ""
     return f"no free worker: {listed([f'{worker} {reasons[worker]}' for worker in able], 3)}"

@@ -153,9 +153,11 @@ def shift(call: Call, seconds: float) -> None:
     call.db.write("UPDATE claims SET until = until + ?", seconds)
 
 
-def free(call: Call, blocked: str) -> None:
-    """End the claims of a seat that can no longer release them, or be asked for them."""
-    end(call, select(call, "owner = ?", blocked), f"{blocked} is blocked")
+def free(call: Call, blocked: str) -> list[str]:
+    """End the claims of a seat that can no longer release them, and return their paths."""
+    held = select(call, "owner = ?", blocked) + _quiet(call, "owner = ?", blocked)
+    end(call, held, f"{blocked} is blocked")
+    return [claim.path for claim in held]
 
 
 def end(call: Call, held: list[Claim], why: str, *, tell: bool = True) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names
-from agora.square.call import Call
+from agora.square.call import SQUARE, Call
 from agora.square.deciding import asks, debts
 from agora.square.messaging import messages, threads
 from agora.square.seats.identity import is_operator
@@ -164,8 +164,11 @@ def move(
     stored["not_before"] = not_before and not_before - call.lag
     if task.awaits and task.awaits != awaits:
         stored["resumed_after"] = task.awaits
-        if is_referred(call, number):  # the question is moot now
-            debts.close(call, messages.at(call, *names.split_id(task.awaits)), "withdrawn")
+        # Those two ask only how to go on, which is now settled another way.
+        if is_referred(call, number) or (task.state == "waiting" and state != "blocked"):
+            _withdraw(call, task, [task.awaits], "no longer waits for it")
+    if state == "cancelled":
+        _withdraw(call, task, _questions(call, task), "is cancelled")
     if result.strip():
         limits.check_size(result)
         data = {"task_result": number}
@@ -208,14 +211,12 @@ def send_back(call: Call, number: int, facts: str, *, keep: bool = True) -> Task
 def archive(call: Call, project: str) -> list[int]:
     """Clear a project's board. Each task keeps its state and its thread, which can be read."""
     found = select(call, "project = ? AND archived = 0", project)
-    for task in found:
-        sql = "SELECT DISTINCT seq FROM obligations WHERE thread = ? AND state = 'open'"
-        for seq in call.db.column(sql, task.thread):
-            debts.close(call, messages.at(call, task.thread, seq), "withdrawn")
-        tell(call, task, "task_archived", f"Task {task.number} was archived with {project}.", [])
-        call.db.write("UPDATE threads SET archived = 1 WHERE name = ?", task.thread)
     sql = "UPDATE tasks SET archived = 1, awaits = '', not_before = 0"
     call.db.write(f"{sql} WHERE project = ? AND archived = 0", project)
+    for task in found:
+        _withdraw(call, task, _questions(call, task), "is archived")
+        tell(call, task, "task_archived", f"Task {task.number} was archived with {project}.", [])
+        call.db.write("UPDATE threads SET archived = 1 WHERE name = ?", task.thread)
     return [task.number for task in found]
 
 
@@ -349,6 +350,42 @@ def free_claims(call: Call, task: int, thread: str, why: str, *, but: str = "") 
     loose = f"owner IN ({AT_WORK} AND subject = ?) AND thread NOT IN ({LIVE_TASKS})"
     where = f"owner <> ? AND (({OF_WORKERS} AND thread = ?) OR ({loose}))"
     claims.end(call, claims.select(call, where, but, thread, str(task)), why)
+
+
+def _questions(call: Call, task: Task) -> list[str]:
+    """The open asks that are a task's own.
+
+    They stand in its thread, or one of its seats asked what it awaits, or its worker asked them
+    while at work on it.
+    """
+    rows = call.db.rows(
+        "SELECT DISTINCT o.thread, o.seq FROM obligations o"
+        " JOIN messages m ON m.thread = o.thread AND m.seq = o.seq WHERE o.state = 'open'"
+        " AND (o.thread = ? OR (o.thread || '#' || o.seq = ? AND asker IN (?, ?, ?))"
+        " OR EXISTS (SELECT 1 FROM jobs WHERE project = ? AND kind = 'work' AND subject = ?"
+        " AND worker = asker AND created_at BETWEEN started_at AND COALESCE(ended_at, created_at)))"
+        " ORDER BY 1, 2",
+        task.thread,
+        task.awaits,
+        task.holder,
+        task.assignee,
+        task.author,
+        task.project,
+        str(task.number),
+    )
+    return [f"{thread}#{seq}" for thread, seq in rows]
+
+
+def _withdraw(call: Call, task: Task, asked: list[str], why: str) -> None:
+    """Withdraw those of these asks that are open, unless another task awaits one elsewhere."""
+    sql = "SELECT 1 FROM tasks WHERE awaits = ? AND number <> ?"
+    for id in filter(names.is_id, asked):
+        ask = messages.at(call, *names.split_id(id))
+        needed = ask.thread != task.thread and call.db.row(sql, id, task.number)
+        if is_unsettled(call, id) and not needed:
+            debtors = debts.close(call, ask, "withdrawn")
+            said = f"{id} is withdrawn, since task {task.number} {why}."
+            messages.notice(call, ask, "withdrawn", said, debtors, author=SQUARE)
 
 
 def _tell_children(call: Call, parent: int, state: str) -> None:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from agora.speakers.rounds import saved
 from agora.speakers.speaker import Failure, Usage
 from agora.square.deciding.counting import majority
-from agora.square.teams import completion, overview
+from agora.square.teams import blocked_workers, completion, overview
 from agora.square.teams.completion import HOLDS, NOT_YET, Verdict
 from agora.square.work.landings import Landing
 from agora.team import branches, catch_up, checking, destination
@@ -102,6 +102,7 @@ def _poll(context: Context, folder: str, tip: str, proof: str) -> list[Verdict]:
         check="The project's check passes on it." if proof else "The project has no check.",
     )
     resting = {setback.subject for setback in status.setbacks}
+    resting.update(context.client.call(blocked_workers.workers_shut_out, context.project.name))
     poll = FinalPoll(context, folder, tip)
     verdicts = poll.verdicts([w.handle for w in status.workers if w.handle not in resting], asked)
     if poll.failures and len(verdicts) < majority(len(status.workers)):

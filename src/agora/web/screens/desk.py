@@ -5,10 +5,12 @@ import re
 from typing import Any
 
 from agora.agents.needs import needs
+from agora.refusal import Refusal
 from agora.square import names
 from agora.square.deciding import decisions, obligations, votes
 from agora.square.page import browsing
 from agora.square.talk import posting, reading
+from agora.views import receipts
 from agora.web.request import Done, PageRequest, Screen
 from agora.web.screens import files, projects
 
@@ -61,29 +63,42 @@ def show(request: PageRequest) -> Screen:
 def answer(request: PageRequest) -> Done:
     ask, declines = request.text("id"), bool(request.text("decline"))
     thread = names.split_id(ask)[0]
-    request.call(posting.post, thread, request.text("body"), reply_to=ask, decline=declines)
-    return Done(f"{'Declined' if declines else 'Answered'} {ask}.")
+    sent = request.call(posting.post, thread, request.text("body"), reply_to=ask, decline=declines)
+    return Done(receipts.replied(sent))
+
+
+def dismiss(request: PageRequest) -> Done:
+    """Decline a question for anyone. Naming its parts keeps those that the seat owes out of it."""
+    ask, body = request.text("id"), request.text("body").strip() or "I leave this to the others."
+    anyones = (q.debt for q in request.desk.questions if q.debt.id == ask and not q.debt.debtor)
+    if not (debt := next(anyones, None)):
+        raise Refusal("not_open", "That question no longer waits on you.", "Leave it.")
+    thread = names.split_id(ask)[0]
+    sent = request.call(posting.post, thread, body, reply_to=ask, answers=debt.parts, decline=True)
+    return Done(receipts.replied(sent))
 
 
 def remind(request: PageRequest) -> Done:
     ask, debtor = request.text("id"), request.text("debtor")
     body = request.text("body").strip() or f"Please answer {ask}."
-    request.call(posting.post, names.split_id(ask)[0], body, type="note", to=[debtor], reply_to=ask)
-    return Done(f"Reminded {debtor}.")
+    thread = names.split_id(ask)[0]
+    sent = request.call(posting.post, thread, body, type="note", to=[debtor], reply_to=ask)
+    return Done(receipts.posted(sent))
 
 
 def withdraw(request: PageRequest) -> Done:
-    request.call(obligations.resolve, request.text("id"), request.text("body"))
-    return Done(f"Withdrew {request.text('id')}.")
+    notice = request.call(obligations.resolve, request.text("id"), request.text("body"))
+    return Done(receipts.withdrew(notice))
 
 
 def vote(request: PageRequest) -> Done:
     receipt = request.call(votes.cast_vote, request.text("id"), request.text("choice"))
-    return Done(f"You voted, and {receipt.vote} has closed." if receipt.result else "You voted.")
+    closed = f" That has closed {receipt.vote}." if receipt.result else ""
+    return Done(f"You voted: {' > '.join(receipt.choice)}.{closed}")
 
 
 def close_vote(request: PageRequest) -> Done:
-    return Done(f"Closed {request.call(votes.close_vote, request.text('id'), force=True).id}.")
+    return Done(f"{request.call(votes.close_vote, request.text('id'), force=True).id} is closed.")
 
 
 def object_to(request: PageRequest) -> Done:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agora.refusal import Refusal, Step
 from agora.shipping import radar
 from agora.shipping.overview import Overview
-from agora.square.page.collisions import Changed, KnownCollision, reported_changes
+from agora.square.page.collisions import Changed, KnownCollision, known_edits, reported_changes
 from agora.square.work import claims
 from agora.square.work.claims import Claim
-from agora.text import counted, storable
+from agora.text import counted, listed, storable
 from agora.web.request import Done, PageRequest, Screen
 
 PATHS = 1000  # in the tree; those that collide or are held come first
@@ -87,21 +88,28 @@ def show(request: PageRequest) -> Screen:
             else:
                 node.changes.append(what)
     values = {"trees": trees, "radar": found, "seen": seen, "left_out": len(places[PATHS:])}
-    return Screen("files.html", values | {"quiet": claims.EDITING})
+    return Screen(
+        "files.html", values | {"quiet": claims.EDITING, "edits": request.call(known_edits)}
+    )
 
 
 def release(request: PageRequest) -> Done:
     request.client.who = request.client.who._replace(repo=request.text("repo"))
     ended = request.call(claims.release, [request.text("path")])
     request.radar_poller.sweep_now()
-    return Done(f"Released {counted(len(ended), 'claim')}.")
+    owners = f" of {listed(sorted({held.owner for held in ended}))}" if ended else ""
+    return Done(f"Released {counted(len(ended), 'claim')}{owners}.")
 
 
 def tell(request: PageRequest) -> Done:
     client = request.client
     client.require_admin()
+    if request.me.paused:
+        raise Refusal("paused", "No seat is told while the square is paused.", Step("resume"))
     client.who = client.who._replace(repo=storable(client.workspace.repo))
     client.retry_key = ""  # each collision is told once anyway
     found = radar.radar(client, notify=True)
     request.radar_poller.sweep_now()
-    return Done(f"The seats know of {counted(len(found.collisions), 'collision')}.")
+    seats = sorted({seat for collision in found.collisions for seat in collision.seats})
+    told = f"{listed(seats) or 'no seat'} {'have' if seats[1:] else 'has'} been told"
+    return Done(f"The radar found {counted(len(found.collisions), 'collision')}, and {told}.")

@@ -44,8 +44,9 @@ def add(request: PageRequest) -> Done:
 
 
 def unblock(request: PageRequest) -> Done:
-    request.call(board.update_task, _number(request), unblock=True, reason=request.text("body"))
-    return Done("The task is open again.")
+    reason = request.text("body")
+    task = request.call(board.update_task, _number(request), unblock=True, reason=reason)
+    return Done(f"Task {task.number} is {task.state}: {task.why_not_running}.")
 
 
 def cancel(request: PageRequest) -> Done:

@@ -7,6 +7,7 @@ from agora.square.page import browsing
 from agora.square.state import files
 from agora.square.talk import ledger, posting, reading, search, thread_management
 from agora.text import counted
+from agora.views import receipts
 from agora.web.rendering import address
 from agora.web.request import Done, Download, PageRequest, Screen
 
@@ -67,7 +68,8 @@ def post(request: PageRequest) -> Done:
         to=request.text("to").split(),
         reply_to=request.text("reply_to") or None,
     )
-    return Done(f"Sent {sent.id}.", address("threads", sent.thread) if request.text("open") else "")
+    go = address("threads", sent.thread) if request.text("open") else ""
+    return Done(receipts.posted(sent), go)
 
 
 def create_thread(request: PageRequest) -> Done:
@@ -75,14 +77,14 @@ def create_thread(request: PageRequest) -> Done:
     made = request.call(
         thread_management.create_thread, request.text("name"), private=private, purpose=purpose
     )
-    return Done(go=address("threads", made.name))
+    return Done(receipts.created(made), address("threads", made.name))
 
 
 def invite_to_thread(request: PageRequest) -> Done:
-    request.call(
+    thread = request.call(
         thread_management.invite_to_thread, request.text("thread"), request.text("handles").split()
     )
-    return Done("Invited.")
+    return Done(receipts.invited(thread))
 
 
 def seen(request: PageRequest) -> Done:
