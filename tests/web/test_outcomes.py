@@ -240,7 +240,7 @@ def test_what_had_happened_already_is_not_claimed_as_done_now(machine, sam, pers
 
 def test_a_kick_says_that_it_frees_claims_and_needs_a_unit_of_time(sam, person, ada):
     ada.claim(["a.py", "b.py"])
-    assert "That frees its 2 claims" in sam.reads("/seats")
+    assert "frees its 2 claims" in sam.reads("/seats")
     kick = sam.offers("/seats")["kick"]
 
     assert sam.send(kick, reason="Too loud.", ttl="15").refusal == (400, "bad_duration")

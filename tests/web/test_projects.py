@@ -143,7 +143,9 @@ def test_a_project_is_started_watched_and_stopped(machine, person):
     assert sam.send("start-project", **missing).refusal == (400, "check_cannot_run")
 
     try:
-        assert sam.do("start-project", **form, workdir="", team="")["go"] == "/projects/shop"
+        told = sam.do("start-project", **form, workdir="", team="")
+        assert (told["said"], told["go"]) == ("shop is active.", "")
+        assert "The check fails already" in told["warnings"][0]
         eventually(lambda: "Done 1 Add a till" in sam.reads("/projects/shop"), 120)
         assert "proof · passed" in sam.reads("/tasks/1")
         assert "<ins>+CASH = &#39;&lt;b&gt;&#39;</ins>" in sam.page("/tasks/1?diff=1")

@@ -52,7 +52,7 @@ def test_the_last_ballot_publishes_the_result_to_chair_and_voters(ada, bo, cy, v
     assert (shown.outcome, shown.abstentions, shown.closed_early) == ("sqlite", 1, False)
     assert shown.counts == {"redis": 0, "sqlite": 1, "postgres": 0}
     assert shown.roll_call == {"bo": ["sqlite"], "cy": ["abstain"]}
-    fields = shown._fields[shown._fields.index("outcome") :]
+    fields = shown._fields[shown._fields.index("outcome") : shown._fields.index("choice")]
     assert result.data == {"event": "vote_result", "vote": vote} | {
         name: getattr(shown, name) for name in fields
     }
