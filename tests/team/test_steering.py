@@ -72,6 +72,8 @@ def test_a_question_is_withdrawn_when_its_task_no_longer_waits_for_it(team, pers
     assert owed(person) == []
 
 
+@pytest.mark.scenario
+@pytest.mark.local
 @pytest.mark.parametrize("end", ["cancel", "stop"])
 def test_a_cancelled_task_takes_along_all_that_its_worker_has_asked(team, person, ada, clock, end):
     team.start("A")
@@ -87,6 +89,7 @@ def test_a_cancelled_task_takes_along_all_that_its_worker_has_asked(team, person
     assert owed(person) == ["@sam unrelated?"]
 
 
+@pytest.mark.scenario
 def test_a_question_that_another_task_awaits_outlives_a_cancelled_one(person, ada):
     ask = ada.post("design", "@sam which port?", type="ask")
     for title in "AB":
@@ -166,6 +169,8 @@ def test_a_kicked_reviewer_is_waited_for_and_never_skipped(team, person):
 
 
 @pytest.mark.slow
+@pytest.mark.scenario
+@pytest.mark.local
 def test_a_kicked_leader_is_not_woken_and_a_trigger_says_so(machine, team, person, clock):
     team.on("lead", NOTHING)
     team.start()
