@@ -246,7 +246,7 @@ def test_a_kick_says_that_it_frees_claims_and_needs_a_unit_of_time(sam, person, 
     assert sam.send(kick, reason="Too loud.", ttl="15").refusal == (400, "bad_duration")
     told = sam.do(kick, reason="Too loud.", ttl="15m")
 
-    assert told["said"].startswith("ada is kicked from the square for another 15 min.")
+    assert told["said"] == "Kicked ada for 15 min."
     assert told["warnings"] == ["That has freed the claims of ada: a.py, b.py."]
 
 

@@ -1,6 +1,7 @@
 """Seats: who is here, and shutting one out or pausing them all."""
 
-from agora.square.authority import blocks, pausing
+from agora.durations import spoken
+from agora.square.authority import pausing
 from agora.square.page.seating import seating
 from agora.square.talk import moderation
 from agora.web.request import Done, PageRequest, Screen
@@ -18,12 +19,12 @@ def kick(request: PageRequest) -> Done:
     block = request.call(
         moderation.kick, handle, reason, ttl=moderation.KICK if ttl is None else ttl
     )
-    return Done(blocks.term(block, request.client.clock()))
+    return Done(f"Kicked {block.handle} for {spoken((block.until or 0) - request.client.clock())}.")
 
 
 def ban(request: PageRequest) -> Done:
     block = request.call(moderation.ban, request.text("handle"), request.text("reason"))
-    return Done(blocks.term(block, request.client.clock()))
+    return Done(f"Banned {block.handle}.")
 
 
 def unban(request: PageRequest) -> Done:
