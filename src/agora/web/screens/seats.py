@@ -1,5 +1,6 @@
 """Seats: who is here, and shutting one out or pausing them all."""
 
+from agora.durations import spoken
 from agora.square.authority import pausing
 from agora.square.page.seating import seating
 from agora.square.talk import moderation
@@ -18,7 +19,7 @@ def kick(request: PageRequest) -> Done:
     block = request.call(
         moderation.kick, handle, reason, ttl=moderation.KICK if ttl is None else ttl
     )
-    return Done(f"Kicked {block.handle}.")
+    return Done(f"Kicked {block.handle} for {spoken((block.until or 0) - request.client.clock())}.")
 
 
 def ban(request: PageRequest) -> Done:
