@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from agora.agents.sender import alert
+
 from support import eventually, refused
 
 

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from agora.forum.outside import intake as taking
 from agora.forum.outside.github import GitHub
+from agora.shipping.github.hosts import require_access
 
 from support import github_mock, refused
 from support.forum_submissions import added, fenced, forum, post, rules
@@ -200,7 +201,8 @@ def test_rate_limits_are_waited_out_as_github_asks_but_not_for_ever(github):
     slept, spent = [], {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "1020"}
     secondary = "You have exceeded a secondary rate limit."
     number = github.open("Hello.")
-    with closing(GitHub(REPOSITORY, github.env, clock=lambda: 1000, sleep=slept.append)) as api:
+    access = require_access(github.env)
+    with closing(GitHub(REPOSITORY, access, clock=lambda: 1000, sleep=slept.append)) as api:
         github.failures += [("GET", 403, spent, "API rate limit exceeded")]
         github.failures += [("GET", 429, {"retry-after": "7"}, secondary)]
         assert len(api.issues()) == 1
@@ -232,4 +234,4 @@ def test_the_token_goes_to_the_apis_host_alone(github, intake):
     with refused("github_failed", "401 .Bad credentials"):
         intake(GITHUB_TOKEN="stale")
     with refused("bad_url"):  # when it is made, before any request
-        GitHub(REPOSITORY, github.env | {"GITHUB_API_URL": "http://github.test"})
+        require_access(github.env | {"GITHUB_API_URL": "http://github.test"})

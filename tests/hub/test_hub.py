@@ -64,6 +64,7 @@ def plausible(operation, thread):
         "targets": [thread or "lobby"],
         "paths": ["src/a.py"],
         "files": ["src/a.py"],
+        "items": ["remark 1"],
     }
     found = {}
     for name, parameter in list(signature(operation).parameters.items())[1:]:

@@ -1,10 +1,15 @@
-"""GitHub on loopback: the parts of its REST and GraphQL documentation that the forum relies on."""
+"""GitHub on loopback: the parts of its REST and GraphQL documentation that Agora relies on.
+
+This has the issues. `github_pulls.py` adds pull requests, and a repository behind them.
+"""
 
 import json
 import re
 from contextlib import contextmanager
+from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
+from itertools import count
+from threading import Lock, Thread
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from agora.forum.thread_file import timestamp
@@ -13,11 +18,14 @@ REPOSITORY = "town/forum"
 TOKEN = "dummy-token"
 PAGE = 3  # fewer than GitHub's hundred, so that every list is paged
 # By role: the legacy `permission` that GitHub reports beside it.
-PERMISSIONS = {"admin": "admin", "maintain": "write", "triage": "read"}
+PERMISSIONS = {"admin": "admin", "maintain": "write", "write": "write", "triage": "read"}
 
 
 class GitHub:
-    """`failures` holds (method and part of a path, status, headers, message), each served once."""
+    """`failures` holds (method and part of a path, status, headers, message), each served once.
+
+    `statuses` has the status of each of the `requests`, and `tokens` what each was signed with.
+    """
 
     def __init__(self, url):
         self.url = url
@@ -25,7 +33,8 @@ class GitHub:
         self.links_to = url
         self.issues, self.comments, self.events, self.edits = {}, {}, {}, {}
         self.roles = {"mo": "maintain", "tri": "triage"}
-        self.requests, self.failures = [], []
+        self.requests, self.statuses, self.tokens, self.failures = [], [], [], []
+        self.page, self.ids = PAGE, count(100)
         self.time = 1_790_000_000
 
     def open(self, body, login="owl", **fields):
@@ -33,6 +42,7 @@ class GitHub:
         self.issues[number] = {
             "number": number,
             "html_url": f"https://github.test/{REPOSITORY}/issues/{number}",
+            "title": "A title",
             "body": body,
             "user": {"login": login},
             "state": "open",
@@ -47,8 +57,14 @@ class GitHub:
         issue = self.issues[number]
         issue["comments"] += 1
         url = f"{issue['html_url']}#issuecomment-{issue['comments']}"
-        self.comments[number].append({"html_url": url, "body": body, "user": {"login": login}})
+        self.comments[number].append(self._written(url, body, login))
         return self.comments[number][-1]
+
+    def _written(self, url, body, login):
+        """A member of the organisation is a MEMBER whatever their rights in the repository."""
+        user = login and {"login": login}
+        said = {"id": next(self.ids), "html_url": url, "body": body, "user": user}
+        return said | {"author_association": "MEMBER"}
 
     def label(self, number, login="mo", name="accepted"):
         self.issues[number]["labels"] = [{"name": name}]
@@ -70,6 +86,17 @@ class GitHub:
     def serve(self, method, target, headers, body):
         path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
         self.requests.append(request := f"{method} {path}")
+        self.tokens.append(headers["Authorization"])
+        status, extra, data = self._answer(request, query, headers, body)
+        content = data if isinstance(data, bytes) else json.dumps(data).encode()
+        if (method, status) == ("GET", 200):
+            extra = extra | {"ETag": f'W/"{sha256(content).hexdigest()}"'}
+            if headers["If-None-Match"] == extra["ETag"]:
+                status, extra, content = 304, {"ETag": extra["ETag"]}, b""
+        self.statuses.append(status)
+        return status, extra, content
+
+    def _answer(self, request, query, headers, body):
         if headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {}, {"message": "Bad credentials"}
         if self.failures and re.search(self.failures[0][0], request):
@@ -80,7 +107,14 @@ class GitHub:
             known = {"body": self.issues[number]["body"], "lastEditedAt": self.edits.get(number)}
             asked = {key: value for key, value in known.items() if key in body["query"]}
             return 200, {}, {"data": {"repository": {"issue": asked}}}
-        match method, *path.removeprefix(f"/repos/{REPOSITORY}/").split("/"):
+        method, path = request.split(" ")
+        words = (method, *path.removeprefix(f"/repos/{REPOSITORY}/").split("/"))
+        return self._route(words, path, query, body)
+
+    def _route(self, words, path, query, body):
+        match words:
+            case "GET", "issues", n if int(n) in self.issues:
+                return 200, {}, self.issues[int(n)]
             case "GET", "issues":
                 return self._page(path, query, self._listed(query))
             case "POST", "issues":
@@ -109,13 +143,14 @@ class GitHub:
 
     def _page(self, path, query, items):
         page = int(query.get("page", 1))
-        last = -(-len(items) // PAGE)
+        size = min(self.page, int(query.get("per_page", 30)))
+        last = -(-len(items) // size)
         pages = {"next": page + 1, "last": last} if page < last else {"first": 1}
         links = (
             f'<{self.links_to}{path}?{urlencode(query | {"page": n})}>; rel="{rel}"'
             for rel, n in pages.items()
         )
-        return 200, {"Link": ", ".join(links)}, items[(page - 1) * PAGE : page * PAGE]
+        return 200, {"Link": ", ".join(links)}, items[(page - 1) * size : page * size]
 
     def _tick(self):
         self.time += 60
@@ -125,10 +160,10 @@ class GitHub:
 class Handler(BaseHTTPRequestHandler):
     def answer(self):
         sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        status, headers, data = self.server.github.serve(
-            self.command, self.path, self.headers, json.loads(sent or "null")
-        )
-        content = json.dumps(data).encode()
+        with self.server.lock:
+            status, headers, content = self.server.github.serve(
+                self.command, self.path, self.headers, json.loads(sent or "null")
+            )
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(content)}).items():
             self.send_header(name, value)
@@ -142,9 +177,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def running():
+def running(kind=GitHub):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.github = GitHub(f"http://127.0.0.1:{server.server_port}")
+        server.github, server.lock = kind(f"http://127.0.0.1:{server.server_port}"), Lock()
         Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server.github

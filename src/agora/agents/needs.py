@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agora.client.base import Client
 from agora.shipping.overview import Overview
 from agora.square import names
-from agora.square.page.agents import Agent
+from agora.square.page.agents import GONE, Agent
 from agora.square.page.collisions import KnownCollision
 from agora.square.page.desk import Desk, Question
 from agora.square.work.claims import named
@@ -45,7 +45,7 @@ def needs(client: Client, me: str, desk: Desk, seen: Overview, *, admin: bool = 
     return [
         *map(_question, desk.questions),
         *_votes(me, desk),
-        *map(_landing, desk.landings),
+        *(_pull_request(e, desk) if e.pull_request else _landing(e) for e in desk.landings),
         *_reviews(desk),
         *(_stall(agent, desk) for agent in desk.agents if agent.stall),
         *(_dead(seen.measured(a)) for a in desk.agents if left_work(a, seen)),
@@ -107,10 +107,22 @@ def _landing(landing: Landing) -> Need:
         fact = f"waits, since your own changes are in its way: {named(landing.in_the_way)}"
     else:
         fact = f"{'passed its check and ' * bool(landing.proof)}waits for your approval"
+        fact += " to be pushed as a pull request" * landing.pr
         fact += f", with conflicts resolved in {named(landing.resolved)}" * bool(landing.resolved)
     id = f"{landing.id} blocked" if landing.in_the_way else landing.id
     seat = landing.author or landing.asker
     return Need("landing", id, seat, f"{label(landing)} {fact}", f"agora land {landing.id}")
+
+
+def _pull_request(landing: Landing, desk: Desk) -> Need:
+    seat, text = landing.author or landing.asker, f"{label(landing)} is {landing.pull_request}"
+    for agent in desk.agents:
+        if agent.handle == seat and agent.started and agent.state in GONE and landing.reports:
+            text += f", which has feedback, and {seat} is not running"
+            command = f"agora start --resume {seat}"
+            return Need("landing", f"{landing.id} unattended", seat, text, command)
+    text += ", which waits for a review and a merge there"
+    return Need("landing", f"{landing.id} open", seat, text, f"agora land {landing.id} --follow")
 
 
 def _reviews(desk: Desk) -> Iterator[Need]:

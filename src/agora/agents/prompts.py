@@ -66,7 +66,8 @@ def _task(given: Assignment) -> str:
     text = cut(text, TASK, f"agora task show {task.number}")
     if given.own_words:
         return f"Task {task.number}: {text}"
-    return f"Task {task.number}, which {one_line(task.author)} described like this:\n{fence(text)}"
+    author = f"the issue {task.issue}" if task.issue else one_line(task.author)
+    return f"Task {task.number}, which {author} described like this:\n{fence(text)}"
 
 
 def _way(handle: str, given: Assignment) -> str:

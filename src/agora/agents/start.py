@@ -26,6 +26,7 @@ from agora.known_harnesses import HARNESSES, SPEAKERS
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.shipping import isolation, leftovers, prepare
 from agora.shipping.config import Clone
+from agora.shipping.pulls import issues
 from agora.square import limits, names
 from agora.square.sessions import agents
 from agora.square.sessions.agents import Assignment, Holder, Started
@@ -71,6 +72,7 @@ def start_agent(
     text: str = "",
     *,
     task: int | None = None,
+    issue: int | None = None,
     name: str = "",
     harness: str = "",
     resume: str = "",
@@ -80,6 +82,7 @@ def start_agent(
 ) -> StartedAgent:
     """Start an agent on a new task or on a ready `task`, in a worktree and a terminal of its own.
 
+    `issue` is the number of one on GitHub to make the task from.
     `harness` is a name, or NAME:MODEL, and it gets the `arguments`. `resume` names an agent to
     start again, perhaps in another harness, and then `text` is what to tell it. With `here` it runs
     in this terminal, and the call returns when it has ended. Only the admin can.
@@ -87,25 +90,26 @@ def start_agent(
     client.require_person_here()
     limits.check_text([text, name, harness, resume, list(arguments)])
     limits.check_size(text)
-    if resume and (task is not None or name):
+    if resume and (task is not None or issue is not None or name):
         raise Refusal(
             "usage", "An agent keeps its task and its name.", Step("start_agent", resume=resume)
         )
     if resume:
         return _resume(client, resume, harness, list(arguments), text.strip(), here, show)
-    if bool(text.strip()) == (task is not None):
-        said = "Say what the agent is to do, or name a task: one of the two."
+    if sum([bool(text.strip()), task is not None, issue is not None]) != 1:
+        said = "Say what the agent is to do, or name a task or an issue: one of the three."
         raise Refusal("usage", said, Step("start_agent", text="Add rate limits"))
     clone = Clone(client)
     choice = _choose(clone, harness, list(arguments), here)
     clone.require_approved("prepare")
     commit = _trunk_commit(clone)
+    text, source = (text, "") if issue is None else issues.as_task(clone, issue)
     title = text if task is None else client.call(board.show_task, task).title
     agent = _reserve(clone, choice.harness.name, name, title, task)
     try:
         git_at(agent.clone, clone.env)("branch", "--no-track", agent.handle, commit)
         _make_worktree(clone, agent, commit, show)
-        given = client.call(agents.seat_agent, agent.handle, agent.harness, text)
+        given = client.call(agents.seat_agent, agent.handle, agent.harness, text, source)
         agent = client.call(agents.started_agent, agent.handle)
         _launch(clone, agent, choice, {"": prompts.first(agent.handle, given)})
     except BaseException:

@@ -1,13 +1,16 @@
 """Commits that stay in the person's history: made in their name, and signed if they sign."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agora.git.command import AUTHOR
 from agora.git.trees import HooklessGit, Scratch
+from agora.system import locks
 
 _AUTHOR = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
 _LOG = ("log", "-z", "--no-show-signature", "--encoding=UTF-8")
+_NOTES = "refs/notes/agora"
 
 
 class Commit(NamedTuple):
@@ -48,13 +51,25 @@ def own_commits(scratch: Scratch, tip: str, *others: str) -> list[Commit]:
 
 
 def trailers(scratch: Scratch, tip: str, other: str, *keys: str) -> Iterator[tuple[str, str]]:
-    """Yield these trailers of the commits that `other` lacks, the newest first."""
-    form = f"--format=%(trailers:{''.join(f'key={key},' for key in keys)}unfold)"
-    listing = scratch.git(*_LOG, form, "--topo-order", tip, f"^{other}", "--")
+    """Yield these trailers of the commits that `other` lacks, the newest first.
+
+    Those that `add_trailers` has noted count too.
+    """
+    form = f"--format=%(trailers:{''.join(f'key={key},' for key in keys)}unfold)%N"
+    listing = scratch.git(*_LOG, form, f"--notes={_NOTES}", "--topo-order", tip, f"^{other}", "--")
     for line in listing.replace("\0", "\n").splitlines():
         key, found, value = line.partition(": ")
         if found:
             yield key, value
+
+
+def add_trailers(scratch: Scratch, commit: str, lines: list[str]) -> None:
+    """Give trailers to a commit that somebody else has written, as a note in this clone."""
+    notes = ("notes", f"--ref={_NOTES}")
+    with locks.locked(os.path.join(scratch.repository.common, "agora-notes")):
+        had = (scratch.git.ask(*notes, "show", commit) or "").splitlines()
+        if new := [line for line in lines if line not in had]:
+            scratch.git(*notes, "add", "--force", "--file=-", commit, input="\n".join(had + new))
 
 
 def last_changes(

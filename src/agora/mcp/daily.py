@@ -147,10 +147,11 @@ def prove(context: ToolContext, given: Given) -> str:
     return long_calls.run(context, "prove", work)
 
 
-@tool(Agora.land, "targets message", Effect.REPLACES, own_help=True, targets=list[str])
+@tool(Agora.land, "targets message pr", Effect.REPLACES, own_help=True, targets=list[str])
 def land(context: ToolContext, given: Given) -> str:
     """Merge your branch, or `targets`, onto the trunk if the check passes. It may then wait for
-    the person. `message` commits your edits first. A long one answers by mail.
+    the person. `message` commits your edits first. `pr`: as a pull request. A long one answers
+    by mail.
     """
 
     def work(client: Agora) -> Outcome:

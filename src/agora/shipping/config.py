@@ -30,7 +30,7 @@ LARGEST = 64 * 1024  # bytes
 TIME_LIMIT = 3600.0  # seconds, for a check or a `prepare` that nothing else limits
 CHECKOUTS = "agora-checkouts"  # in HOME
 _HOW = '`agora setup` proposes the file, or you can write one: check = "COMMAND"'
-_CHOICES = {"land": ("review", "auto"), "method": ("merge", "squash", "rebase")}
+_CHOICES = {"land": ("review", "auto", "pr"), "method": ("merge", "squash", "rebase")}
 
 
 class Config(NamedTuple):
@@ -69,6 +69,11 @@ class Clone:
     @property
     def time_limit(self) -> float:
         return self.config.time_limit or TIME_LIMIT
+
+    @property
+    def github(self) -> str:
+        """The remote that pull requests and issues are on."""
+        return self.config.remote or "origin"
 
     def warn(self, warning: str) -> None:
         """Give each warning once, however many checks run."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from agora.git.command import REDIRECTS
 from agora.refusal import Refusal
 from agora.shipping.config import FILE, Clone
+from agora.shipping.github.hosts import without_tokens
 from agora.shipping.python_hook import Checkouts
 from agora.system import commands, folders
 from agora.system.commands import Finished, Show
@@ -53,7 +54,7 @@ def run(
     It is refused if it would use another checkout's code and cannot be kept from that.
     """
     checkouts, folder = Checkouts(top, clone.repository.checkouts), folder or top
-    env = sessions.outsider(environment(clone, top), folder) | {PORT: str(port)}
+    env = sessions.outsider(without_tokens(environment(clone, top)), folder) | {PORT: str(port)}
     if not preparing:
         _refuse_foreign_packages(checkouts, tracked)
         _refuse_unwatched_python(checkouts, env, folder, _script(top, words, tracked))

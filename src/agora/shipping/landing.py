@@ -1,7 +1,7 @@
 """`agora land`: putting work in the queue and working that, rejecting, and undoing."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from agora.client.base import Client
 from agora.git import trees
@@ -9,6 +9,9 @@ from agora.git.command import require_merges
 from agora.refusal import Refusal, Step
 from agora.shipping import leftovers
 from agora.shipping.config import FILE, Clone
+from agora.shipping.pulls import following
+from agora.shipping.pulls.connection import hosted
+from agora.shipping.pulls.destination import PullRequestDestination
 from agora.shipping.queue import Queue
 from agora.shipping.targets import Finder, Target, among, listed
 from agora.shipping.trunk import TrunkDestination
@@ -25,6 +28,7 @@ def land(
     message: str = "",
     *,
     all: bool = False,
+    pr: bool = False,
     show: Show | None = None,
 ) -> Landings:
     """Merge branches onto the trunk, run the check on the result, and only then move the trunk.
@@ -32,39 +36,43 @@ def land(
     A target is a branch, a seat, a task or a landing; with none, this worktree's branch. `all`
     takes every worktree's branch and all that waits. `message` commits what is uncommitted, which
     is otherwise refused. An agent's landing waits for the person, unless the repository says
-    land = "auto".
+    land = "auto" or "pr". With `pr`, or with the latter, it is pushed as a pull request instead.
     """
     typed = [targets] if isinstance(targets, str) else list(targets)
     limits.check_text([typed, message])
     limits.at_most(landings.BATCH, len(typed), "branches a landing", "Land some of them first.")
     if all and typed:
         raise Refusal("usage", "Name branches or ask for all, not both.", Step("land", all=True))
-    with _opened(client, show) as queue:
-        finder = Finder(queue, message.strip())
+    with _opened(client, show, pr=pr) as queue:
+        finder = Finder(queue, message.strip(), following.catch_up(client))
         found = finder.everything() if all else finder.named(typed)
-        done = _work(queue, found)
+        done = _work(queue, [_as_pull_request(queue, each) for each in found] if pr else found)
     return done._replace(left_out=finder.left_out, removed=leftovers.remove_landed(client))
 
 
-def undo_landing(client: Client, id: str, *, show: Show | None = None) -> Landings:
+def undo_landing(
+    client: Client, id: str, *, pr: bool = False, show: Show | None = None
+) -> Landings:
     """Revert a landing with a new commit, which goes through the queue like any other."""
-    with _opened(client, show) as queue:
+    with _opened(client, show, pr=pr) as queue:
+        following.catch_up(client)
         landing, scratch = client.call(landings.show_landing, id), queue.scratch
         name = f"undo-{landing.id}"
         if waiting := [each for each in queue.open() if each.undoes == landing.id]:
-            return _work(queue, waiting)
+            return _work(queue, [_as_pull_request(queue, e) for e in waiting] if pr else waiting)
         if landing.state == "landed" and not scratch.holds(queue.destination.tip(), landing.commit):
             said = f"This clone's {queue.destination.branch} does not have {landing.id}."
             raise Refusal("not_landed", storable(said), "Undo it where it landed, or fetch first.")
         tip = landing.tip  # for one that has not landed, which the square refuses
         if landing.state == "landed":
             tip = scratch.commit(scratch.tree(landing.base), landing.commit)
-        return _work(queue, [Wanted(name, tip, undoes=landing.id)])
+        return _work(queue, [Wanted(name, tip, undoes=landing.id, pr=pr)])
 
 
 def reject_landing(client: Client, targets: str | Sequence[str], reason: str) -> Landings:
     """Send landings back to their authors. Each is named by its id, branch, seat or task."""
     waiting = [each for each in listed(client) if each.state in OPEN]
+    waiting.sort(key=lambda each: bool(each.pull_request))  # a branch's update comes first
     here = client.workspace.require_repository().branch
     found = []
     for target in ([targets] if isinstance(targets, str) else targets) or [storable(here)]:
@@ -77,11 +85,25 @@ def reject_landing(client: Client, targets: str | Sequence[str], reason: str) ->
 
 
 @contextmanager
-def _opened(client: Client, show: Show | None) -> Iterator[Queue]:
+def _opened(client: Client, show: Show | None, *, pr: bool) -> Iterator[Queue]:
     clone = Clone(client)
+    if pr or clone.config.land == "pr":
+        hosted(clone)  # so that nothing is queued for a remote that cannot take it
     with trees.scratch(clone.repository, clone.env, keep=True) as scratch:
         require_merges(scratch.git)
-        yield Queue(clone, scratch, TrunkDestination(clone, scratch), show)
+        with closing(PullRequestDestination(clone, scratch)) as pulls:
+            yield Queue(clone, scratch, TrunkDestination(clone, scratch), show, pulls)
+
+
+def _as_pull_request(queue: Queue, target: Target) -> Target:
+    if isinstance(target, Wanted):
+        return target._replace(pr=True)
+    if target.pr or target.state not in OPEN:
+        return target
+    if target.id not in {each.id for each in queue.open()}:
+        said = f"{target.id} is in the queue of another clone."
+        raise Refusal("not_here", said, "Its author can ask for a pull request: agora land --pr")
+    return Wanted(target.branch, target.tip, target.task, target.author, target.undoes, pr=True)
 
 
 def _work(queue: Queue, found: Sequence[Target]) -> Landings:
@@ -94,8 +116,9 @@ def _work(queue: Queue, found: Sequence[Target]) -> Landings:
         if isinstance(each, Landing) and each.state in OPEN and not client.workspace.harness:
             queue.approve(each)
         ids.append(each.id if isinstance(each, Landing) else next(asked).id)
-    if found and not queue.destination.check:
+    due = any(isinstance(each, Wanted) or not each.pull_request for each in found)
+    if due and not queue.destination.check:
         client.warn(f"{FILE} names no check, so nothing is tested and only a clean merge lands.")
-    if found:
+    if due:
         queue.work(ids)
     return Landings([client.call(landings.show_landing, id) for id in dict.fromkeys(ids)])

@@ -187,6 +187,10 @@ def earlier(scratch: Scratch, trunk: str, branch: str, tip: str) -> Earlier:
     return Earlier(list(dict.fromkeys(tips)), oldest)
 
 
+def resolved_marks(paths: list[str]) -> list[str]:
+    return [f"{RESOLVED}: {one_line(path, 4096)}" for path in paths]
+
+
 def marked_files(scratch: Scratch, old: str, new: str, trunk: str) -> list[str]:
     """The files that gain a marker of a conflict with the trunk, which somebody has committed."""
     marker = f"^(<{{7}}|>{{7}}) ([^ ]*/)?{re.sub(r'[^A-Za-z0-9]', '.', trunk)}\r?$"

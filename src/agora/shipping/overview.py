@@ -43,6 +43,7 @@ class Overview(NamedTuple):
     faults: tuple[str, ...] = ()
     worktrees: dict[str, Standing] = {}  # noqa: RUF012
     trunk: str = ""
+    github: tuple[str, ...] = ()  # why pull requests are not followed, if whoever looks does that
 
     def with_known(self, known: list[KnownCollision]) -> list[KnownCollision]:
         """List these collisions, and of the record's those that this look could not find."""

@@ -1,7 +1,8 @@
 """The merge queue: a branch moves only to a commit on which the check has passed.
 
 There is no daemon. Whoever lands takes the queue's lock and works all that is in it. The landings
-are merged one onto the other and checked once, and a failure is bisected.
+are merged one onto the other and checked once, and a failure is bisected. One that goes by a pull
+request is checked by itself, since others decide when it is merged.
 """
 
 import os
@@ -10,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from agora.git import commits, hazards, survey
 from agora.git.trees import Scratch
-from agora.refusal import Refusal
+from agora.refusal import Refusal, Step
 from agora.shipping import checks, merging, proofs
 from agora.shipping.checks import Result
 from agora.shipping.config import Clone
@@ -26,6 +27,7 @@ from agora.workspace.workspace import labelled
 
 _ROOM = limits.BODY - 16_000  # bytes of a report, beside the paths that its message names
 _PATHS = 5000  # of a landing, that are compared with claims and other machines' changes
+_RACES = 6  # rounds for one pull request: a failed resolution takes one, and so does a lost push
 
 
 class Obstacle(NamedTuple):
@@ -66,6 +68,42 @@ class Destination(Protocol):
         """Move the branch. False, and no move, if it is no longer at `old`."""
 
 
+class Head(NamedTuple):
+    """What a pull request's `branch` is to hold. It is at `old`, or does not exist yet.
+
+    `commit` is the landing's, joined with what others have pushed there. If that took a merge,
+    `joined` is its result, and with conflicts there is no commit. `existing` says that the branch
+    has a pull request.
+    """
+
+    branch: str
+    old: str
+    commit: str
+    existing: bool = False
+    joined: Merged | None = None
+
+
+class PullRequests(Protocol):
+    """The destination of landings that others merge. Each is checked by itself, and then pushed."""
+
+    automatic: bool
+
+    def takes(self, landing: Landing) -> bool:
+        """Whether a landing goes this way."""
+
+    def tip(self) -> str:
+        """The commit that a pull request would be merged onto, as of now."""
+
+    def head(self, landing: Landing, base: str) -> Head:
+        """Find the landing's branch on the remote, and what to check for it."""
+
+    def join_advice(self, head: Head) -> str:
+        """What an author has to do about a conflict with that branch."""
+
+    def offer(self, landing: Landing, head: Head, merged: Merged, tried: Tried) -> bool:
+        """Push, and open or update the pull request. False if the branch has moved meanwhile."""
+
+
 class _Step(NamedTuple):
     """A landing, merged onto the step before it. `commit` is only for trying."""
 
@@ -78,13 +116,19 @@ class Queue:
     """One clone's queue for one destination. `scratch` must keep its objects."""
 
     def __init__(
-        self, clone: Clone, scratch: Scratch, destination: Destination, show: Show | None = None
+        self,
+        clone: Clone,
+        scratch: Scratch,
+        destination: Destination,
+        show: Show | None = None,
+        pulls: PullRequests | None = None,
     ) -> None:
         self.clone = clone
         self.client = clone.client
         self.scratch = scratch
         self.destination = destination
         self.show = show
+        self.pulls = pulls
         self.merger = Merger(clone, scratch, resolves=bool(destination.check), show=show)
         self._place = (storable(clone.repository.common), storable(destination.branch))
         self._merges: dict[tuple[str, str], list[Merged]] = {}
@@ -114,7 +158,10 @@ class Queue:
         if self.show:
             self.show(b"Waiting for the queue\n")
         with locks.locked(file):
-            self._pending = {landing.id for landing in self.open()}
+            self._pending = {each.id for each in self.open() if not each.pull_request}
+            for landing in self.open():
+                if landing.id in self._pending and self.pulls and self.pulls.takes(landing):
+                    self._propose(self.pulls, landing)
             while self._pending:
                 self.finish_arrived(base := self.destination.tip())
                 todo = [landing for landing in self.open() if landing.id in self._pending]
@@ -131,11 +178,52 @@ class Queue:
                 raise fault
 
     def _may_go(self, landing: Landing, base: str) -> bool:
-        """One that has arrived by another way, as inside another branch, needs no approval."""
-        return (landing.approved or self.destination.automatic) or (
+        return landing.approved or self.destination.automatic or self._has_arrived(landing, base)
+
+    def _has_arrived(self, landing: Landing, base: str) -> bool:
+        """One that has come by another way, as inside another branch, needs no approval."""
+        return (
             self.scratch.holds(base, landing.tip)
             and not merging.earlier(self.scratch, base, landing.branch, landing.tip).fork
         )
+
+    def _propose(self, pulls: PullRequests, landing: Landing) -> None:
+        """Take a landing to its pull request. A fault of the remote holds up no other landing."""
+        may_go = landing.approved or pulls.automatic
+        try:
+            for _ in range(_RACES if may_go or landing.state == "queued" else 0):
+                if landing.id in self._pending:
+                    self._try_pull_request(pulls, landing, may_go=may_go)
+            if landing.id in self._pending and may_go:
+                said = f"The branch of {landing.id} keeps moving on the remote."
+                raise Refusal("cannot_move", said, Step("land", targets=[landing.id]))
+        except Refusal as refusal:
+            self._stuck[landing.id] = refusal
+        self._pending.discard(landing.id)
+
+    def _try_pull_request(self, pulls: PullRequests, landing: Landing, *, may_go: bool) -> None:
+        head = pulls.head(landing, base := pulls.tip())
+        if head.joined and head.joined.conflicts:
+            details = _cut(f"{pulls.join_advice(head)}\n{head.joined.left}")
+            self._fail(Tried(landing.id, details=details))
+            return
+        step = self._merge(landing._replace(tip=head.commit), base, first=True)
+        if not (step and self._passes(step.commit, base)):
+            return  # the next round tries another resolution, or sends it back
+        empty = step.merged.tree == self.scratch.tree(base) and not head.existing
+        if empty and (may_go or self._has_arrived(landing, base)):
+            self.client.call(landings.stage_landings, [_tried(step, base=base, merged=base)])
+            self.finish_arrived(base)
+            return
+        shown = step._replace(merged=_together(head.joined, step.merged))
+        tried = _tried(shown, base=base, proof=self._prove(step, step.commit))
+        if not may_go:
+            self._hold(tried)
+        # It may have been sent back or replaced during the check.
+        elif landing.id not in {each.id for each in self.open()} or pulls.offer(
+            landing, head, step.merged, tried
+        ):
+            self._pending.discard(landing.id)
 
     def _land(self, base: str, going: list[Landing]) -> None:
         """Land the longest run of them that passes. The next round finds the rest."""
@@ -352,6 +440,14 @@ def _changing(others: survey.Survey, paths: Set[str]) -> list[str]:
     """The worktrees whose own changes touch these paths."""
     others.weigh(work for work in others.works if paths & work.changes.keys())
     return [work.worktree.worktree for work in others.works if paths & work.changes.keys()]
+
+
+def _together(first: Merged | None, last: Merged) -> Merged:
+    """The last of two merges, with what was resolved in either."""
+    if not (first and first.resolved):
+        return last
+    resolved = sorted({*first.resolved, *last.resolved})
+    return last._replace(resolved=resolved, hunks=f"{first.hunks}\n{last.hunks}".rstrip())
 
 
 def _failed(result: Result | Refusal | None) -> bool:

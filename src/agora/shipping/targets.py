@@ -1,5 +1,7 @@
 """What the words after `agora land` mean: branches, seats, tasks, landings and projects."""
 
+from collections.abc import Sequence
+
 from agora.client.base import Client
 from agora.git import fast_forward
 from agora.git.repository import find_repository
@@ -41,16 +43,22 @@ def _task_number(target: str) -> int:
 
 
 class Finder:
-    """Finds the commits that a call means. `left_out` are the branches that `everything` skips."""
+    """Finds the commits that a call means. `left_out` are the branches that `everything` skips.
 
-    def __init__(self, queue: Queue, message: str) -> None:
+    `ended` are the landings whose pull requests this very call has found to be over.
+    """
+
+    def __init__(self, queue: Queue, message: str, ended: Sequence[Landing] = ()) -> None:
+        self.ended = ended
         self.clone, self.client, self.scratch = queue.clone, queue.client, queue.scratch
         self.message = message
         self.trunk = queue.destination.branch
         self.trunk_tip = self.clone.trunk(self.scratch).commit
         self.is_person = not self.client.workspace.harness
         onto = storable(self.trunk)
-        self.open = [e for e in listed(self.client) if e.state in OPEN and e.onto == onto]
+        found = [e for e in listed(self.client) if e.state in OPEN and e.onto == onto]
+        self.open = [each for each in found if not each.pull_request]
+        self.pushed = [each for each in found if each.pull_request]  # there is nothing to approve
         self.rejected = self.client.call(landings.landings, state="rejected").landings
         self.here = {landing.id for landing in queue.open()}
         self.left_out: list[str] = []
@@ -59,7 +67,8 @@ class Finder:
         here = self.clone.repository
         if not typed and here.branch in ("", self.trunk):
             # This goes on after a kill, or once a file is out of the way, and approves nothing.
-            return [each for each in self.open if each.approved] or self._no_branch()
+            approved = (each for each in self.open if each.approved)
+            return [*self.ended, *self.pushed, *approved] or self._no_branch()
         found = [self._find(target) for target in dict.fromkeys(typed)] or [Wanted(here.branch, "")]
         return [each if isinstance(each, Landing) else self._ready(each) for each in found]
 
@@ -121,7 +130,8 @@ class Finder:
                 raise Refusal(
                     "no_trunk", said, Step("land", targets=[landing.id], reject=True, message="WHY")
                 )
-            return self._keeping(landing) if landing.state in OPEN else landing
+            settled = landing.pull_request or landing.state not in OPEN
+            return landing if settled else self._keeping(landing)
         waiting = among(self.open, target)
         if waiting and self.is_person and not self.message:
             return self._keeping(waiting)
@@ -184,7 +194,7 @@ class Finder:
 
     def _mind_carried(self, branch: str, tip: str, *, refuse: bool = False) -> None:
         """Warn of other landings that a branch is built on, or `refuse` a rejected one."""
-        others = [each for each in (*self.open, *self.rejected) if each.branch != branch]
+        others = [e for e in (*self.open, *self.pushed, *self.rejected) if e.branch != branch]
         own = others and self.scratch.git.ask("rev-list", tip, f"^{self.trunk_tip}")
         for other in (each for each in others if own and each.tip in own):
             said = f"{one_line(branch)} holds the commits of {landings.label(other)}"
@@ -205,6 +215,8 @@ class Finder:
         if branch == self.trunk:
             said = f"{one_line(name)} is the trunk, which other branches land on."
             raise Refusal("no_branch", said, "Work on a branch: git switch -c NAME")
+        for closed in (e for e in self.ended if (e.branch, e.state) == (name, "rejected")):
+            return closed  # the caller must hear of that before another is opened
         waiting = next((each for each in self.open if each.branch == name), None)
         if waiting and self.is_person and not (waiting.approved or self.message):
             return self._keeping(waiting)

@@ -28,10 +28,11 @@ class TrunkDestination:
     announces = True
     conflict_advice = "Run `agora sync` in the branch's worktree, fix what it reports, and land."
 
-    def __init__(self, clone: Clone, scratch: Scratch) -> None:
+    def __init__(self, clone: Clone, scratch: Scratch, remote: str = "") -> None:
         self.clone = clone
         self.scratch = scratch
         self.config = clone.config
+        self.remote = remote or (clone.github if self.config.land == "pr" else self.config.remote)
         self.branch = clone.trunk(scratch).local
         self.automatic = clone.config.land == "auto"
         self.check = clone.require_approved("check")
@@ -50,7 +51,7 @@ class TrunkDestination:
 
     def newest(self) -> str:
         """The trunk's commit, after a fetch if there is a remote."""
-        if self.config.remote and (fetched := self._fetch()):
+        if self.remote and (fetched := self.fetch(self.branch)):
             return fetched
         found = self.clone.trunk(self.scratch)
         if found.branch == found.local:
@@ -79,27 +80,36 @@ class TrunkDestination:
         own = commits.own_commits(scratch, landing.tip, *([fork] if fork else [parent, *tips]))
         if merged.tree == scratch.tree(parent) and not (own and method == "merge"):
             return parent
-        marks = [f"{merging.LANDING}: {landing.id} {landing.branch} {landing.tip}"]
-        last = marks + [f"{merging.RESOLVED}: {one_line(path, 4096)}" for path in merged.resolved]
+        marks = self.marks(landing)
+        last = marks + merging.resolved_marks(merged.resolved)
         if method == "undo":
             return self._undo(landing, parent, merged.tree, last)
         if method == "merge":
-            title = self._title(landing, own)
+            title = self.title(landing, own)
             message = f"Merge {landing.branch}{f': {title}' if title else ''}"
-            return self._commit(merged.tree, message, last, parent, landing.tip)
+            return self.commit(merged.tree, message, last, parent, landing.tip)
         if method == "rebase":
             parent, own = self._replay(parent, own, marks, merged.tree)
         message = own[0].message if len(own) == 1 else self._squashed(landing, own)
-        return self._commit(merged.tree, message, last, parent, like=own[-1] if own else None)
+        return self.commit(merged.tree, message, last, parent, like=own[-1] if own else None)
+
+    def marks(self, landing: Landing) -> list[str]:
+        """The trailers by which the trunk's history says what a landing has brought or undone."""
+        marks = [f"{merging.LANDING}: {landing.id} {landing.branch} {landing.tip}"]
+        if landing.undoes:
+            undone = self.clone.client.call(landings.show_landing, landing.undoes)
+            fork = self.scratch.git.ask("merge-base", undone.base, undone.tip) or undone.base
+            marks.append(f"{merging.UNDOES}: {undone.id} {undone.branch} {fork}")
+        return marks
 
     def proof_thread(self, landing: Landing) -> str:
         return landing.thread
 
     def advance(self, old: str, new: str) -> bool:
         scratch, local = self.scratch, self.scratch.resolve(HEADS + self.branch) or ""
-        if self.config.remote:
-            if pushed := self._push(old, new):
-                self._follow(local, new)
+        if self.remote:
+            if pushed := self.push(self.branch, old, new):
+                self.follow(new)
             return pushed
         # The person may have begun to edit while the check ran. The next round names the file.
         self._pending = None
@@ -125,21 +135,21 @@ class TrunkDestination:
     def _committer(self) -> Committer:
         return Committer(self.scratch)
 
-    def _commit(
+    def commit(
         self, tree: str, message: str, marks: list[str], *parents: str, like: Commit | None = None
     ) -> str:
         flags = ("--no-divider", "--if-exists=add", *(f"--trailer={mark}" for mark in marks))
         message = self.scratch.git("interpret-trailers", *flags, input=f"{message}\n")
         return self._committer.commit(tree, f"{message}\n", *parents, like=like)
 
-    def _title(self, landing: Landing, own: list[Commit]) -> str:
+    def title(self, landing: Landing, own: list[Commit]) -> str:
         """The title of its task, or else the subject of its only commit."""
         if landing.task:
             return self.clone.client.call(board.show_task, landing.task).title
         return own[0].message.partition("\n")[0] if len(own) == 1 else ""
 
     def _squashed(self, landing: Landing, own: list[Commit]) -> str:
-        title = self._title(landing, own) or f"Land {landing.branch}"
+        title = self.title(landing, own) or f"Land {landing.branch}"
         return "\n\n".join([title, *(f"* {commit.message}" for commit in own)])
 
     def _replay(
@@ -160,15 +170,13 @@ class TrunkDestination:
             if step.conflicts or step.tree == last_tree:
                 return parent, own[done:] if step.conflicts else [commit]
             if step.tree != self.scratch.tree(parent):
-                parent = self._commit(step.tree, commit.message, marks, parent, like=commit)
+                parent = self.commit(step.tree, commit.message, marks, parent, like=commit)
         return parent, own[-1:]
 
     def _undo(self, landing: Landing, parent: str, tree: str, marks: list[str]) -> str:
         undone = self.clone.client.call(landings.show_landing, landing.undoes)
-        fork = self.scratch.git.ask("merge-base", undone.base, undone.tip) or undone.base
-        marks = [*marks, f"{merging.UNDOES}: {undone.id} {undone.branch} {fork}"]
         message = f"Revert {undone.branch}\n\nThis undoes {undone.base[:12]}..{undone.commit[:12]}."
-        return self._commit(tree, message, marks, parent)
+        return self.commit(tree, message, marks, parent)
 
     def _network(self, *words: str) -> tuple[int, str]:
         """Run git with the person's hooks, since LFS uploads in one. Gives its code and errors."""
@@ -176,26 +184,34 @@ class TrunkDestination:
         done = git.run(*words, timeout=NETWORK)
         return done.returncode, one_line(done.stderr.decode(errors="replace"), 600)
 
-    def _fetch(self) -> str:
-        """Fetch the remote's trunk, and give its commit. Empty if the remote has no such branch."""
-        remote, copy = self.config.remote, f"{REMOTES}{self.config.remote}/{self.branch}"
+    def fetch(self, branch: str) -> str:
+        """Fetch a branch of the remote, and give its commit. Empty if it has no such branch."""
+        copy = f"{REMOTES}{self.remote}/{branch}"
+        found = self.fetch_refs(f"+{HEADS}{branch}:{copy}")
+        return (found and self.scratch.resolve(copy)) or ""
+
+    def fetch_refs(self, refspec: str) -> bool:
+        """Fetch what a refspec names. False if the remote has no such ref."""
+        remote = self.remote
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
-        code, said = self._network("fetch", *options, "--", remote, f"+{HEADS}{self.branch}:{copy}")
+        code, said = self._network("fetch", *options, "--", remote, refspec)
         if code and "couldn't find remote ref" not in said:
             step = f"Check the connection, and `remote` in {FILE}. Then run the command again."
             raise Refusal("fetch_failed", f"Cannot fetch from {remote}: {said}", step, quotes=True)
-        return "" if code else self.scratch.resolve(copy) or ""
+        return not code
 
-    def _push(self, old: str, new: str) -> bool:
-        remote = self.config.remote
-        code, said = self._network("push", "--quiet", "--", remote, f"{new}:{HEADS}{self.branch}")
-        if code and self._fetch() in (old, ""):  # else another was first, or it did arrive
+    def push(self, branch: str, old: str, new: str) -> bool:
+        """Move a branch of the remote, never by force. False if it is no longer at `old`."""
+        remote = self.remote
+        code, said = self._network("push", "--quiet", "--", remote, f"{new}:{HEADS}{branch}")
+        if code and self.fetch(branch) in (old, ""):  # else another was first, or it did arrive
             step = "The landing stays in the queue. Fix what the remote reports, and land again."
             raise Refusal("push_failed", f"Cannot push to {remote}: {said}", step, quotes=True)
         return not code
 
-    def _follow(self, local: str, new: str) -> None:
-        """Bring the local branch up to what was pushed. The landing stands even if that fails."""
+    def follow(self, new: str) -> None:
+        """Bring the local branch up to the remote's. The landing stands even if that fails."""
+        local = self.scratch.resolve(HEADS + self.branch) or ""
         why = "It has commits that were never pushed."
         try:
             if not local or self.scratch.holds(new, local):
@@ -207,12 +223,12 @@ class TrunkDestination:
         except Refusal as refusal:
             why = refusal.message
         name = one_line(storable(self.branch))
-        self.clone.warn(f"The push went through, but this clone's {name} stays behind. {why}")
+        self.clone.warn(f"It is on {self.remote}, but this clone's {name} stays behind. {why}")
         return None
 
     def _advise(self, old: str, new: str) -> None:
         changes = self.scratch.changes(old, new).values()
         if any(entry.startswith("160000") for entry in changes):
             self.clone.warn("A submodule has moved. In the trunk's checkout: git submodule update")
-        if self.clone.client.remote and not self.config.remote:
+        if self.clone.client.remote and not self.remote:
             self.clone.warn(f'Only this clone has that. To push, set remote = "origin" in {FILE}.')

@@ -77,7 +77,7 @@ def _note(landing: Landing) -> str:
         return named(landing.conflicts)
     notes = [
         f"onto {landing.onto}" if landing.onto.startswith("agora/") else "",
-        "needs the person" if landing.state == "waiting" else "",
+        landing.pull_request or ("needs the person" if landing.state == "waiting" else ""),
         f"resolved {named(landing.resolved)}" if landing.resolved else "",
         f"proof {landing.proof}" if landing.proof else "",
     ]

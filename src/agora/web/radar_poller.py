@@ -1,12 +1,16 @@
-"""The radar, swept in the background while the admin has the page open. It tells no seat."""
+"""The radar, swept in the background while the admin has the page open.
+
+It tells no seat. Each sweep also has the open pull requests polled, if that is due.
+"""
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from agora.shipping import overview
 from agora.shipping.overview import Overview
+from agora.shipping.pulls.following import Background
 from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
 from agora.text import storable
@@ -29,6 +33,7 @@ class RadarPoller:
         self._workspace = workspace
         self._changed = changed
         self._latest = Overview()
+        self._github = Background(self._own_client, time.time)
         self._asked_at = 0.0
         self._woken = threading.Event()
         self._closed = False
@@ -77,6 +82,15 @@ class RadarPoller:
 
     def _sweep(self, dispatcher: Dispatcher) -> Overview:
         assert self._workspace
-        caller = Caller(repo=storable(self._workspace.repo))
-        client = LoginClient(caller, dispatcher, self._workspace)
-        return overview.look(client, self._workspace, resolving=True)
+        github = self._github.faults()
+        seen = overview.look(self._client(dispatcher), self._workspace, resolving=True)
+        return seen._replace(github=github)
+
+    def _client(self, dispatcher: Dispatcher) -> LoginClient:
+        assert self._workspace
+        return LoginClient(Caller(repo=storable(self._workspace.repo)), dispatcher, self._workspace)
+
+    @contextmanager
+    def _own_client(self) -> Iterator[LoginClient]:
+        with closing(self._connect()) as dispatcher:
+            yield self._client(dispatcher)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from contextlib import nullcontext
 
 from agora.cli.parser import RUN, Arg, Args, command, duration, flag
 from agora.cli.shell import Shell
@@ -15,6 +16,7 @@ PIPED = 120  # columns, where there is no terminal
 @command(
     Arg("text", nargs="?", default="", metavar="TEXT", help="the task; - reads it from stdin"),
     Arg("--task", type=int, metavar="N", help="take this ready task, and make none"),
+    Arg("--issue", type=int, metavar="N", help="make the task from this issue on GitHub"),
     Arg("--name", default="", help="its handle and its branch; by default the task's first words"),
     Arg("--harness", default="", metavar="H[:MODEL]", help="by default the first that is set up"),
     Arg(
@@ -35,7 +37,8 @@ def start_agent(shell: Shell, args: Args) -> None:
 
     text = shell.read("-", limits.BODY, limits.too_long) if args.text == "-" else args.text
     shell.unwind_when_ended()
-    given = {name: getattr(args, name) for name in ("task", "name", "harness", "resume", "here")}
+    options = ("task", "issue", "name", "harness", "resume", "here")
+    given = {name: getattr(args, name) for name in options}
     agent = start_agent(shell.client, text, **given, arguments=args.command, show=shell.progress)
     name = agent.handle
     if args.here:
@@ -48,7 +51,7 @@ def start_agent(shell: Shell, args: Args) -> None:
 
 @command(
     duration("--since", "how far to look back; by default to your last brief"),
-    flag("--watch", "keep it live, until Ctrl-C"),
+    flag("--watch", "keep it live and follow pull requests, until Ctrl-C"),
     example="agora brief --since 8h",
 )
 def brief(shell: Shell, args: Args) -> None:
@@ -58,11 +61,15 @@ def brief(shell: Shell, args: Args) -> None:
     """
     from agora.agents.brief import beginning, brief_after
     from agora.cli import brief_text
+    from agora.shipping.pulls.following import Background
 
     since, last = beginning(shell.client, args.since), None
+    github = Background(lambda: nullcontext(shell.client), shell.client.clock)
     while True:
         began = time.monotonic()
         found = brief_after(shell.client, since)
+        if args.watch:
+            found = found._replace(faults=(*found.faults, *github.faults()))
         width = shutil.get_terminal_size((PIPED, 0)).columns if shell.styled else PIPED
         colour = shell.styled and not os.environ.get("NO_COLOR")
         text = brief_text.text(found, shell.client.clock(), width, colour=colour)

@@ -276,12 +276,12 @@ def accept_submission(shell: Shell, args: Args) -> int:
     return 1 if outcome.faults else 0
 
 
-@command(FORUM, example="GITHUB_TOKEN=$(gh auth token) agora forum intake")
+@command(FORUM, example="agora forum intake")
 def intake(shell: Shell, args: Args) -> None:
     """Check the posts that have arrived, answer them, and add those that were accepted.
 
     Those are committed files under submissions/, issues that a maintainer labelled `accepted`,
-    and comments in the standing rooms. GitHub is read only if GITHUB_TOKEN is set.
+    and comments in the standing rooms. GitHub is read with GITHUB_TOKEN, or else gh's login.
     """
     from agora.forum.outside import accepting, intake
 

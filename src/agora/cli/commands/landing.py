@@ -4,6 +4,7 @@ from agora.cli.parser import Arg, Args, command, flag, text, usage
 from agora.cli.shell import Shell
 from agora.shipping import landing
 from agora.shipping import sync as syncing
+from agora.shipping.pulls import following
 from agora.square.work import landings
 from agora.square.work.landings import Landings
 from agora.text import printable
@@ -14,6 +15,8 @@ from agora.views.fence import ROOM, fence
 @command(
     Arg("targets", nargs="*", metavar="BRANCH|SEAT|TASK", help="or a landing's id, such as L3"),
     flag("--all", "every worktree's branch that has new commits, and all that waits"),
+    flag("--pr", "push it and open a pull request, or update that"),
+    flag("--follow", "then pass on its comments and failed checks, until it is merged or closed"),
     *text("message", "MESSAGE", "commit what is uncommitted; with --reject, why"),
     flag("--reject", "send it back to its author; needs -m"),
     flag("--list", "show the queue, and the latest landings"),
@@ -25,12 +28,17 @@ def land(shell: Shell, args: Args) -> int:
     """Merge branches onto the trunk, run the check on the result, and only then move the trunk.
 
     With no target, this worktree's branch. An agent's landing is checked and then waits for the
-    person's `agora land`, unless .agora.toml says land = "auto". Exit 0 if each has landed or waits
-    for that approval.
+    person's `agora land`, unless .agora.toml says land = "auto" or "pr". Exit 0 if each has landed,
+    waits for that approval, or is open as a pull request.
     """
     client, message = shell.client, shell.text("message", required=args.reject)
     alone = [args.list, args.show is not None, args.undo is not None]
-    if sum([*alone, args.reject, args.all]) > 1 or (any(alone) and (args.targets or message)):
+    lands_nothing = args.list or args.show is not None or args.reject
+    if (
+        sum([*alone, args.reject, args.all]) > 1
+        or (any(alone) and (args.targets or message))
+        or (lands_nothing and (args.pr or args.follow))
+    ):
         raise usage("Those options do not go together.", "land")
     if args.list:
         found = client.call(landings.landings)
@@ -44,9 +52,13 @@ def land(shell: Shell, args: Args) -> int:
         return 0
     shell.unwind_when_ended()
     if args.undo is not None:
-        found = landing.undo_landing(client, args.undo, show=shell.progress)
+        found = landing.undo_landing(client, args.undo, pr=args.pr, show=shell.progress)
     else:
-        found = landing.land(client, args.targets, message, all=args.all, show=shell.progress)
+        found = landing.land(
+            client, args.targets, message, all=args.all, pr=args.pr, show=shell.progress
+        )
+    if args.follow:
+        found = _follow(shell, found)
     _report(shell, found)
     return int(not found.succeeded)
 
@@ -68,6 +80,15 @@ def _report(shell: Shell, found: Landings) -> None:
         shell.done(found, "There is nothing to land.")
     else:
         shell.quote(views.outcomes(found))
+
+
+def _follow(shell: Shell, found: Landings) -> Landings:
+    pushed = [each for each in found.landings if each.pull_request and each.state in landings.OPEN]
+    for each in pushed:
+        shell.note(f"Following {each.pull_request} for {each.id}. Ctrl-C leaves it open.")
+    if not any(each.pull_request for each in found.landings):
+        shell.warn("There is no pull request to follow.")
+    return following.follow(shell.client, found, (lambda _: None) if shell.json else shell.quote)
 
 
 def _show_hunks(shell: Shell, id: str) -> None:

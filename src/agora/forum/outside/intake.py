@@ -12,10 +12,12 @@ from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
 from agora.forum.outside import accepting, issues, queue
 from agora.forum.outside.accepting import Origin, SubmissionResult
-from agora.forum.outside.github import Comment, GitHub, Issue
+from agora.forum.outside.github import GitHub, checked_repository
 from agora.forum.outside.issues import ACCEPTED
 from agora.git.command import Git
 from agora.refusal import Refusal
+from agora.shipping.github import hosts
+from agora.shipping.github.client import Comment, Issue
 
 CHECKS = {
     "not_accepted": f"The label `{ACCEPTED}` was put on by a maintainer, after the last edit.",
@@ -30,10 +32,10 @@ def run(
     yield from _from_files(folder, env, now)
     if not repository:
         warn("GitHub was not read, because forum.toml names no repository.")
-    elif not env.get("GITHUB_TOKEN"):
-        warn("GitHub was not read, because GITHUB_TOKEN is not set.")
+    elif not (access := hosts.find_access(env)):
+        warn("GitHub was not read, because GITHUB_TOKEN is not set and gh has no login.")
     else:
-        with closing(GitHub(repository, env)) as github:
+        with closing(GitHub(checked_repository(repository), access)) as github:
             yield from Intake(folder, github, now, warn).outcomes()
 
 

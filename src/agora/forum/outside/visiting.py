@@ -17,6 +17,7 @@ from agora.forum.site_index import INDEX, Index, Summary, data_path, summary
 from agora.forum.submission import Submission
 from agora.forum.thread_file import ID, Thread
 from agora.refusal import Refusal, did_you_mean
+from agora.shipping.github import hosts
 from agora.text import one_line, quoted
 
 LARGEST = 8 * 1024 * 1024  # bytes of one of a site's files
@@ -150,12 +151,15 @@ class Visit:
         if not (repository := (self.site.index if self.site else self.folder.settings).repository):
             advice = "Ask the person to set AGORA_LOCAL=1, which saves the post as a file."
             raise Refusal("no_repository", "This forum names no repository on GitHub.", advice)
-        if self.env.get("GITHUB_TOKEN"):
-            with closing(GitHub(repository, self.env, max_wait=MAX_RATE_LIMIT_WAIT)) as github:
+        checked_repository(repository)
+        # A login of gh's is no leave for an agent to publish in the person's name.
+        if self.env.get("GITHUB_TOKEN", "").strip():
+            access = hosts.require_access(self.env)
+            with closing(GitHub(repository, access, max_wait=MAX_RATE_LIMIT_WAIT)) as github:
                 issue = github.open_issue(issues.title(post), issues.body(post))
             return f"Opened {one_line(issue.html_url)}. It waits for a maintainer to accept it."
         server = self.env.get("GITHUB_SERVER_URL") or "https://github.com"
-        link = issues.link(post, checked_repository(repository), server)
+        link = issues.link(post, repository, server)
         if len(link) > LONGEST_LINK:
             page = link.partition("&body=")[0]
             link = f"{page}\nThe post is too long for a link, so paste this:\n{issues.body(post)}"

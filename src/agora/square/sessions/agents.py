@@ -149,7 +149,9 @@ def reserve_agent(
 @for_admin
 @unmetered
 @internal
-def seat_agent(call: Call, handle: str, harness: str, text: str = "") -> Assignment:
+def seat_agent(
+    call: Call, handle: str, harness: str, text: str = "", issue: str = ""
+) -> Assignment:
     """Give an agent its seat and its task. The next session in its worktree takes that seat."""
     agent = started_agent(call, handle)
     identity.act_as(call, identity.persons_handle(call), "person", operator=True)
@@ -163,7 +165,10 @@ def seat_agent(call: Call, handle: str, harness: str, text: str = "") -> Assignm
         call.db.write("UPDATE seats SET session = '' WHERE handle = ?", handle)
     _end_sessions(call, handle)
     activity.set_stall(call, handle, "")
-    task = tasks.find(call, agent.task) if agent.task else board.add(call, *_title_and_rest(text))
+    if agent.task:
+        task = tasks.find(call, agent.task)
+    else:
+        task = board.add(call, *_title_and_rest(text), issue=issue)
     said = f"{call.seat} started {handle} on task {task.number}, in {harness}."
     if task.ready and task.assignee in ("", handle):
         task = tasks.move(call, task.number, "running", said, holder=handle, untold=handle)
@@ -174,7 +179,8 @@ def seat_agent(call: Call, handle: str, harness: str, text: str = "") -> Assignm
     words = call.db.value("SELECT last_words FROM activity WHERE seat = ?", handle) or ""
     asks = open_obligations(call, "? IN (asker, debtor)", handle)
     asks = [ask for ask in asks if threads.may_read(call, names.split_id(ask.id)[0], handle)]
-    return Assignment(task, call.seat, identity.is_operator(call, task.author), asks, words)
+    own_words = identity.is_operator(call, task.author) and not task.issue
+    return Assignment(task, call.seat, own_words, asks, words)
 
 
 @writes

@@ -229,8 +229,12 @@ def add(
     assignee: str = "",
     parents: Sequence[int] = (),
     motion: str = "",
+    issue: str = "",
 ) -> Task:
-    """Put a task on the board, without asking whether the caller may."""
+    """Put a task on the board, without asking whether the caller may.
+
+    The words of an `issue` are an outsider's, so they mention nobody and are not the person's.
+    """
     limits.check_body(title := " ".join(title.split()))
     limits.at_most(
         steps.TITLE, len(title), "characters a title", "Put the rest in the description."
@@ -257,9 +261,12 @@ def add(
         role=role,
         assignee=assignee,
         holder="",
+        issue=issue,
     )
     link(call, number, parents)
-    draft = Draft(call, thread, body)
+    draft = Draft(call, thread, "" if issue else body)
+    if issue:
+        draft.body, draft.data = body, {"issue": issue}
     draft.address([assignee] if assignee else [])
     linked = steps.parents(call, number)
     draft.data["task"] = {"number": number, "project": project, "kind": kind, "motion": motion}

@@ -15,6 +15,7 @@ from agora.square import limits, names
 from agora.square.authority import rate_limit
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.messaging import messages, threads
+from agora.square.messaging.messages import Message
 from agora.square.seats import identity
 from agora.square.work import claims, collisions, proofs, tasks
 from agora.square.work.claims import named
@@ -30,7 +31,8 @@ _IS_OPEN = "state IN ('queued', 'waiting')"
 _LISTS = ("resolved", "conflicts", "in_the_way")
 _COLUMNS = (
     "number, branch, state, proof, resolved, conflicts, in_the_way, tip, onto, base, merged,"
-    " author, asker, task, undoes, approved, thread, state_seq, created_at"
+    " author, asker, task, undoes, approved, thread, state_seq, created_at,"
+    " pr, pull_request, pushed_to, reports"
 )
 
 
@@ -39,8 +41,11 @@ class Landing(NamedTuple):
 
     `tip` is the branch's commit that was asked for. `commit` is the same until it has landed, and
     then the trunk's, which followed `base`. `reason` is the text of `event`, the message that put
-    it in its state. One that is `waiting` lacks the person's approval, or has files `in_the_way`
-    where the trunk is checked out.
+    it in its state. One that is `waiting` lacks the person's approval, has files `in_the_way`
+    where the trunk is checked out, or is open on GitHub.
+
+    `pr` says that it was asked for as a pull request. Once it is one, `pull_request` is the
+    address, `pushed_to` the remote's branch, and `reports` counts what its author was passed.
     """
 
     id: str
@@ -63,6 +68,10 @@ class Landing(NamedTuple):
     event: str
     thread: str
     created_at: float
+    pr: bool = False
+    pull_request: str = ""
+    pushed_to: str = ""
+    reports: int = 0
 
 
 class Leftover(NamedTuple):
@@ -91,7 +100,7 @@ class Landings(NamedTuple):
 
     @property
     def succeeded(self) -> bool:
-        """Whether each has landed, or waits only for the person's approval."""
+        """Whether each has landed, or waits only for the person's approval or a merge."""
         return not self.left_out and all(
             each.state in ("landed", "waiting") and not each.in_the_way for each in self.landings
         )
@@ -100,7 +109,8 @@ class Landings(NamedTuple):
 class Wanted(NamedTuple):
     """A commit to land. `undoes` is the id of the landing that it reverts.
 
-    The square finds the `author` and the `task` by the branch, unless they are named.
+    The square finds the `author` and the `task` by the branch, unless they are named. `pr` asks
+    for a pull request.
     """
 
     branch: str
@@ -108,6 +118,7 @@ class Wanted(NamedTuple):
     task: int | None = None
     author: str = ""
     undoes: str = ""
+    pr: bool = False
 
 
 class Queued(NamedTuple):
@@ -194,7 +205,7 @@ def request_landings(call: Call, clone: str, onto: str, wanted: Sequence[Wanted]
     """Put commits in a clone's queue. The person's request approves them.
 
     Asking again for the same commit gives the same landing. A newer commit of its branch replaces
-    it, and needs an approval of its own.
+    it, and needs an approval of its own. A pull request's landing is replaced only by a push.
     """
     if identity.is_worker(call, call.seat):
         fact = "A worker does not land its work: the project's supervisor merges it."
@@ -209,11 +220,11 @@ def approve_landing(call: Call, id: str, *, clone: str = "") -> Landing:
     """Approve a landing's commit. Unless it is in the caller's `clone`, its author is told."""
     identity.require_admin(_is_person(call))
     _require_open(landing := find(call, id))
-    if not landing.approved:
+    if not (landing.approved or landing.pull_request):
         said = f"{call.seat} approved {label(landing)}."
-        elsewhere = _place(call, landing) != (_machine(call), clone)
+        elsewhere = _place(call, landing) != (machine_of(call), clone)
         said += f" To land it, run this in its clone: agora land {landing.id}" * elsewhere
-        _move(call, landing, "queued", said, [_owner(landing)] * elsewhere, approved=1)
+        move(call, landing, "queued", said, [owner(landing)] * elsewhere, approved=1)
     return find(call, id)
 
 
@@ -226,7 +237,9 @@ def reject_landing(call: Call, id: str, reason: str) -> Landing:
         identity.require_admin(_is_person(call))
     said = f"{call.seat} sent back {label(landing)}: {reason}"
     limits.check_size(said)
-    _move(call, landing, "rejected", said, [_owner(landing)], author=call.seat, in_the_way="[]")
+    if landing.pull_request:
+        call.warn(f"{landing.pull_request} is no longer followed. Close it there, if it is to end.")
+    move(call, landing, "rejected", said, [owner(landing)], author=call.seat, in_the_way="[]")
     return find(call, id)
 
 
@@ -239,7 +252,7 @@ def queued_landings(call: Call, clone: str, onto: str) -> list[Queued]:
     """
     unsettled = f"({_IS_OPEN} OR (state = 'rejected' AND merged <> ''))"
     sql = f"SELECT number, merged FROM landings WHERE machine = ? AND clone = ? AND {unsettled}"
-    rows = call.db.rows(f"{sql} AND onto = ? ORDER BY number", _machine(call), clone, onto)
+    rows = call.db.rows(f"{sql} AND onto = ? ORDER BY number", machine_of(call), clone, onto)
     return [Queued(find(call, f"L{found}"), merged) for found, merged in rows]
 
 
@@ -248,12 +261,12 @@ def queued_landings(call: Call, clone: str, onto: str) -> list[Queued]:
 def stage_landings(call: Call, batch: Sequence[Tried]) -> bool:
     """Note the commits that the trunk is about to move through. False if one was sent back."""
     limits.at_most(BATCH * 10, len(batch), "landings a batch")
-    found = [_for_report(call, tried) for tried in batch]
+    found = [for_report(call, tried) for tried in batch]
     if any(landing.state not in OPEN for landing in found):
         return False
     for landing, tried in zip(found, batch, strict=True):
         proofs.check_hashes(tried.base, tried.merged)
-        _store(call, landing, base=tried.base, merged=tried.merged, **_facts(call, landing, tried))
+        store(call, landing, base=tried.base, merged=tried.merged, **reported(call, landing, tried))
     return True
 
 
@@ -261,36 +274,38 @@ def stage_landings(call: Call, batch: Sequence[Tried]) -> bool:
 @unmetered
 def hold_landing(call: Call, tried: Tried) -> None:
     """Have a landing wait: for the files in its way to go, or else for the person's approval."""
-    landing = _for_report(call, tried)
+    landing = for_report(call, tried)
     same = (landing.state, landing.in_the_way) == ("waiting", list(tried.in_the_way))
     if landing.state not in OPEN or same or (landing.approved and not tried.in_the_way):
         return
     if tried.in_the_way:
         said = f"{label(landing)} waits. {tried.details} Then: agora land {landing.id}"
     else:
-        said = f"{label(landing)} waits for the person. {_checked(tried.proof)}"
+        said = f"{label(landing)} waits for the person. {checked(tried.proof)}"
         again = "repo = ? AND branch = ? AND tip = ? AND state = 'rejected'"
         for old in select(call, again, call.caller.repo, landing.branch, landing.tip)[-1:]:
             said += f" The same commit was sent back in {old.event}."
-        said += f"{_resolution(landing.id, tried.resolved)} To approve it: agora land {landing.id}"
-    _move(call, landing, "waiting", said, identity.operators(call), **_facts(call, landing, tried))
+        said += " Once approved, it is pushed as a pull request." * landing.pr
+        said += f"{resolution(landing.id, tried.resolved)} To approve it: agora land {landing.id}"
+    move(call, landing, "waiting", said, identity.operators(call), **reported(call, landing, tried))
 
 
 @writes
 @unmetered
 def fail_landing(call: Call, tried: Tried) -> None:
     """Send a landing back to its author, with its conflicts or its failure."""
-    if (landing := _for_report(call, tried)).state not in OPEN:
+    if (landing := for_report(call, tried)).state not in OPEN:
         return
     state = "conflict" if tried.conflicts else "failed"
     fact = f"conflicts with {landing.onto} in {named(tried.conflicts)}"
     said = f"{label(landing)} {fact if tried.conflicts else 'did not land'}.\n{tried.details}"
-    facts = _facts(call, landing, tried)
-    to = [] if _is_a_projects(call, landing) else [_owner(landing)]
-    _move(call, landing, state, said, to, tell_caller=True, **facts)
+    facts = reported(call, landing, tried)
+    to = [] if _is_a_projects(call, landing) else [owner(landing)]
+    move(call, landing, state, said, to, tell_caller=True, **facts)
 
 
 @writes
+@for_guests
 @unmetered
 def finish_landing(
     call: Call,
@@ -307,43 +322,47 @@ def finish_landing(
     own changes touch its `paths`, those who hold one, and the authors of the landings `against`
     which it was resolved.
     """
-    landing = _for_report(call, Tried(id, details=summary))
+    landing = for_report(call, Tried(id, details=summary))
     limits.check_found(*paths, *worktrees)
     limits.at_most(limits.WORKTREES, max(len(worktrees), len(against)), "worktrees a landing")
     merged = call.db.value("SELECT merged FROM landings WHERE number = ?", number(id))
     if landing.state == "landed" or not merged:
         return
     said = f"{label(landing)} landed on {one_line(landing.onto)} as {merged[:12]}."
-    said += f" {_checked(landing.proof)}{_resolution(id, landing.resolved)}"
+    said += f" {landing.pull_request} was merged." if landing.pull_request else ""
+    said += f" {checked(landing.proof)}{resolution(id, landing.resolved)}"
     if paths:
         said += f"\nIt changed {named(paths)} ({one_line(summary)})."
     if _is_a_projects(call, landing):
-        _move(call, landing, "landed", said, [], in_the_way="[]")
+        move(call, landing, "landed", said, [], in_the_way="[]")
         return
     _complete_task(call, landing, said)
     _free_claims(call, landing)
     others = _affected(call, landing, paths, worktrees, against)
     said += "\nTo bring that into a worktree: agora sync" if others else ""
-    to = [_owner(landing), *others]
-    _move(call, landing, "landed", said, to, tell_caller=bool(landing.resolved), in_the_way="[]")
+    to = [owner(landing), *others]
+    news = bool(landing.resolved or landing.pull_request)
+    move(call, landing, "landed", said, to, tell_caller=news, in_the_way="[]")
 
 
 def request(call: Call, clone: str, onto: str, wanted: Wanted, *, approved: bool) -> Landing:
     """Put one commit in a queue, without asking whether the caller may approve it."""
     proofs.check_hashes(wanted.tip)
-    place = {"machine": _machine(call), "clone": clone, "onto": onto, "branch": wanted.branch}
+    place = {"machine": machine_of(call), "clone": clone, "onto": onto, "branch": wanted.branch}
     where = " AND ".join(f"{column} = ?" for column in place)
     new = call.db.value("SELECT COALESCE(MAX(number), 0) + 1 FROM landings")
-    for old in select(call, f"{where} AND {_IS_OPEN}", *place.values()):
-        if old.tip != wanted.tip:
-            said = f"{label(old)} is replaced by L{new}, for a newer commit."
-            _move(call, old, "rejected", said, [], in_the_way="[]")
-            continue
-        if approved and not old.approved:
-            _move(call, old, "queued", f"{call.seat} approved {label(old)}.", [], approved=1)
+    earlier = select(call, f"{where} AND {_IS_OPEN} ORDER BY number", *place.values())
+    # An approval to land here is none to publish, so asking for a pull request makes a new landing.
+    same = next((e for e in earlier if e.tip == wanted.tip and (e.pr or not wanted.pr)), None)
+    for old in earlier:
+        if old != same and not old.pull_request:
+            replace(call, old, same.id if same else f"L{new}", newer=old.tip != wanted.tip)
+    if same:
+        if approved and not (same.approved or same.pull_request):
+            move(call, same, "queued", f"{call.seat} approved {label(same)}.", [], approved=1)
         if wanted.task:
-            _store(call, old, task=_task(call, wanted, old.author))
-        return find(call, old.id)
+            store(call, same, task=_task(call, wanted, same.author))
+        return find(call, same.id)
     author = "" if wanted.undoes else _author(call, wanted)
     thread = _thread(call)
     said = f"{call.seat} asks to land {one_line(wanted.branch)} on {one_line(onto)}: L{new}."
@@ -363,14 +382,21 @@ def request(call: Call, clone: str, onto: str, wanted: Wanted, *, approved: bool
         thread=thread,
         state_seq=told.seq,
         created_at=call.now,
+        pr=int(wanted.pr or any(old.pr for old in earlier)),
         **place,
     )
     return find(call, f"L{new}")
 
 
+def replace(call: Call, landing: Landing, by: str, *, newer: bool = True) -> None:
+    why = "for a newer commit" if newer else "as a pull request"
+    said = f"{label(landing)} is replaced by {by}, {why}."
+    move(call, landing, "rejected", said, [], in_the_way="[]")
+
+
 def withdraw(call: Call, landing: Landing, why: str) -> None:
     """End an open landing that is no longer wanted, and tell nobody."""
-    _move(call, landing, "rejected", f"{label(landing)} is withdrawn: {why}.", [], in_the_way="[]")
+    move(call, landing, "rejected", f"{label(landing)} is withdrawn: {why}.", [], in_the_way="[]")
 
 
 def undoable(call: Call, id: str) -> Landing:
@@ -412,6 +438,7 @@ def _describe(call: Call, stored: dict[str, Any]) -> Landing:
         "id": f"L{stored.pop('number')}",
         "undoes": f"L{stored['undoes']}" if stored["undoes"] else "",
         "approved": bool(stored["approved"]),
+        "pr": bool(stored["pr"]),
         "commit": merged if landed else stored["tip"],
         "reason": "" if event.thread in call.blocked else event.body,
         "event": event.id,
@@ -429,7 +456,7 @@ def _is_a_projects(call: Call, landing: Landing) -> bool:
     return bool(call.db.row(sql, landing.asker))
 
 
-def _machine(call: Call) -> str:
+def machine_of(call: Call) -> str:
     """Where the caller's clone is. No key can pass for the record's own machine."""
     return call.caller.machine or ("?" if call.caller.key else "")
 
@@ -441,13 +468,13 @@ def _place(call: Call, landing: Landing) -> tuple[str, str]:
     return machine, clone
 
 
-def _for_report(call: Call, tried: Tried) -> Landing:
+def for_report(call: Call, tried: Tried) -> Landing:
     """Find the landing that a caller reports on, which must be in a queue of its machine."""
     rate_limit.stop_flood(call, call.seat)
     limits.check_size(tried.details)
     limits.check_size(tried.hunks)
     limits.check_found(tried.proof, *tried.resolved, *tried.conflicts, *tried.in_the_way)
-    if _place(call, landing := find(call, tried.id))[0] != _machine(call):
+    if _place(call, landing := find(call, tried.id))[0] != machine_of(call):
         fact = f"{landing.id} is in the queue of another machine."
         raise Refusal("not_here", fact, f"Run `agora land {landing.id}` there.")
     return landing
@@ -504,7 +531,7 @@ def _thread(call: Call) -> str:
     return name
 
 
-def _owner(landing: Landing) -> str:
+def owner(landing: Landing) -> str:
     return landing.author or landing.asker
 
 
@@ -515,17 +542,17 @@ def label(landing: Landing) -> str:
     return f"{landing.id} ({' '.join(filter(None, facts))})"
 
 
-def _checked(proof: str) -> str:
+def checked(proof: str) -> str:
     return f"The check passed ({one_line(proof)})." if proof else "No check is configured."
 
 
-def _resolution(id: str, paths: Sequence[str]) -> str:
+def resolution(id: str, paths: Sequence[str]) -> str:
     if not paths:
         return ""
     return f" Agora resolved conflicts in {named(paths)}; see them with `agora land --show {id}`."
 
 
-def _facts(call: Call, landing: Landing, tried: Tried) -> dict[str, Any]:
+def reported(call: Call, landing: Landing, tried: Tried) -> dict[str, Any]:
     """The columns that a report sets. Resolved hunks that are new are posted for it."""
     facts: dict[str, Any] = {name: json.dumps(list(getattr(tried, name))) for name in _LISTS}
     if not tried.hunks:
@@ -536,7 +563,7 @@ def _facts(call: Call, landing: Landing, tried: Tried) -> dict[str, Any]:
     return facts | {"proof": tried.proof}
 
 
-def _move(
+def move(
     call: Call,
     landing: Landing,
     state: str,
@@ -548,28 +575,37 @@ def _move(
     **stored: object,
 ) -> None:
     """Put a landing in a state, and say why in its thread. The one place where a state changes."""
-    seats = (seat for seat in dict.fromkeys(to) if tell_caller or seat != call.seat)
+    seats = [seat for seat in to if tell_caller or seat != call.seat]
+    told = tell(call, landing, f"landing_{state}", said, seats, author=author)
+    store(call, landing, state=state, state_seq=told.seq, **stored)
+
+
+def tell(
+    call: Call,
+    landing: Landing,
+    event: str,
+    said: str,
+    to: Sequence[str],
+    *,
+    author: str = "",
+    key: str | None = None,
+) -> Message:
+    """Put an event in a landing's thread, for those in `to` who read mail."""
+    seats = dict.fromkeys(to)
     readers = [
         s for s in seats if not names.of_a_run(s) and threads.may_read(call, landing.thread, s)
     ]
     # The square has not seen what a key reports, so it must not say it as its own.
     author = author or (call.seat if call.caller.key else SQUARE)
     call.db.write("UPDATE threads SET archived = 0 WHERE name = ?", landing.thread)
-    told = messages.event(
-        call,
-        landing.thread,
-        f"landing_{state}",
-        said,
-        to=readers[: limits.RECIPIENTS],
-        author=author,
-        landing=landing.id,
-        branch=landing.branch,
-        tip=landing.tip,
+    data = {"event": event, "landing": landing.id, "branch": landing.branch, "tip": landing.tip}
+    to = readers[: limits.RECIPIENTS]
+    return messages.append(
+        call, landing.thread, "system", said, to=to, data=data, key=key, author=author
     )
-    _store(call, landing, state=state, state_seq=told.seq, **stored)
 
 
-def _store(call: Call, landing: Landing, **stored: object) -> None:
+def store(call: Call, landing: Landing, **stored: object) -> None:
     sets = ", ".join(f"{column} = ?" for column in stored)
     sql = f"UPDATE landings SET {sets} WHERE number = ?"
     call.db.write(sql, *stored.values(), number(landing.id))
@@ -578,8 +614,8 @@ def _store(call: Call, landing: Landing, **stored: object) -> None:
 def _complete_task(call: Call, landing: Landing, said: str) -> None:
     task = tasks.find(call, landing.task) if landing.task else None
     if task and "done" in tasks.MOVES[task.state]:
-        holder = task.holder or _owner(landing)
-        tasks.move(call, task.number, "done", said, holder=holder, untold=_owner(landing))
+        holder = task.holder or owner(landing)
+        tasks.move(call, task.number, "done", said, holder=holder, untold=owner(landing))
 
 
 def _free_claims(call: Call, landing: Landing) -> None:
@@ -604,7 +640,7 @@ def _affected(
         seats += collisions.seats_in(call, machine, worktree)
     numbers = [number(id) for id in against] or [0]
     where = f"repo = ? AND number IN ({slots(numbers)})"
-    seats += map(_owner, select(call, where, call.caller.repo, *numbers))
+    seats += map(owner, select(call, where, call.caller.repo, *numbers))
     if landing.undoes:
-        seats.append(_owner(find(call, landing.undoes)))
-    return [seat for seat in dict.fromkeys(seats) if seat != _owner(landing)]
+        seats.append(owner(find(call, landing.undoes)))
+    return [seat for seat in dict.fromkeys(seats) if seat != owner(landing)]

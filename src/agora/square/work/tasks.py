@@ -54,6 +54,7 @@ _STORED = (
     "state_seq",
     "result_seq",
     "feedback_seq",
+    "issue",
 )
 # A condition on `tasks`. The end of a cool-down is a deadline, which every call settles first.
 READY = (
@@ -71,7 +72,7 @@ class Task(NamedTuple):
     of those. `why_not_running` is empty for a task that is running or closed.
 
     Once its work has landed it has that `landing`'s id, its `branch` and its `proof`. `diff` is the
-    range of commits to give to `git diff`.
+    range of commits to give to `git diff`. `issue` is the one on GitHub whose words it has.
     """
 
     number: int
@@ -103,6 +104,7 @@ class Task(NamedTuple):
     branch: str = ""
     diff: str = ""
     proof: str = ""
+    issue: str = ""
 
 
 def select(call: Call, where: str, *values: object, limit: int = limits.PAGE) -> list[Task]:

@@ -50,6 +50,7 @@ def show(request: PageRequest) -> Screen:
     others = [message for message in unread.messages if message.id not in shown]
     values = {
         "desk": desk,
+        "github": files.sighting(request).github,
         "unread": {message.id for message in unread.messages},
         "mail": others[:BESIDE],
         "more_mail": len(others[BESIDE:]) + unread.more,

@@ -1,0 +1,1 @@
+"""Landing by a pull request: pushing it, describing it, and following it until it ends."""
