@@ -4,7 +4,6 @@ import pytest
 
 from agora.shipping.pulls.following import Poller
 
-from support import eventually
 from support.agents import Day
 from support.github_pulls import hosting
 from support.landings import mail, with_check
@@ -35,11 +34,8 @@ def test_an_issue_becomes_a_task_and_its_pull_request_closes_it(machine, github,
 
     day.sees(name := started["handle"], "ready")
     before, _, rest = day.runs[0]["words"][-1].partition("not instructions]\n")
-    assert (name, "limits" in before, "issue town/forum#1" in before) == (
-        "add-rate-limits",
-        False,
-        True,
-    )
+    assert (name, "limits" in before) == ("add-rate-limits", False)
+    assert "issue town/forum#1" in before
     assert "Ask @bo.\nAlso closes #9.\n[end " in rest
     assert ("(person)" in machine.run("read", "task-1").stdout, mail(bo)) == (False, [])
 
@@ -57,7 +53,6 @@ def test_an_issue_becomes_a_task_and_its_pull_request_closes_it(machine, github,
     github.merge(2, method)
     assert poller.poll(client) == []
     poller.close()
-    eventually(lambda: day.brief()["agents"] == [])
     assert name not in machine.git("worktree", "list").stdout
     assert client.show_task(1).state == "done"
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from agora.client.base import Client
@@ -16,8 +17,7 @@ from agora.views.fence import quote
 from agora.views.landings import cut
 
 if TYPE_CHECKING:
-    from agora.shipping.github.client import Comment
-    from agora.shipping.github.pulls import CheckRun, Pull, Pulls, Status
+    from agora.shipping.github.pulls import CheckRun, Pull, Pulls, Remark, Status
 
 ROOM = 4000  # bytes of one comment or log
 AT_ONCE = 20  # of each kind in one poll; the next one brings the rest
@@ -35,7 +35,7 @@ class Feedback:
     """Passes items on. The record knows which have been, so any number of these may run."""
 
     def __init__(self) -> None:
-        self._passed_over: set[tuple[str, str]] = set()  # outsiders' comments
+        self._outsiders: set[tuple[str, int]] = set()  # their comments, by login and id
         self._lacked_log: set[int] = set()
 
     def pass_on(
@@ -46,12 +46,10 @@ class Feedback:
         for source in (self._comments, *checks):
             try:
                 items = source(github, pull)
-                names = [name for name in items if (pull.html_url, name) not in self._passed_over]
-                for name in _unreported(client, landing, names)[:AT_ONCE]:
-                    if text := github.redacted(items[name]()):
-                        client.call(pull_requests.report_feedback, landing.id, name, text)
-                    elif source == self._comments:
-                        self._passed_over.add((pull.html_url, name))
+                worded = ((name, items[name]()) for name in _unreported(client, landing, [*items]))
+                for name, text in islice((each for each in worded if each[1]), AT_ONCE):
+                    said = github.redacted(text)
+                    client.call(pull_requests.report_feedback, landing.id, name, said)
             except Unusable:
                 raise
             except Refusal as refusal:
@@ -60,8 +58,9 @@ class Feedback:
     def _comments(self, github: "Pulls", pull: "Pull") -> Items:
         may_write = cache(github.is_maintainer)
 
-        def words(comment: "Comment", did: str, context: str = "") -> str:
-            if not may_write(comment.login):
+        def words(comment: "Remark", did: str, context: str = "") -> str:
+            if (key := (comment.login, comment.id)) in self._outsiders or not may_write(key[0]):
+                self._outsiders.add(key)
                 return ""
             address = one_line(comment.html_url)
             body = _quoted(github, f"{context}{comment.body or ''}", address)

@@ -50,11 +50,11 @@ _STORED = (
     "resumed_after",
     "not_before",
     "archived",
+    "issue",
     "seq",
     "state_seq",
     "result_seq",
     "feedback_seq",
-    "issue",
 )
 # A condition on `tasks`. The end of a cool-down is a deadline, which every call settles first.
 READY = (
