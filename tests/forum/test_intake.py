@@ -147,7 +147,7 @@ def test_a_locked_issue_holds_up_no_other(github, intake):
 def test_a_post_about_rate_limits_is_not_taken_for_one(github):
     number = github.open(body := 'It said {"type":"RATE_LIMITED"} all day.')
 
-    with closing(GitHub(REPOSITORY, github.env, max_wait=0)) as api:
+    with closing(GitHub(REPOSITORY, require_access(github.env), max_wait=0)) as api:
         assert api.last_edit(number).body == body
 
 

@@ -36,9 +36,9 @@ def author(machine, configure):
 
 
 @pytest.fixture
-def poll(machine, github):
-    """One poll by a caller that has no seat. Gives its faults."""
-    poller, client = Poller(), machine.client()
+def poll(machine, github, way):
+    """One poll by a caller that has no seat, unless a hub needs one. Gives its faults."""
+    poller, client = Poller(), machine.agent("watcher") if "hub" in way else machine.client()
 
     def poll():
         return poller.poll(client)

@@ -88,7 +88,8 @@ def _follow(shell: Shell, found: Landings) -> Landings:
         shell.note(f"Following {each.pull_request} for {each.id}. Ctrl-C leaves it open.")
     if not any(each.pull_request for each in found.landings):
         shell.warn("There is no pull request to follow.")
-    return following.follow(shell.client, found, (lambda _: None) if shell.json else shell.quote)
+    tell = (lambda said: shell.note(fence(said))) if shell.json else shell.quote
+    return following.follow(shell.client, found, tell)
 
 
 def _show_hunks(shell: Shell, id: str) -> None:
