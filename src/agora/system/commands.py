@@ -19,7 +19,8 @@ CANNOT_RUN = (126, 127)  # a shell's exit codes
 TIMED_OUT = 124  # that of `timeout`
 MARK = "STARTED_BY_AGORA_COMMAND"  # not AGORA_..., since those are kept from a check
 _CHUNK = 1 << 20  # no less than a pipe can hold
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_TITLE_OR_LINK = re.compile(r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _KEEPER = (
     "import sys; sys.path.append(sys.argv[1]); from agora.system.keeper import keep;"
     " keep(*map(int, sys.argv[2:]))"
@@ -171,12 +172,17 @@ def _follow(tree: ProcessTree, pipe: int, take: Show, deadline: float) -> bool:
 
 
 def _last_lines(output: bytes) -> str:
-    return "\n".join(as_shown(output.decode(errors="replace")).rstrip().split("\n")[-LINES:])
+    return "\n".join(_uncoloured(output.decode(errors="replace")).rstrip().split("\n")[-LINES:])
 
 
 def as_shown(text: str) -> str:
-    """As a terminal would have left it: without escapes, and a progress bar only once."""
-    lines = _ESCAPE.sub("", text).split("\n")
+    """Return a log or a comment without its terminal escapes."""
+    return _uncoloured(_TITLE_OR_LINK.sub("", text))
+
+
+def _uncoloured(text: str) -> str:
+    """As a terminal would have left it: without colours, and a progress bar only once."""
+    lines = _COLOUR.sub("", text).split("\n")
     return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
 
 
