@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from agora.agents.sender import alert
-
 from support import eventually, refused
 
 

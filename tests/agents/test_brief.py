@@ -8,7 +8,6 @@ import time
 import pytest
 
 from agora.square.sessions.activity import question_in
-
 from support import refused
 from support.hook_sessions import Session, presence
 from support.landings import agent_on, branch, with_check
