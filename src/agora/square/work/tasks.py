@@ -50,6 +50,7 @@ _STORED = (
     "resumed_after",
     "not_before",
     "archived",
+    "issue",
     "seq",
     "state_seq",
     "result_seq",
@@ -71,7 +72,7 @@ class Task(NamedTuple):
     of those. `why_not_running` is empty for a task that is running or closed.
 
     Once its work has landed it has that `landing`'s id, its `branch` and its `proof`. `diff` is the
-    range of commits to give to `git diff`.
+    range of commits to give to `git diff`. `issue` is the one on GitHub whose words it has.
     """
 
     number: int
@@ -103,6 +104,7 @@ class Task(NamedTuple):
     branch: str = ""
     diff: str = ""
     proof: str = ""
+    issue: str = ""
 
 
 def select(call: Call, where: str, *values: object, limit: int = limits.PAGE) -> list[Task]:
