@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from agora.client.base import Client
 from agora.refusal import Refusal
-from agora.shipping import leftovers
 from agora.shipping.config import Clone
 from agora.shipping.github.hosts import Unusable
 from agora.shipping.pulls import ending
@@ -80,6 +79,8 @@ class Poller:
         if pull.state != "open":
             ending.settle(clone, landing, pull)
             if self._feedback and landing.author:
+                from agora.shipping import leftovers  # the one-file build lacks its library
+
                 leftovers.remove_landed(clone.client, landing.author)
 
 
