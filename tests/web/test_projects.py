@@ -10,7 +10,6 @@ from agora import Refusal
 from agora.square.call import internal, writes
 from agora.square.work import tasks
 from agora.team import projects
-from agora.web.screens.tasks import tagged
 
 from support import eventually
 from support.projects import Script, job_context, start_project
@@ -146,7 +145,7 @@ def test_a_project_is_started_watched_and_stopped(machine, person):
         assert sam.do("start-project", **form, workdir="", team="")["go"] == "/projects/shop"
         eventually(lambda: "Done 1 Add a till" in sam.reads("/projects/shop"), 120)
         assert "proof · passed" in sam.reads("/tasks/1")
-        assert "<ins>+CASH = &#39;&lt;b&gt;&#39;</ins>" in sam.page("/tasks/1?diff=1")
+        assert "+ CASH = ' <b> '" in sam.reads("/tasks/1?diff=1")
         logs = re.findall(r'href="(/projects/shop/log\?run=\d+)"', sam.page("/tasks/1"))
         assert "Counting." in sam.reads(logs[-1])
         assert "work 1" in sam.reads("/projects/shop/log")
@@ -155,9 +154,6 @@ def test_a_project_is_started_watched_and_stopped(machine, person):
 
     assert re.search("stopped .* merge agora/shop", sam.reads("/projects/shop"))
     assert "till.py" in sam.reads("/tasks/1?diff=1")
-
-
-def test_a_removed_line_that_looks_like_a_header_is_shown_as_removed():
-    patch = "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- why\n+++i\n"
-
-    assert [tag for tag, _ in tagged(patch * 2)] == ["strong", "b", "b", "b", "del", "ins"] * 2
+    machine.git("merge", "agora/shop")
+    machine.git("branch", "--delete", "agora/shop")
+    assert "till.py" in sam.reads("/tasks/1?diff=1")

@@ -72,6 +72,12 @@ def left_work(agent: Agent, seen: Overview) -> bool:
     return bool(found and differs and (found.branch != seen.trunk or agent.state == "dead"))
 
 
+def other_harness(desk: Desk, agent: Agent) -> str:
+    """The harness to hand an agent over to: one that is in use here, if there is another."""
+    others = sorted({other.harness for other in desk.agents} - {agent.harness, "generic"})
+    return others[0] if others else "codex" if agent.harness == "claude" else "claude"
+
+
 def _reply(id: str) -> str:
     return f"agora post {_word(names.split_id(id)[0])} --reply-to {_word(id)} -m TEXT"
 
@@ -126,9 +132,7 @@ def _stall(agent: Agent, desk: Desk) -> Need:
         command = f"agora dm {agent.handle} -m TEXT" if agent.stall == "question" else ""
         detail += "" if command else f". Go to its terminal, in {one_line(agent.worktree)}"
     elif agent.stall == "limit":
-        others = sorted({other.harness for other in desk.agents} - {agent.harness, "generic"})
-        other = others[0] if others else "codex" if agent.harness == "claude" else "claude"
-        command = f"agora start --resume {agent.handle} --harness {other}"
+        command = f"agora start --resume {agent.handle} --harness {other_harness(desk, agent)}"
     else:
         command = f"agora attach {agent.handle}"
     kind = "asked" if agent.stall == "question" else agent.stall

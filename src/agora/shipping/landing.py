@@ -25,6 +25,7 @@ def land(
     message: str = "",
     *,
     all: bool = False,
+    commit: str = "",
     show: Show | None = None,
 ) -> Landings:
     """Merge branches onto the trunk, run the check on the result, and only then move the trunk.
@@ -32,16 +33,19 @@ def land(
     A target is a branch, a seat, a task or a landing; with none, this worktree's branch. `all`
     takes every worktree's branch and all that waits. `message` commits what is uncommitted, which
     is otherwise refused. An agent's landing waits for the person, unless the repository says
-    land = "auto".
+    land = "auto". With `commit`, one target lands only if that is still its latest.
     """
     typed = [targets] if isinstance(targets, str) else list(targets)
-    limits.check_text([typed, message])
+    limits.check_text([typed, message, commit])
     limits.at_most(landings.BATCH, len(typed), "branches a landing", "Land some of them first.")
     if all and typed:
         raise Refusal("usage", "Name branches or ask for all, not both.", Step("land", all=True))
+    if commit and (len(typed) != 1 or message):
+        said = "A commit goes with one branch or landing, and with no message."
+        raise Refusal("usage", said, "Name only that one.")
     with _opened(client, show) as queue:
         finder = Finder(queue, message.strip())
-        found = finder.everything() if all else finder.named(typed)
+        found = finder.everything() if all else finder.named(typed, commit)
         done = _work(queue, found)
     return done._replace(left_out=finder.left_out, removed=leftovers.remove_landed(client))
 

@@ -51,6 +51,14 @@ class Earlier(NamedTuple):
     fork: str
 
 
+class Resolved(NamedTuple):
+    """One resolved hunk: its `length` lines from `line` on, and each version's name and text."""
+
+    line: int
+    length: int
+    versions: list[tuple[str, str]]
+
+
 class Merger:
     """Merges branches into a trunk. Unless it `resolves`, it takes only what git merges."""
 
@@ -240,3 +248,15 @@ def _shown(path: str, hunk: Hunk, names: tuple[str, str]) -> str:
     for name, text in parts:
         lines += [f"  {one_line(name)}:", *(f"    {line}" for line in text.splitlines())]
     return "\n".join(lines)
+
+
+def read_hunks(hunks: str) -> dict[str, list[Resolved]]:
+    """Read a landing's resolved hunks back from their text, by each file's name on one line."""
+    found: dict[str, list[Resolved]] = {}
+    for path, line, body in re.findall(r"(?m)^(\S.*):(\d+)((?:\n  .*)+)", hunks):
+        parts = re.findall(r"\n  (\S.*):((?:\n    .*)*)", body)
+        versions = [(name, text.replace("\n    ", "\n")[1:]) for name, text in parts]
+        merged = dict(versions[3:]).get("merged", "")
+        length = merged.count("\n") + 1 if merged else 0
+        found.setdefault(path, []).append(Resolved(int(line), length, versions))
+    return found

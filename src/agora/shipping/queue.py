@@ -234,6 +234,8 @@ class Queue:
         """Check a commit, unless its tree was checked in this call or has ever passed."""
         command, tree = self.destination.check, self.scratch.tree(commit)
         if command and tree not in self._results:
+            if self.show:
+                self.show(b"Checking the merge\n")
             self._results[tree] = checks.passed_before(
                 self.clone, tree, command
             ) or checks.on_merge(

@@ -2,6 +2,7 @@
 
 from agora.client.base import Client
 from agora.git import fast_forward
+from agora.git.command import Git
 from agora.git.repository import find_repository
 from agora.git.trunk import HEADS, REMOTES
 from agora.refusal import Refusal, Step, did_you_mean
@@ -35,6 +36,21 @@ def among(found: list[Landing], target: str) -> Landing | None:
     return None
 
 
+def tip_of(git: Git, branch: str) -> str:
+    """The latest commit of a branch, or of a remote's. Empty if there is none."""
+    for ref in (HEADS + branch, REMOTES + branch):
+        if tip := git.ask("show-ref", "--verify", "--hash", ref):
+            return tip
+    return ""
+
+
+def require_unmoved(branch: str, tip: str, shown: str) -> None:
+    """Refuse a branch that is at another commit than was shown. A deleted one has no `tip`."""
+    if tip not in ("", shown):
+        said = f"{one_line(branch)} has moved from {one_line(shown[:12])} to {tip[:12]}."
+        raise Refusal("moved", f"{said} Nothing was landed.", "Review its latest commit.")
+
+
 def _task_number(target: str) -> int:
     digits = target.lower().removeprefix("#").removeprefix("task-")
     return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 10 else 0
@@ -55,7 +71,9 @@ class Finder:
         self.here = {landing.id for landing in queue.open()}
         self.left_out: list[str] = []
 
-    def named(self, typed: list[str]) -> list[Target]:
+    def named(self, typed: list[str], commit: str = "") -> list[Target]:
+        if commit:
+            return [self._exactly(typed[0], commit)]
         here = self.clone.repository
         if not typed and here.branch in ("", self.trunk):
             # This goes on after a kill, or once a file is out of the way, and approves nothing.
@@ -93,6 +111,19 @@ class Finder:
                     self._leave_out(storable(name), refusal)
             else:
                 found += [ready] if isinstance(ready, Wanted) else []
+        return found
+
+    def _exactly(self, target: str, commit: str) -> Target:
+        """What a word names, if it is still the commit that the person was shown."""
+        found = self._find(target)
+        if isinstance(found, Wanted):
+            require_unmoved(found.branch, self._tip(found.branch), commit)
+            # A landing of an older commit is replaced, and not approved in this one's stead.
+            self.open = [e for e in self.open if e.branch != found.branch or e.tip == commit]
+            found = self._ready(found)
+        elif found.id in self.here and not found.undoes:
+            require_unmoved(found.branch, self._tip(found.branch), commit)
+        require_unmoved(found.branch, found.tip, commit)
         return found
 
     def _leave_out(self, branch: str, refusal: Refusal) -> None:
@@ -167,10 +198,7 @@ class Finder:
         return next(filter(self._tip, (f"agora/{project}+ahead", f"agora/{project}")), "")
 
     def _tip(self, branch: str) -> str:
-        for ref in (HEADS + branch, REMOTES + branch):
-            if tip := self.scratch.git.ask("show-ref", "--verify", "--hash", ref):
-                return tip
-        return ""
+        return tip_of(self.scratch.git, branch)
 
     def _keeping(self, landing: Landing, *, refuse: bool = False) -> Landing:
         """The person approves the commit that was checked, and not what has come since."""

@@ -14,6 +14,7 @@ from agora.client.base import Client
 from agora.git import hazards, trees
 from agora.git.checkouts import git_at, move_branch
 from agora.git.command import AUTHOR
+from agora.git.diffs import Compared
 from agora.git.repository import Repository, find_repository
 from agora.git.trees import HooklessGit
 from agora.git.trunk import Trunk, find_trunk
@@ -128,7 +129,7 @@ class Branches:
 
     def fork(self, commit: str) -> str:
         """Find the commit that a task's commit is compared with."""
-        tip = f"refs/heads/{self.current()}"
+        tip = self._merged_work()
         return self.git.ask("merge-base", tip, commit) or tip
 
     def in_use(self, branch: str) -> bool:
@@ -262,7 +263,11 @@ class Branches:
     def landing(self, branch: str) -> str:
         """The commit that merged a task's branch. A fast-forward may have put it on a side line."""
         search = ("-1", "--merges", "--fixed-strings", f"--grep={TRAILER}: {branch};")
-        return self.git("rev-list", *search, f"refs/heads/{self.current()}", "--")
+        return self.git("rev-list", *search, self._merged_work(), "--")
+
+    def _merged_work(self) -> str:
+        """Where the merged work is. The person may have taken it, and deleted its branch."""
+        return self.commit_of(self.current()) or self.trunk().commit
 
 
 def home(client: Client, project: str) -> str:
@@ -321,20 +326,25 @@ def retire(client: Client, project: Placed) -> None:
             branches.worktree(name).remove()
 
 
-def diff(client: Client, project: Placed, task: int) -> str:
-    """What a task's commits change, as a patch, before or after its merge."""
+def compared(client: Client, project: Placed, task: int) -> Compared | None:
+    """The commits between which a task's change lies, before or after its merge."""
     branches = Branches(client, project)
     with branches.locked():
         if not (branch := branches.task_branch(task)):
-            return ""
+            return None
         if commit := branches.commit_of(branch):
             base = branches.fork(commit)
         if not commit or base == commit:
             commit = branches.landing(branch)
-            base = commit and f"{commit}^"
-    if not base:
+            base = commit and branches.git("rev-parse", f"{commit}^")
+    return Compared(base, commit) if base else None
+
+
+def diff(client: Client, project: Placed, task: int) -> str:
+    """What a task's commits change, as a patch."""
+    if not (commits := compared(client, project, task)):
         return ""
     options = ("-r", "--patch", "--stat", "--find-renames")
     settings = ("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=1m")
-    patch = branches.git.run(*settings, "diff-tree", *options, base, commit)
+    patch = Branches(client, project).git.run(*settings, "diff-tree", *options, *commits)
     return patch.stdout.decode(errors="replace")

@@ -18,11 +18,12 @@ from agora.square.authority import keys, logins
 from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
 from agora.web import guards, rendering, statuses
+from agora.web.background import Background
 from agora.web.catalog import ACTIONS, FRAME, SCREENS, load
 from agora.web.live_updates import LiveUpdates
 from agora.web.login_client import LoginClient
 from agora.web.radar_poller import RadarPoller
-from agora.web.request import Done, Download, PageRequest
+from agora.web.request import Done, Download, PageRequest, Part
 from agora.workspace.workspace import Workspace
 
 
@@ -45,6 +46,9 @@ class Page:
         self._connections = asyncio.Semaphore(4)  # so many connections to the record, at most
         self._live_updates = LiveUpdates(connect)
         self._radar_poller = RadarPoller(connect, self._workspace, self._live_updates.notify)
+        self._background = Background(
+            self._live_updates.notify, self._radar_poller.sweep_now, in_shell
+        )
 
     def routes(self) -> list[BaseRoute]:
         return [
@@ -60,6 +64,7 @@ class Page:
         ]
 
     async def close(self) -> None:
+        await asyncio.to_thread(self._background.close)
         await asyncio.to_thread(self._radar_poller.close)
         await asyncio.to_thread(self._live_updates.close)
         while not self._idle.empty():
@@ -76,6 +81,8 @@ class Page:
                     shown = load(show)(asked)
                 except Refusal as refusal:
                     return self._refused(refusal, asked)
+                if isinstance(shown, Part):
+                    return rendering.html(shown.template, **shown.values)
                 if not isinstance(shown, Download):
                     return rendering.html(shown.template, **load(FRAME)(asked), **shown.values)
             saved = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(shown.name)}"}
@@ -163,7 +170,7 @@ class Page:
             caller = nobody.call(logins.logged_in, guards.cookie(request))
         with self._client(caller) as client:
             given = {**form, **request.query_params, **request.path_params}
-            yield PageRequest(client, given, self._radar_poller)
+            yield PageRequest(client, given, self._radar_poller, self._background)
 
     def _refused(self, refusal: Refusal, asked: PageRequest | None = None) -> Response:
         frame = load(FRAME)(asked) if asked else {}

@@ -16,6 +16,10 @@ SCREENS = {
     "/projects/{name}/log": "projects.log",
     "/tasks/{number}": "tasks.show",
     "/workers": "workers.show",
+    "/work": "work.show",
+    "/work/terminal": "work.terminal",
+    "/work/review": "review.show",
+    "/work/lines": "diff.lines",
 }
 # Each is `POST /do/NAME`.
 ACTIONS = {
@@ -52,6 +56,18 @@ ACTIONS = {
     "remove-worker": "workers.remove",
     "create-team": "workers.create_team",
     "remove-team": "workers.remove_team",
+    "start-agent": "work.start",
+    "resume-agent": "work.resume",
+    "stop-agent": "work.stop",
+    "land": "work.land",
+    "undo-landing": "work.undo",
+    "reject-landing": "work.reject",
+    "dismiss-job": "work.dismiss",
+    "accept-task": "work.accept",
+    "send-back-task": "work.send_back",
+    "comment": "review.comment",
+    "remove-comment": "review.remove_comment",
+    "send-comments": "review.send",
 }
 FRAME = "desk.frame"
 

@@ -3,8 +3,10 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
+from agora.agents import stalls
+from agora.refusal import Refusal
 from agora.shipping import overview
 from agora.shipping.overview import Overview
 from agora.square.call import Caller
@@ -79,4 +81,6 @@ class RadarPoller:
         assert self._workspace
         caller = Caller(repo=storable(self._workspace.repo))
         client = LoginClient(caller, dispatcher, self._workspace)
+        with suppress(Refusal, OSError):  # as `brief` does, so that the desk knows as much
+            stalls.observe(client)
         return overview.look(client, self._workspace, resolving=True)

@@ -1,4 +1,4 @@
-"""One request from a browser, and the three kinds of answer to it."""
+"""One request from a browser, and the kinds of answer to it."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -9,6 +9,7 @@ from agora.refusal import Refusal
 from agora.square.page import desk
 from agora.square.sessions import joining
 from agora.text import quoted
+from agora.web.background import Background
 from agora.web.login_client import LoginClient
 from agora.web.radar_poller import RadarPoller
 
@@ -20,13 +21,18 @@ class PageRequest:
     """
 
     def __init__(
-        self, client: LoginClient, given: Mapping[str, str], radar_poller: RadarPoller
+        self,
+        client: LoginClient,
+        given: Mapping[str, str],
+        radar_poller: RadarPoller,
+        background: Background,
     ) -> None:
         self.client = client
         self.call = client.call
         self.given = given
         self.admin = client.has_files
         self.radar_poller = radar_poller
+        self.background = background
 
     @cached_property
     def me(self) -> joining.Identity:
@@ -53,6 +59,10 @@ class PageRequest:
 class Screen(NamedTuple):
     template: str
     values: dict[str, Any]
+
+
+class Part(Screen):
+    """A piece of a screen, which the script fetches. It has no frame."""
 
 
 class Download(NamedTuple):

@@ -17,7 +17,7 @@ CODES = {
         still_voting thread_exists too_many_ballots unread_decision version_conflict
         already_banned not_a_delegate not_blocked not_paused already_running already_taken at_work
         cycle motion_ended name_taken not_active not_in_review not_ready project_ended supervised
-        taken_over task_closed team_exists worker_exists
+        landing_ended moved taken_over task_closed team_exists worker_exists
     """,
     413: "too_large",
     423: "paused",

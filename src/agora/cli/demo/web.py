@@ -1,5 +1,6 @@
 """`demo --web`: the page, on a square that scripted agents have filled."""
 
+import json
 import shlex
 import sys
 import tempfile
@@ -14,19 +15,36 @@ from agora.cli.demo.story import FILES, Stage
 from agora.cli.shell import Shell
 from agora.debate import leader, plan
 from agora.durations import UNITS
+from agora.git.command import can_merge
 from agora.refusal import Refusal
 from agora.speakers.run_config import RunConfig
+from agora.square.sessions import activity, agents
 from agora.square.teams import project_control
 from agora.square.teams.project_settings import Settings
 from agora.team import projects
 
+CHECK = f"{shlex.quote(sys.executable)} -B src/app.py"
+POSTAGE = '''"""What it costs to send an order."""
+
+FREE_FROM = 5000  # cents
+RATES = {"letter": 150, "parcel": 490}
+
+
+def postage(amount, kind="parcel"):
+    if amount > FREE_FROM:
+        return 0
+    return RATES[kind]
+'''
 SHOP = {
     "README.md": "# The shop's modules\n",
     "src/auth.py": FILES["auth.py"],
     "src/app.py": FILES["app.py"],
     "src/api/orders.py": "ORDERS = []\n",
+    "src/cart.py": FILES["cart.py"],
+    ".agora.toml": f"check = {json.dumps(CHECK)}\n",
 }
 BRANCHES = {"ada": "sessions", "bo": "guests", "cy": "search", "dee": "docs"}
+BRANCHES |= {"eve": "postage", "fay": "tax"}
 PROJECT = "checkout"
 
 
@@ -36,7 +54,7 @@ class Cast:
     def __init__(self, stage: Stage, stack: ExitStack) -> None:
         self.stage = stage
         self.minutes_ago = 0.0
-        self.you, self.ada, self.bo, self.cy, self.dee = (
+        self.you, self.ada, self.bo, self.cy, self.dee, self.eve, self.fay = (
             stack.enter_context(self._seat(handle)) for handle in ("you", *BRANCHES)
         )
 
@@ -61,7 +79,7 @@ def play(shell: Shell, *, browser: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="agora-demo-") as folder, ExitStack() as stack:
         cast = Cast(Stage(shell, Path(folder).resolve(), SHOP, BRANCHES), stack)
         stack.callback(_stop, cast)
-        for scene in (talk, debate, work, project, questions):
+        for scene in (talk, debate, landings, work, project, questions):
             scene(cast)
         page.serve(shell, cast.you, 0, browser=browser)
 
@@ -91,6 +109,28 @@ def debate(cast: Cast) -> None:
     run_config = RunConfig(speakers=["mock"])
     thread = leader.start(cast.ada, frame, plan.default_roles(), run_config, seed=1)
     leader.lead(cast.ada, thread, RunConfig(), out=cast.stage.root / "debates")
+
+
+def landings(cast: Cast) -> None:
+    """Two seats change the same line. One's work lands, and the other's, resolved, waits."""
+    if not can_merge(cast.stage.git):
+        return
+    cast.you.trust()
+    cast.minutes_ago = 28
+    for handle, seat in (("fay", cast.fay), ("eve", cast.eve)):
+        name = BRANCHES[handle]
+        seat.join()
+        cart = SHOP["src/cart.py"].replace("(prices):", f"(prices, {name}=0):")
+        cast.write(
+            handle, "src/cart.py", cart.replace("    return", f"    amount += {name}\n    return")
+        )
+    cast.fay.land(message="Add tax to the total")
+    cast.you.land("fay")
+    cast.eve.take_task(cast.eve.create_task("Charge postage on small orders").number)
+    cast.write("eve", "src/postage.py", POSTAGE)
+    cast.eve.land(message="Charge postage")
+    cast.minutes_ago = 2
+    cast.eve.call(activity.report_stop, "Postage is in, and free from 50.00. It is ready to land.")
 
 
 def work(cast: Cast) -> None:
@@ -141,3 +181,6 @@ def _stop(cast: Cast) -> None:
     cast.minutes_ago = 0
     with suppress(Refusal):  # its jobs would outlive the demo
         projects.stop(cast.you, PROJECT)
+    for agent in cast.you.call(agents.started_agents):  # as would one started from the page
+        with suppress(Refusal):
+            cast.you.stop_agent(agent.handle)

@@ -2,15 +2,16 @@
 
 import os
 import re
+from functools import partial
 from typing import Any
 
-from agora.agents.needs import needs
+from agora.agents.needs import needs, other_harness
 from agora.square import names
 from agora.square.deciding import decisions, obligations, votes
 from agora.square.page import browsing
 from agora.square.talk import posting, reading
 from agora.web.request import Done, PageRequest, Screen
-from agora.web.screens import files, projects
+from agora.web.screens import files, projects, work
 
 BESIDE = 6  # messages, and threads
 
@@ -50,12 +51,14 @@ def show(request: PageRequest) -> Screen:
     others = [message for message in unread.messages if message.id not in shown]
     values = {
         "desk": desk,
+        "agents": work.measured(request),
+        "other_harness": partial(other_harness, desk),
         "unread": {message.id for message in unread.messages},
         "mail": others[:BESIDE],
         "more_mail": len(others[BESIDE:]) + unread.more,
         "threads": request.call(browsing.latest_threads, BESIDE),
     }
-    return Screen("desk.html", values)
+    return Screen("desk.html", values | work.beside(request))
 
 
 def answer(request: PageRequest) -> Done:

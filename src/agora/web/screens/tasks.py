@@ -1,41 +1,21 @@
 """One task: its thread, its proofs, its diff and its worker runs."""
 
-from collections.abc import Iterator
-
 from agora.square.page import boards, browsing
-from agora.square.teams import board, projects
-from agora.team import branches
+from agora.square.teams import board
 from agora.web.request import Done, PageRequest, Screen
-
-DIFF = 3000  # lines
+from agora.web.screens import diff
 
 
 def show(request: PageRequest) -> Screen:
     sheet = request.call(boards.task_details, _number(request))
-    task, diff = sheet.card.task, None
-    if request.text("diff"):
-        request.client.require_admin()
-        project = request.call(projects.show_project, task.project)
-        diff = list(tagged(branches.diff(request.client, project, task.number)))
+    task = sheet.card.task
     values = {
         "sheet": sheet,
         "task": task,
         "window": request.call(browsing.window, task.thread),
-        "diff": diff and diff[:DIFF],
-        "more_diff": len((diff or [])[DIFF:]),
+        "diff": diff.of_task(request, task) if request.text("diff") else None,
     }
     return Screen("task.html", values)
-
-
-def tagged(patch: str) -> Iterator[tuple[str, str]]:
-    """Each line with its HTML tag. Inside a hunk, `--- a` is the removal of `-- a`."""
-    in_hunk = False
-    for line in filter(None, patch.split("\n")):
-        if line.startswith(("diff ", "@@")):
-            in_hunk = line[0] == "@"
-            yield "b" if in_hunk else "strong", line
-        else:
-            yield {"+": "ins", "-": "del"}.get(line[0], "span") if in_hunk else "b", line
 
 
 def add(request: PageRequest) -> Done:
