@@ -89,7 +89,7 @@ def test_a_branch_is_landed_and_undone(machine, sam):
     sam.do(sam.offers(LOGIN)["land"])
     shows(sam, LOGIN, r"done L1 \(login\) landed on main")
     assert (checks(), "<b>" in (machine.repo / "app.py").read_text()) == (1, True)
-    assert "passed on its merge" in sam.reads(LOGIN)
+    assert re.search(r"Proof passed on tree \w+ of its merge", sam.reads(LOGIN))
 
     sam.do(sam.offers(LOGIN)["undo-landing"])
     shows(sam, "/work", r"done L2 \(undo-L1\) landed")
@@ -187,7 +187,9 @@ def test_a_resolution_is_marked_before_and_after_it_lands(machine, sam, person):
     assert "Agora resolved conflicts in app.py, which this diff does not show" in sam.reads(live)
 
     def marked(path):
-        assert re.search(r"app.py resolved by Agora .* before .* merged .* a-login", sam.reads(path))
+        assert re.search(
+            r"app.py resolved by Agora .* before .* merged .* a-login", sam.reads(path)
+        )
         return [text for kind, text in rows(sam.page(path)) if "resolved" in kind]
 
     assert marked(LOGIN) == ["def greet(name, tax=0, login=0):"]
@@ -212,7 +214,12 @@ def test_after_a_squash_only_the_new_work_is_shown(machine, sam, person):
 
 def test_odd_files_are_shown_as_they_are(machine, sam):
     kept = "".join(f"line {number}\n" for number in range(20))
-    files = {"old.txt": kept, "q.sql": "-- why\nkept\n", "run.sh": "true\n", "dos.txt": "a\r\nb\r\n"}
+    files = {
+        "old.txt": kept,
+        "q.sql": "-- why\nkept\n",
+        "run.sh": "true\n",
+        "dos.txt": "a\r\nb\r\n",
+    }
     machine.commit(files | {"ends.txt": "a\n", "gone.txt": "gone\n"})
     ran = machine.root / "ran"
     for key in ("diff.external", "diff.odd.textconv", "diff.odd.command"):
@@ -223,7 +230,11 @@ def test_odd_files_are_shown_as_they_are(machine, sam):
     (folder / "run.sh").chmod(0o755)
     (folder / "logo.png").write_bytes(b"\x89PNG\0\1")
     (folder / os.fsdecode(b"caf\xe9.txt")).write_bytes(b"caf\xe9\n")
-    changed = {".gitattributes": "* diff=odd\nq.sql -diff\n", "q.sql": "++i\nkept", "ends.txt": "a\r\n"}
+    changed = {
+        ".gitattributes": "* diff=odd\nq.sql -diff\n",
+        "q.sql": "++i\nkept",
+        "ends.txt": "a\r\n",
+    }
     changed |= {'<i> "a"\n&b.txt': "x\u202ey\n", "min.js": "a=1;" * 50_000, "dos.txt": "a\r\nc\r\n"}
     machine.commit(changed, folder)
 
@@ -335,7 +346,9 @@ def test_the_desk_holds_what_brief_says_and_settles_it(machine, day, unlimited):
     assert sam.waiting() == len(needs) == sam.page().count("<article")
     assert [need for need in needs[1:] if need.text not in sam.reads()] == []
     offers = sam.offers()
-    assert offers["resume-agent"].endswith("name=spent&harness=" + shlex.split(needs[4].command)[-1])
+    assert offers["resume-agent"].endswith(
+        "name=spent&harness=" + shlex.split(needs[4].command)[-1]
+    )
 
     sam.do(offers["answer"], body="Redis.")
     sam.do(offers["reject-landing"], body="It lacks a test.")

@@ -269,13 +269,16 @@ SCREENS = {
     "diff": "/tasks/5?diff=1",
     "log": "/projects/checkout/log",
     "workers": "/workers",
+    "work": "/work",
+    "review": "/work/review?branch=postage",
 }
 SHOWN = {
     "desk": "Questions for you 1 .* votes 1 .* Blocked tasks 1 .* Overdue .* offline 1",
     "thread": "decision · in force .* proof · passed",
     "debate": "Final vote",
     "project": "Refund an order .* Done 3",
-    "files": "The radar sees changes in 3 worktrees",
+    "files": "The radar sees changes in 4 worktrees",
+    "review": "L2 waiting .* resolved by Agora",
 }
 # Each look, and the rules of axe whose verdict can differ from the first, where all of them run.
 LOOKS = {
@@ -316,7 +319,7 @@ def test_the_demo_fills_every_screen_passes_axe_in_every_look_and_leaves_nothing
         page.context.add_cookies([cookie])
         for name, path in SCREENS.items():
             page.goto(you.origin + path)
-            expect(page).to_have_title(re.compile(r"\(6\) "))
+            expect(page).to_have_title(re.compile(r"\(8\) "))
             page.evaluate("document.querySelector('details')?.setAttribute('open', '')")
             look_at(name)
     finally:

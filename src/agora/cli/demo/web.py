@@ -124,8 +124,7 @@ def landings(cast: Cast) -> None:
         cast.write(
             handle, "src/cart.py", cart.replace("    return", f"    amount += {name}\n    return")
         )
-    cast.fay.land(message="Add tax to the total")
-    cast.you.land("fay")
+    cast.you.land("fay", "Add tax to the total")
     cast.eve.take_task(cast.eve.create_task("Charge postage on small orders").number)
     cast.write("eve", "src/postage.py", POSTAGE)
     cast.eve.land(message="Charge postage")

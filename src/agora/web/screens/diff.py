@@ -24,7 +24,7 @@ from agora.square.work.landings import Landing
 from agora.square.work.tasks import Task
 from agora.team import branches
 from agora.text import one_line, storable
-from agora.web import highlighting
+from agora.web import syntax
 from agora.web.rendering import address
 from agora.web.request import PageRequest, Part
 
@@ -189,10 +189,10 @@ def _rows(
     taken = []
     for line in patch.lines[start : start + most]:
         taken.append(line)
-        if (room := room - min(len(line.text), highlighting.LINE)) < 0:
+        if (room := room - min(len(line.text), syntax.LINE)) < 0:
             break
     merged = {number for mark in marks for number in range(mark.line, mark.line + mark.length)}
-    texts = highlighting.highlighted(name, patch, taken)
+    texts = syntax.highlighted(name, patch, taken)
     rows = [
         Row(at, line, html, line.new in merged)
         for at, (line, html) in enumerate(zip(taken, texts, strict=True), start)

@@ -7,7 +7,7 @@ update then holds no diff and computes none.
 from typing import Any
 
 from agora.git import trees
-from agora.git.command import Git
+from agora.git.command import Git, require_merges
 from agora.refusal import Refusal
 from agora.shipping import review, targets
 from agora.shipping.config import Clone
@@ -44,8 +44,9 @@ def show(request: PageRequest) -> Screen:
         shown: dict[str, Any] = {name: request.number(name) or 0 for name in _SHOWN}
     else:
         shown = _diffs(request, clone, found, branch, commit, at_tip=commit == tip)
+    author, agent = _author(request, found, branch)
     subject = {"landing": id} if id else {"branch": branch, "commit": commit}
-    agent = next((each for each in measured(request) if each.branch == branch), None)
+    subject |= {"seat": author}
     values = {
         **found._asdict(),
         "branch": branch,
@@ -56,7 +57,7 @@ def show(request: PageRequest) -> Screen:
         "live": address("work", "review", **subject, live=1, **{n: shown[n] for n in _SHOWN}),
         "shown": shown,
         "worker": agent,
-        "author": _author(found, agent),
+        "author": author,
         "comments": comments.drafts(request.client, branch),
     }
     return Screen("review.html", values | beside(request, branch))
@@ -116,6 +117,7 @@ def _diffs(
     checked = found.proof.data["proof"]["commit"] if found.proof else ""
     # The script asks for the blobs later. Git prunes those of uncommitted files by itself.
     with trees.scratch(clone.repository, clone.env, keep=True) as scratch:
+        require_merges(scratch.git)
         merge = None
         if landing and (request.text("landing") or not found.undone):
             merge = review.of_merge(scratch, landing, checked)
@@ -133,5 +135,10 @@ def _diffs(
     }
 
 
-def _author(found: Reviewed, agent: Agent | None) -> str:
-    return agent.handle if agent else found.landing.author if found.landing else ""
+def _author(request: PageRequest, found: Reviewed, branch: str) -> tuple[str, Agent | None]:
+    """Who gets the comments: the seat that the link names, the landing's, or one on the branch."""
+    agents = measured(request)
+    named = [request.text("seat"), found.landing.author if found.landing else ""]
+    named += [each.handle for each in agents if each.branch == branch and not each.machine]
+    handle = next(filter(None, named), "")
+    return handle, next((each for each in agents if each.handle == handle), None)

@@ -9,13 +9,15 @@ const rowAt = (file, at) => file && $(`[data-row="${at}"]`, file);
 
 // Fetching lines. One request at a time, for the topmost gap in view, since it pushes the rest down.
 
+const ABOVE = 90; // px; what shows above a file that a link has led to must not grow
+const AHEAD = 400; // px below the screen
 const inView = new Set();
 const nearing = new IntersectionObserver(
   (entries) => {
     for (const { target, isIntersecting } of entries) inView[isIntersecting ? "add" : "delete"](target);
     fillGaps();
   },
-  { rootMargin: "0px 0px 400px" },
+  { rootMargin: `-${ABOVE}px 0px ${AHEAD}px`, threshold: [0, 1] },
 );
 let filling = false;
 
@@ -28,7 +30,7 @@ async function fillGaps() {
 
 function topmostGap() {
   const top = (gap) => gap.getBoundingClientRect().top;
-  const waiting = [...inView].filter((gap) => top(gap) > 0 && top(gap) < innerHeight + 400);
+  const waiting = [...inView].filter((gap) => top(gap) > ABOVE && top(gap) < innerHeight + AHEAD);
   return waiting.sort((one, other) => top(one) - top(other))[0];
 }
 
@@ -57,7 +59,7 @@ function prepare(within) {
   for (const gap of $$("[data-lines]", within)) nearing.observe(gap);
   if (!$("[data-comment]")) return;
   for (const number of $$(".ln i:not([role])", within)) {
-    const [old, now] = [...number.children].map((side) => side.textContent);
+    const { old, new: now } = number.dataset;
     const ariaLabel = `Comment on ${now ? `line ${now}` : `removed line ${old}`}`;
     Object.assign(number, { role: "button", tabIndex: -1, ariaLabel });
   }
