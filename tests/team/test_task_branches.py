@@ -79,6 +79,15 @@ def test_a_task_is_cut_from_all_that_is_merged_and_leaves_nothing_behind(shop, m
     assert shop.persons() == before
 
 
+def test_a_tasks_diff_outlasts_the_projects_branch(shop):
+    shop.land(shop.task(1, {"lib.py": "a\n"}))
+
+    shop.git("merge", branch := f"agora/{shop.project.name}")
+    shop.git("branch", "--delete", branch)
+
+    assert "lib.py" in branches.diff(shop.client, shop.project, 1)
+
+
 def test_work_goes_on_while_the_person_has_the_integration_branch_checked_out(shop):
     first = shop.task(1, {"a.py": "a\n"})
     shop.git("switch", "agora/shop")

@@ -6,6 +6,7 @@ import re
 import shlex
 import time
 
+import psutil
 import pytest
 
 from agora.square.sessions import activity, waking
@@ -59,6 +60,8 @@ def comment(visitor, path, name, first, last, body):
     return visitor.send(address, first=first, last=last, body=body)
 
 
+@pytest.mark.scenario
+@pytest.mark.local
 def test_the_list_has_each_agent_and_worktree(machine, sam):
     with_check(machine)
     ada = agent_on(machine, "ada", "login")
@@ -75,6 +78,8 @@ def test_the_list_has_each_agent_and_worktree(machine, sam):
     )
 
 
+@pytest.mark.scenario
+@pytest.mark.local
 def test_a_branch_is_landed_and_undone(machine, sam):
     checks = with_check(machine)
     branch(machine, "login", {"app.py": APP.replace("name\n", "f'<b>{name}'\n")})
@@ -164,6 +169,36 @@ def test_a_landing_shows_its_progress_and_outlives_the_server(machine):
     with sam.listen() as socket:
         while "done L1 (login) landed" not in sam.reads("/work"):
             socket.recv(60)
+
+
+def test_a_job_that_is_killed_says_so_and_can_be_run_again(machine, sam):
+    gate = machine.root / "gate"
+    machine.trust(check=f"echo Begun; until [ -e {gate} ]; do sleep 0.1; done")
+    branch(machine, "login")
+    try:
+        sam.do(sam.offers(LOGIN)["land"])
+        shows(sam, LOGIN, "running .* Begun")
+        (job,) = (each for each in psutil.Process().children() if "agora.web.job" in each.cmdline())
+        job.kill()
+        shows(sam, LOGIN, "L1 queued .* not done It was cut short")
+    finally:
+        gate.touch()
+
+    sam.do(sam.offers(LOGIN)["land"])
+    shows(sam, LOGIN, "done L1 .* landed")
+
+
+@pytest.mark.scenario
+@pytest.mark.local
+def test_the_proof_is_that_of_exactly_this_commit(machine, sam):
+    ada = agent_on(machine, "ada", "login")
+    proof = ada.prove("design", "echo 40 passed")
+    assert re.search(f"of this commit.* 40 passed .* {proof.id}", sam.reads(LOGIN))
+
+    machine.commit({"later.py": ""}, machine.root / "login")
+    machine.write({"half.py": ""}, machine.root / "login")
+    ada.prove("design", "true")
+    assert "No check has run on this commit." in sam.reads(LOGIN)
 
 
 def test_a_failed_check_is_the_outcome(machine, sam):

@@ -174,6 +174,6 @@ def _read(folder: Path) -> Job | None:
             job = job._replace(output=output.read(TAIL).decode(errors="replace"))
         if (folder / OUTCOME).exists():
             return job._replace(outcome=Outcome(*json.loads((folder / OUTCOME).read_bytes())))
-        cut_short = Outcome(False, "It was cut short.", [], "See how far it came, and try again.")
+        cut_short = Outcome(False, f"It was cut short.\n{job.output}", [], "Try it again.")
         return job if lives else job._replace(outcome=cut_short)
     return None

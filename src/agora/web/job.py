@@ -71,7 +71,11 @@ def main(folder: str, square: str, who: list[str], action: str, arguments: list[
             step = refusal.next
             advice = step if isinstance(step, str) else (step.operation, step.arguments)
             outcome = Outcome(False, refusal.message, client.notes, advice)
-    save(os.path.join(folder, OUTCOME), json.dumps(outcome), 0o600)
+    save(
+        os.path.join(folder, OUTCOME),
+        json.dumps(outcome, ensure_ascii=False).encode(errors="replace"),
+        0o600,
+    )
 
 
 def _report(found: Landings) -> tuple[bool, str]:

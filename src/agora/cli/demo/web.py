@@ -174,6 +174,9 @@ def questions(cast: Cast) -> None:
     cast.minutes_ago = 3
     said = "@you the migration drops `sessions.token`, which logs everyone out. May it run today?"
     cast.ada.post("design", said, blocking=True)
+    cast.minutes_ago = 0
+    for seat in (cast.ada, cast.bo, cast.cy, cast.eve):  # or they would soon count as gone
+        seat.join()
 
 
 def _stop(cast: Cast) -> None:
