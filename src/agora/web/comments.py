@@ -13,18 +13,19 @@ from agora.text import counted, one_line
 from agora.web.login_client import LoginClient
 
 QUOTED, WIDTH = 20, 300  # lines of a quote, and characters of each
+_VIEWS = {"merge": "in the trunk's merge of", "uncommitted": "uncommitted, on top of"}
 _SUBJECT = "comments"
 _changing = threading.Lock()
 
 
 class Comment(NamedTuple):
-    """Words on some lines of a `commit`, or on what was `uncommitted` on top of it.
+    """Words on some lines of a `commit`, or with a `view` on its merge or on uncommitted files.
 
     `file` and `row` are where the page shows it, and `place` is the same in words.
     """
 
     commit: str
-    uncommitted: bool
+    view: str
     path: str
     file: str
     row: int
@@ -72,7 +73,7 @@ def ask(branch: str, note: str, comments: Sequence[Comment]) -> str:
         note.strip(),
     ]
     for each in comments:
-        version = f"{'uncommitted, on top of' if each.uncommitted else 'at'} {each.commit[:12]}"
+        version = f"{_VIEWS.get(each.view, 'at')} {each.commit[:12]}"
         fence = _ticks(each.quote, 3)
         parts += [f"{_code(each.path)}, {each.place}, {version}:"]
         parts += [f"{fence}diff\n{each.quote}\n{fence}", each.text]

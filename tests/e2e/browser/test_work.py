@@ -57,6 +57,7 @@ def test_comments_outlast_updates_and_a_reload_and_the_work_lands(machine, sam, 
     expect(sam.locator(".remark")).to_have_count(0)
     (ask,) = ada.inbox().messages
     assert "+A = 1\n+B = 2\n```\n\nName these." in ask.body
+    assert f"line 3, in the trunk's merge of {git(machine, 'rev-parse', 'login')[:12]}" in ask.body
     assert "+C = 3\n```\n\nAnd this" in ask.body
 
     sam.get_by_role("button", name=LAND).click()

@@ -4,6 +4,7 @@ The screen stays on the commit that it opened with. Its live address names that 
 update then holds no diff and computes none.
 """
 
+import shlex
 from typing import Any
 
 from agora.git import trees
@@ -50,6 +51,7 @@ def show(request: PageRequest) -> Screen:
     values = {
         **found._asdict(),
         "branch": branch,
+        "branch_word": shlex.quote(branch),
         "commit": commit,
         "moved_to": "" if tip == commit else tip,
         "by_id": bool(id),
@@ -73,7 +75,8 @@ def comment(request: PageRequest) -> Done:
     if not (lines := [line for line in patch.lines[first : last + 1] if line.old or line.new]):
         raise Refusal("no_such_line", "That diff has no such line.", "Choose one by its number.")
     file = diff.file_key(request.text("old"), request.text("new"), name)
-    where = (bool(request.text("uncommitted")), name, file, last, comments.place(lines))
+    view = "uncommitted" if request.text("uncommitted") else request.text("view")
+    where = (view, name, file, last, comments.place(lines))
     new = Comment(commit, *where, comments.quote(lines), text.strip())
     with comments.changing(request.client, branch) as drafts:
         drafts += [new] * (new not in drafts)

@@ -127,8 +127,8 @@ async function save(event) {
   if (field.readOnly) return;
   field.readOnly = true;
   const body = new URL(file.dataset.source, location).searchParams;
-  const more = { first, last, body: field.value, uncommitted: file.closest("#uncommitted") ? 1 : "" };
-  for (const [name, value] of Object.entries(more)) body.set(name, value);
+  for (const [name, value] of Object.entries({ first, last, body: field.value })) body.set(name, value);
+  if (file.closest("#uncommitted")) body.set("uncommitted", 1);
   let error = { message: "The server does not answer.", next: "Your text is kept." };
   try {
     const response = await fetch($("[data-comment]").dataset.comment, { method: "POST", body });
