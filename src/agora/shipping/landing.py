@@ -29,6 +29,7 @@ def land(
     *,
     all: bool = False,
     pr: bool = False,
+    commit: str = "",
     show: Show | None = None,
 ) -> Landings:
     """Merge branches onto the trunk, run the check on the result, and only then move the trunk.
@@ -37,15 +38,19 @@ def land(
     takes every worktree's branch and all that waits. `message` commits what is uncommitted, which
     is otherwise refused. An agent's landing waits for the person, unless the repository says
     land = "auto" or "pr". With `pr`, or with the latter, it is pushed as a pull request instead.
+    With `commit`, one target lands only if that is still its latest.
     """
     typed = [targets] if isinstance(targets, str) else list(targets)
-    limits.check_text([typed, message])
+    limits.check_text([typed, message, commit])
     limits.at_most(landings.BATCH, len(typed), "branches a landing", "Land some of them first.")
     if all and typed:
         raise Refusal("usage", "Name branches or ask for all, not both.", Step("land", all=True))
+    if commit and (len(typed) != 1 or message):
+        said = "A commit goes with one branch or landing, and with no message."
+        raise Refusal("usage", said, "Name only that one.")
     with _opened(client, show, pr=pr) as queue:
         finder = Finder(queue, message.strip(), following.catch_up(client))
-        found = finder.everything() if all else finder.named(typed)
+        found = finder.everything() if all else finder.named(typed, commit)
         done = _work(queue, [_as_pull_request(queue, each) for each in found] if pr else found)
     return done._replace(left_out=finder.left_out, removed=_clean_up(client))
 

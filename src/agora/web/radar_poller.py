@@ -6,8 +6,10 @@ It tells no seat. Each sweep also has the open pull requests polled, if that is 
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
+from agora.agents import stalls
+from agora.refusal import Refusal
 from agora.shipping import overview
 from agora.shipping.overview import Overview
 from agora.shipping.pulls.following import Background
@@ -82,8 +84,10 @@ class RadarPoller:
 
     def _sweep(self, dispatcher: Dispatcher) -> Overview:
         assert self._workspace
-        github = self._github.faults()
-        seen = overview.look(self._client(dispatcher), self._workspace, resolving=True)
+        github, client = self._github.faults(), self._client(dispatcher)
+        with suppress(Refusal, OSError):  # as `brief` does, so that the desk knows as much
+            stalls.observe(client)
+        seen = overview.look(client, self._workspace, resolving=True)
         return seen._replace(github=github)
 
     def _client(self, dispatcher: Dispatcher) -> LoginClient:

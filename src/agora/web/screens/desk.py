@@ -2,9 +2,10 @@
 
 import os
 import re
+from functools import partial
 from typing import Any
 
-from agora.agents.needs import needs
+from agora.agents.needs import needs, other_harness
 from agora.refusal import Refusal
 from agora.square import names
 from agora.square.deciding import decisions, obligations, votes
@@ -12,7 +13,7 @@ from agora.square.page import browsing
 from agora.square.talk import posting, reading
 from agora.views import receipts
 from agora.web.request import Done, PageRequest, Screen
-from agora.web.screens import files, projects
+from agora.web.screens import files, projects, work
 
 BESIDE = 6  # messages, and threads
 
@@ -53,12 +54,14 @@ def show(request: PageRequest) -> Screen:
     values = {
         "desk": desk,
         "github": files.sighting(request).github,
+        "agents": work.measured(request),
+        "other_harness": partial(other_harness, desk),
         "unread": {message.id for message in unread.messages},
         "mail": others[:BESIDE],
         "more_mail": len(others[BESIDE:]) + unread.more,
         "threads": request.call(browsing.latest_threads, BESIDE),
     }
-    return Screen("desk.html", values)
+    return Screen("desk.html", values | work.beside(request))
 
 
 def answer(request: PageRequest) -> Done:
