@@ -28,6 +28,17 @@ def traces(machine):
     )
 
 
+@slow
+def test_a_key_beside_a_login_is_mentioned_and_left_in(machine, day):
+    machine.write({".claude/.credentials.json": '{"claudeAiOauth": {"a": 1}}'}, cwd=machine.home)
+
+    started = machine.run("start", "Limits", ANTHROPIC_API_KEY="dummy")
+    day.sees("limits", "ready")
+
+    assert "ANTHROPIC_API_KEY is set, so claude may bill it in place of your" in started.stderr
+    assert day.runs[0]["env"]["ANTHROPIC_API_KEY"] == "dummy"
+
+
 def test_one_command_gives_a_task_a_prepared_worktree_a_seat_and_a_harness(machine, day, person):
     machine.commit({".gitignore": ".env\nbuilt\n", ".worktreeinclude": ".env\n"})
     machine.write({".env": "KEY=1\n"})

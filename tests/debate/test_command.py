@@ -83,6 +83,49 @@ def test_outside_a_repository_the_square_is_personal_and_a_stop_says_how_to_go_o
     assert len(list(machine.home.glob("debates/*/decision.md"))) == 1
 
 
+LIMITED = """cmd:echo "You've hit your session limit · resets in 3 hours"; exit 1"""
+
+
+@pytest.mark.slow
+def test_a_limit_pauses_it_and_resuming_asks_again(machine, models, ada):
+    speakers = (*SPEAKER, "--speaker", f"planner={LIMITED}")
+    error = machine.run("debate", *WORDS, *speakers, "--json", code=1).json["error"]
+
+    assert error["code"] == "rate_limited"
+    assert "It asks for a wait of" in error["message"]
+    assert "agora debate --resume debate-1" in error["next"]
+    assert not any("Missing" in message.body for message in ada.read("debate-1").messages)
+
+    done = machine.run("debate", "--resume", "debate-1", *SPEAKER, "--json")
+
+    assert done.json["first_vote"]["planner"] == "A"
+    assert sum(stage(request) == "Opening" for request in models.requests) == 3
+    assert "Speakers: custom:small" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_fallback_answers_and_the_record_says_so(machine, models, ada):
+    speakers = (*SPEAKER, "--speaker", f"planner={LIMITED}", "--fallback", "custom:spare")
+
+    done = machine.run("debate", *WORDS, *speakers, "--json")
+
+    voices = {voice["role"]: voice["models"] for voice in done.json["voices"]}
+    assert (voices["planner"], voices["advocate"]) == (["custom:spare"], ["custom:small"])
+    spoken = [m for m in ada.read("debate-1").messages if m.author == "debate-1:planner"]
+    assert {message.data["turn"]["speaker"] for message in spoken} == {"custom:spare"}
+
+
+@pytest.mark.slow
+def test_a_command_as_a_fallback_is_neither_recorded_nor_run_from_the_record(machine, models, ada):
+    machine.run("debate", *WORDS, *SPEAKER, "--fallback", "cmd:secret", "--max-calls", 1, code=1)
+
+    again = machine.run("debate", "--resume", "debate-1", "--max-calls", 50, code=1)
+
+    assert "--fallback 'cmd:COMMAND'" in again.stderr
+    assert ada.read("debate-1#1").messages[0].data["plan"]["means"]["fallback"] == "cmd:"
+    machine.run("debate", "--resume", "debate-1", "--max-calls", 50, "--fallback", "")
+
+
 @pytest.mark.slow
 def test_killed_again_and_again_it_repeats_no_finished_call(machine, models, ada):
     stops = [

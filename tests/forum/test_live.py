@@ -75,6 +75,20 @@ def test_the_house_takes_a_provider_that_is_no_guests(machine, gpt, claude):
     assert casting.beside(client, gpt_alone, ["custom:small"]) == ["guest-gpt=openai"]
 
 
+@pytest.mark.slow
+def test_a_fallback_speaks_for_a_persona_and_never_for_a_guest(forum, models, gpt, claude):
+    limit, usual = Error(429, retry_after=7200), models.script
+    models.script = lambda request: limit if request.model == "small" else usual(request)
+    claude.script = lambda request: limit
+
+    error = forum.error("live", *ROBOTS, *SMALL, "--turns", 4, "--fallback", "custom:spare")
+    assert (error["code"], "guest-claude on" in error["message"]) == ("rate_limited", True)
+
+    claude.script = answering_as("claude-snapshot")
+    spoken = voices(forum.thread("live", "--resume"))
+    assert {("Claude [AI]", "anthropic:claude-snapshot"), ("Gavel [AI]", "custom:spare")} < spoken
+
+
 def test_no_other_model_speaks_for_a_guest_that_fails(forum, models, gpt, claude):
     claude.script = lambda request: Error(401, "Bad key.")
 

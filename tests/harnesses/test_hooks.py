@@ -235,6 +235,15 @@ def test_a_hook_is_never_the_person(machine, person):
     assert "a person's handle" in recent_faults(machine.env)[0].what
 
 
+def test_cursors_reply_to_a_shell_call_has_its_permission(machine, ada):
+    call = {"tool_name": "Shell", "tool_input": {"command": "agora who"}}
+
+    reply = Session(machine, "cursor").fire("preToolUse", **call)
+
+    assert reply["permission"] == "allow"
+    assert reply["updated_input"]["command"].endswith("; agora who")
+
+
 def test_claudes_hooks_keep_quiet_when_cursor_runs_them(machine, ada):
     assert Session(machine).fire("SessionStart", cursor_version="2.0") == {}
     assert len(ada.roster()) == 1

@@ -74,7 +74,10 @@ def test_the_default_is_what_is_saved_then_a_key_then_a_harness(machine, config)
     machine.write({"bin/codex": ""}, cwd=machine.root)
     (machine.root / "bin/codex").chmod(0o755)
     machine.env["PATH"] = str(machine.root / "bin")
-    assert chosen() == "codex (headless, read-only), chosen because it is installed"
+    assert chosen() == (
+        "codex (headless, read-only), paid by the account in its own settings,"
+        " chosen because it is installed"
+    )
     assert chosen(GROQ_API_KEY=KEY).startswith(f"groq:{PRESETS['groq'].model} at https://")
     with refused("no_model"):  # and not, silently, a hosted provider
         chosen(GROQ_API_KEY=KEY, AGORA_BASE_URL="http://127.0.0.1:1")

@@ -143,12 +143,13 @@ def test_a_schema_is_sent_in_the_strict_form(models, seat):
     [
         (Error(404, "No such model."), "unknown_model", 1, "The endpoint lists: large, small."),
         (Error(401, f"Wrong key: {KEY}, or sk-du****6789"), "bad_key", 1, "[key], or [key]"),
+        (Error(403, "No access to model `x`", "model_not_found"), "unknown_model", 1, "lists"),
         (Error(400, "API key not valid."), "bad_key", 1, "HTTP 400"),
         (Error(429, "Pay up.", "insufficient_quota"), "quota", 1, "Pay up."),
         (Error(400, "Your credit balance is too low."), "quota", 1, "too low"),
         (Error(429, "Slow down."), "rate_limited", 4, "Slow down."),
-        (Error(429, retry_after=86400), "rate_limited", 1, "a wait of 86400 s"),
-        (Error(529, "Overloaded."), "crashed", 4, "HTTP 529"),
+        (Error(429, retry_after=86400), "rate_limited", 1, "a wait of 24 h"),
+        (Error(529, "Overloaded."), "rate_limited", 4, "HTTP 529"),
         (Error(200, body={"error": {"code": 502, "message": "Gone."}}), "crashed", 4, "502: Gone."),
         (Error(200, body="<html>\x1b[2JWelcome"), "crashed", 1, "\\x1b[2JWelcome"),
     ],
@@ -159,7 +160,7 @@ def test_a_failure_names_seat_model_and_cause(models, either, error, cause, call
     failure = vote(either, budget=budget)
 
     assert (failure.cause, len(models.requests), budget.spent) == (cause, calls, Usage(calls))
-    assert failure.fatal == (cause in ("unknown_model", "bad_key", "quota"))
+    assert failure.fatal == (cause in ("unknown_model", "bad_key", "quota", "rate_limited"))
     assert str(failure).startswith(f"planner on {either.label} gave no answer (")
     assert words in str(failure)
     assert KEY not in str(failure)

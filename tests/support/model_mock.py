@@ -55,6 +55,7 @@ class Said(NamedTuple):
     cut_off: bool = False
     tokens: tuple | None = (100, 20)
     model: str = ""
+    refusal: str = ""
 
 
 class Error(NamedTuple):
@@ -141,6 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _openai(said):
     message = {"role": "assistant", "content": said.text, "reasoning_content": said.reasoning}
+    message["refusal"] = said.refusal or None
     choice = {"index": 0, "message": message, "finish_reason": "length" if said.cut_off else "stop"}
     return {"choices": [choice], "usage": _usage(said, "prompt_tokens", "completion_tokens")}
 
@@ -151,7 +153,8 @@ def _anthropic(said):
         "type": "message",
         "role": "assistant",
         "content": thinking + ([{"type": "text", "text": said.text}] if said.text else []),
-        "stop_reason": "max_tokens" if said.cut_off else "end_turn",
+        "stop_reason": "refusal" if said.refusal else "max_tokens" if said.cut_off else "end_turn",
+        "stop_details": {"type": "refusal", "explanation": said.refusal} if said.refusal else None,
         "usage": _usage(said, "input_tokens", "output_tokens"),
     }
 

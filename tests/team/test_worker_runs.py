@@ -9,7 +9,7 @@ import psutil
 import pytest
 from pydantic import BaseModel
 
-from agora.speakers import errors, turns
+from agora.speakers import turns
 from agora.square.call import internal, reads
 from agora.square.teams import worker_runs
 from agora.system import processes
@@ -222,7 +222,7 @@ def test_a_job_that_has_ended_starts_no_run(script, job):
         ("cmd:no-such-program", 127, "not found"),
         ("hermes", 127, "Cannot run hermes"),
         ("cmd:echo Not logged in; exit 1", 1, "Not logged in"),
-        ("cmd:echo Not logged in >&2; exit 1", 1, "Not logged in"),
+        ("cmd:echo No settings >&2; exit 1", 1, "No settings"),
     ],
 )
 def test_a_worker_that_cannot_start_is_recorded_with_its_words(job, speaker, code, said):
@@ -257,18 +257,6 @@ def test_an_answer_that_speaks_of_limits_is_an_answer(script, job):
     script.on("dev", {"stderr": warning, "print": warning, "answer": {"summary": warning}})
 
     assert ask(job()).value.summary == warning
-
-
-@pytest.mark.parametrize(
-    "said",
-    [
-        "I added a rate limit to the login endpoint.",
-        "The API now answers 429 Too Many Requests once the rate limit is exceeded.",
-        'File "rate_limit.py", line 3\nKeyError: usage limit',
-    ],
-)
-def test_prose_about_limits_is_no_notice(said):
-    assert not errors.limit_notice(said)
 
 
 def test_a_session_is_resumed_in_its_folder_until_it_is_too_big(machine, on_claude, monkeypatch):

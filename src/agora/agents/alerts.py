@@ -14,7 +14,7 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agora.client import alerting
+from agora.client import alerting, proxies
 from agora.client.base import Client
 from agora.record.errors import explain
 from agora.refusal import Refusal, Step
@@ -169,6 +169,7 @@ def _command(destination: Stored, title: str, body: str) -> tuple[list[str], dic
     if destination.kind == "address":
         flags = ["-v", "--storage-mode=memory", f"--title={title}"]
         env = {"APPRISE_URLS": destination.target, "PYTHONUTF8": "1"}
+        env |= proxies.for_programs(destination.env)
         # A space of no width keeps a chat from taking an agent's words for a call to everyone.
         return (
             [sys.executable, "-P", "-c", _APPRISE, *flags],

@@ -205,6 +205,8 @@ def _choose(clone: Clone, typed: str, extra: list[str], here: bool) -> _Choice:
         clone.warn(
             f"{harness.extra.step} Or: agora setup --harness {harness.name} --{harness.extra.flag}"
         )
+    if key := (account := harness.account(clone.env)).key:
+        clone.warn(f"{key} is set, so {harness.name} may bill it in place of {account.name}.")
     return _Choice(harness, model, extra, os.path.abspath(program), hooked, trusted, here)
 
 

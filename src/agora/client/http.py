@@ -4,6 +4,8 @@ import socket
 from contextlib import suppress
 from typing import Any, BinaryIO
 
+from agora.client import proxies
+
 TIMEOUT = 60  # seconds of silence from a hub that has taken the request
 CONNECT = 5
 
@@ -29,41 +31,80 @@ class Address:
             raise ValueError(url)
 
 
+class Proxy:
+    """Where an HTTP proxy listens, and the headers with which to log in to it."""
+
+    def __init__(self, url: str) -> None:
+        from base64 import b64encode
+        from urllib.parse import unquote, urlsplit
+
+        try:
+            parts = urlsplit(url)
+            self.host, self.port = parts.hostname or "", parts.port or 80
+        except ValueError:
+            raise proxies.unusable(url) from None
+        if parts.scheme != "http" or not self.host:
+            raise proxies.unusable(url)
+        login = b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
+        self.headers = {"Proxy-Authorization": f"Basic {login}"} if parts.username else {}
+
+
 def post(
-    address: Address, path: str, headers: dict[str, str], body: bytes
+    address: Address, path: str, headers: dict[str, str], body: bytes, proxy: Proxy | None = None
 ) -> tuple[int, dict[str, str], bytes]:
     """Send a POST, and return the status, the lower-case headers and the body.
 
     Raises OSError unless a whole response arrives.
     """
     headers = {"Host": address.authority, "Connection": "close", **headers}
-    lines = [f"POST {address.prefix}{path} HTTP/1.1", f"Content-Length: {len(body)}"]
-    lines += [f"{name}: {value}" for name, value in headers.items()]
-    with _connect(address) as connection, connection.makefile("rb") as answer:
+    headers["Content-Length"], target = str(len(body)), address.prefix + path
+    if proxy and not address.tls:  # most proxies open a tunnel for TLS alone
+        headers, target = headers | proxy.headers, f"http://{address.authority}{target}"
+    with _connect(address, proxy) as connection, connection.makefile("rb") as answer:
         connection.settimeout(TIMEOUT)
         # A hub that refuses a body closes before all of it is sent, and its answer says why.
         with suppress(ConnectionError):
-            connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
+            connection.sendall(_head(f"POST {target}", headers) + body)
         try:
             return _read(answer)
         except (ValueError, IndexError):
             raise OSError("the answer was cut short, or is not HTTP") from None
 
 
-def _connect(address: Address) -> socket.socket:
-    host: Any = address.host.encode()  # as bytes, it needs no IDNA codec
+def _head(request: str, headers: dict[str, str]) -> bytes:
+    lines = [f"{request} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+def _connect(address: Address, proxy: Proxy | None) -> socket.socket:
+    peer = proxy or address
+    host: Any = peer.host.encode()  # as bytes, it needs no IDNA codec
     try:
-        connection = socket.create_connection((host, address.port), CONNECT)
+        connection = socket.create_connection((host, peer.port), CONNECT)
         if not address.tls:
             return connection
         import ssl
 
         with connection:  # wrapping detaches it
+            if proxy:
+                _tunnel(connection, address, proxy)
             return ssl.create_default_context().wrap_socket(
                 connection, server_hostname=address.host
             )
     except OSError as fault:
         raise NotSent(fault.strerror or str(fault)) from None
+
+
+def _tunnel(connection: socket.socket, address: Address, proxy: Proxy) -> None:
+    host = f"[{address.host}]" if ":" in address.host else address.host
+    target = f"{host}:{address.port}"
+    connection.sendall(_head(f"CONNECT {target}", {"Host": target, **proxy.headers}))
+    with connection.makefile("rb", buffering=0) as answer:  # what follows the head is TLS's
+        status = b"".join(answer.readline().split()[1:2])
+        while answer.readline().strip():
+            pass
+    if status != b"200":
+        raise OSError(f"HTTP {int(status)}" if status.isdigit() else "the answer is not HTTP")
 
 
 def _read(answer: BinaryIO) -> tuple[int, dict[str, str], bytes]:

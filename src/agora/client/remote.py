@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from agora import __version__
-from agora.client import http
+from agora.client import http, proxies
 from agora.refusal import Refusal
 from agora.square import limits, names, wire
 from agora.square.call import PLACE, Caller, marked
@@ -28,6 +28,7 @@ class Remote:
         self.keyring = keyring
         self.url = keyring.url
         self.address = address(self.url)
+        self.proxy = proxies.proxy_for(self.url, keyring.workspace.env)
         self.version = ""  # the hub's, once it has answered
 
     def run(self, request: Request) -> tuple[Any, list[str]]:
@@ -75,7 +76,7 @@ class Remote:
     def doorbell(self, caller: Caller) -> "Bell":
         from agora.client.remote_bell import RemoteBell
 
-        return RemoteBell(self.url, self._key(caller))
+        return RemoteBell(self.url, self._key(caller), self.proxy)
 
     def close(self) -> None:
         """Do nothing: no connection outlives its request."""
@@ -90,9 +91,10 @@ class Remote:
         self, path: str, headers: dict[str, str], body: bytes
     ) -> tuple[int, dict[str, str], bytes]:
         landed = False  # whether an earlier try may have been stored
+        proxy = http.Proxy(self.proxy) if self.proxy else None
         for pause in (*PAUSES, None):
             try:
-                answer = http.post(self.address, path, headers, body)
+                answer = http.post(self.address, path, headers, body, proxy)
                 if answer[0] not in PASSING or (pause is None and "agora-protocol" in answer[1]):
                     return answer
                 cause, landed = f"HTTP {answer[0]}", True
@@ -105,17 +107,21 @@ class Remote:
         fate = "The request may or may not have been stored." if landed else "Nothing was stored."
         raise Refusal(
             "hub_unreachable",
-            f"The hub at {self.url} does not answer ({cause}). {fate}",
+            f"The hub at {self.url} does not answer{proxies.through(self.proxy)} ({cause}). {fate}",
             "Use the name that its certificate gives. If its admin made that certificate, get the"
             " file and set SSL_CERT_FILE to it."
             if "CERTIFICATE_VERIFY_FAILED" in cause
-            else "Check that `agora up` is running there, then try again.",
+            else f"Check that `agora up` is running there, then try again.{self._direct()}",
         )
+
+    def _direct(self) -> str:
+        return self.proxy and f" To go without the proxy, add {self.address.host} to NO_PROXY."
 
     def _stranger(self, status: int, protocol: str) -> Refusal:
         if not protocol:
-            said = f"What answers at {self.url} is not an Agora hub (HTTP {status})."
-            return Refusal("not_a_hub", said, "Check the address.")
+            where = self.url + proxies.through(self.proxy)
+            said = f"What answers at {where} is not an Agora hub (HTTP {status})."
+            return Refusal("not_a_hub", said, f"Check the address.{self._direct()}")
         said = f"The hub speaks protocol {one_line(protocol, 20)}, and this Agora {wire.PROTOCOL}."
         return Refusal("protocol_mismatch", said, self.mismatch() or "Upgrade both.")
 

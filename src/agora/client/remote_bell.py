@@ -15,7 +15,8 @@ class RemoteBell:
     It reconnects by itself, and rings when it loses or regains the hub, so nothing is missed.
     """
 
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str, proxy: str) -> None:
+        self._proxy = proxy or None
         self._rung = threading.Event()
         self._closed = threading.Event()
         self._socket: ClientConnection | None = None
@@ -42,7 +43,11 @@ class RemoteBell:
             with (
                 suppress(OSError, WebSocketException),
                 connect(
-                    address, additional_headers=headers, proxy=None, max_size=None, close_timeout=1
+                    address,
+                    additional_headers=headers,
+                    proxy=self._proxy,
+                    max_size=None,
+                    close_timeout=1,
                 ) as self._socket,
             ):
                 # The hub's first frame says that it has fixed this listener's place.

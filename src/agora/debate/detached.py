@@ -27,6 +27,7 @@ def start(
     default, what the person configured. `hell` demands unanimity. The result comes to your inbox.
     """
     from agora.debate import framing, leader, plan
+    from agora.speakers import accounts
     from agora.speakers.rounds import find_square
     from agora.speakers.run_config import RunConfig
 
@@ -34,9 +35,9 @@ def start(
     find_square(client)
     frame, bake_off = framing.framed(client, question, options, context, from_thread)
     run_config = RunConfig(speakers=list(speakers))
-    thread = leader.start(
-        client, frame, plan.default_roles(), run_config, hell=hell, bake_off=bake_off
-    )
+    roles = plan.default_roles()
+    thread = leader.start(client, frame, roles, run_config, hell=hell, bake_off=bake_off)
+    accounts.tell_who_pays(client, leader.cast_for(client, run_config, roles).specs)
     return _detach(client, thread, ())
 
 

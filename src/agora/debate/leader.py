@@ -39,7 +39,7 @@ class _Closing(BaseModel):
 
 
 def cast_for(client: Client, run_config: RunConfig, roles: dict[str, str]) -> Cast:
-    return choose(client, run_config.speakers, [*roles, ADVOCATE])
+    return choose(client, run_config.speakers, [*roles, ADVOCATE], run_config.fallback)
 
 
 def start(
@@ -89,15 +89,19 @@ def lead(
     *,
     out: Path | None = None,
     progress: Callable[[str], object] = lambda line: None,
+    chosen: Callable[[Cast], object] = lambda cast: None,
 ) -> DebateResult:
-    """Run a debate from where it stands. After `Stopped`, it can be led again."""
+    """Run a debate from where it stands. After `Stopped`, it can be led again.
+
+    `chosen` is given the speakers before any of them is asked.
+    """
     with locked(client, thread):
         run = client.call(runs.lead_run, thread)
         plan = plan_of(run)
         rounds = Rounds(client, run, progress, plan.drafting.usage if plan.drafting else NOTHING)
         try:
             if CLOSED not in rounds.posted:  # a finished debate needs no speaker
-                _assign_speakers(client, plan, rounds, changes)
+                chosen(_assign_speakers(client, plan, rounds, changes))
             elif changes != RunConfig():
                 client.warn(f"{run.thread} has ended, so other speakers or limits change nothing.")
             return _run_debate(client, Minutes(run.thread, plan), rounds, out)
@@ -112,7 +116,7 @@ def lead(
             raise
 
 
-def _assign_speakers(client: Client, plan: DebatePlan, rounds: Rounds, changes: RunConfig) -> None:
+def _assign_speakers(client: Client, plan: DebatePlan, rounds: Rounds, changes: RunConfig) -> Cast:
     noted = [turn for turn in rounds.posted.values() if "means" in turn.noted]
     earlier = saved(noted[-1].id, noted[-1].noted["means"], RunConfig) if noted else plan.means
     run_config = bounded(client, changed(earlier, changes), AGENTS_CALLS)
@@ -122,6 +126,7 @@ def _assign_speakers(client: Client, plan: DebatePlan, rounds: Rounds, changes: 
     if (now := recorded(run_config, cast)) != earlier:
         said = "The debate goes on with other speakers or another budget."
         rounds.note(f"means {rounds.run.term}", said, means=now.model_dump())
+    return cast
 
 
 def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> DebateResult:

@@ -103,7 +103,9 @@ class Conversation:
     def _choose_speakers(self, changes: RunConfig) -> Cast:
         plan = self.plan
         run_config = changed(plan.means, changes, apart=self.draft.guests)
-        cast = choose(self.client, run_config.speakers, list(self.draft.members))
+        cast = choose(
+            self.client, run_config.speakers, list(self.draft.members), run_config.fallback
+        )
         if plan.mock and not casting.all_mock(cast):
             raise Refusal(
                 "bad_argument",
@@ -120,7 +122,8 @@ class Conversation:
         while len(draft.turns) < plan.turns:
             cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
             if cue.speaker not in speakers:
-                speaker = cast.speaker(cue.speaker)
+                # A guest is one named model, and no other may speak under its name.
+                speaker = cast.speaker(cue.speaker, replaceable=cue.speaker not in draft.guests)
                 speakers[cue.speaker] = MockSpeaker(draft) if speaker.mock else speaker
             request = self._request(cue)
             (said,) = talk.take(f"Turn {cue.n} of {plan.turns}", [request])

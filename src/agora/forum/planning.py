@@ -74,7 +74,9 @@ def plan(
     voiced = {parsed(spec).role for spec in run_config.speakers}
     personas = casting.cast(hosts, topic, seed, HOSTS if guests else CAST, voiced)
     cast = [*guests, *(persona.member for persona in personas)]
-    chosen = choose(client, run_config.speakers, [member.id for member in cast])
+    chosen = choose(
+        client, run_config.speakers, [member.id for member in cast], run_config.fallback
+    )
     mock = casting.all_mock(chosen)
     earlier = [] if mock else folder.threads()
     now = timestamp(0 if mock else client.clock())

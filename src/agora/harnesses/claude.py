@@ -7,10 +7,13 @@ from agora.harnesses.harness import FAILURE, Harness, Json
 from agora.harnesses.headless import (
     MCP_SERVER,
     Access,
+    Account,
     Output,
     Result,
+    ServiceError,
     Start,
     option,
+    stored,
 )
 from agora.harnesses.wiring import (
     Entry,
@@ -24,6 +27,9 @@ from agora.harnesses.wiring import (
     setting,
     skills,
 )
+
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_ERROR_CODES = ("api_error", "api_error_type", "stop_reason")  # fields of a result
 
 
 def _server(program: str) -> list[Entry]:
@@ -52,6 +58,7 @@ class Claude(Harness):
     idles_on = ("SessionStart", "Stop")
     session_variable = "CLAUDE_CODE_SESSION_ID"
     process_variable = "CLAUDE_PID"
+    api_key = "ANTHROPIC_API_KEY"
 
     def files(self) -> list[File]:
         return [
@@ -72,6 +79,28 @@ class Claude(Harness):
             return True  # Cursor runs Claude's hooks beside its own
         # `claude -p` would wait for the process that idles.
         return job == "idle" and env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+
+    def account(self, env: Mapping[str, str]) -> Account:
+        own, home = env.get("CLAUDE_CONFIG_DIR"), env.get("HOME", "")
+        folder = own or f"{home}/.claude"
+        settings = stored(folder, "settings.json")
+        added = settings["env"] if isinstance(settings.get("env"), dict) else {}
+        given = {name for name, value in {**env, **added}.items() if value not in ("", "0")}
+        # A gateway's key stays, or the login's token would be sent there in its place.
+        for name in (*_CLOUDS, "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"):
+            if name in given:
+                return Account(f"the account behind {name}")
+        if self.api_key in added or settings.get("apiKeyHelper"):
+            return Account("the key in its own settings")
+        key = self.api_key if self.api_key in given else ""
+        # On macOS the token is in the keychain, and only the account is in a file.
+        if (
+            "CLAUDE_CODE_OAUTH_TOKEN" in given
+            or stored(folder, ".credentials.json").get("claudeAiOauth")
+            or stored(own or home, ".claude.json").get("oauthAccount")
+        ):
+            return Account("your Claude login", key)
+        return Account(f"the key in {key}") if key else super().account(env)
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
         """Build the arguments of `claude -p`.
@@ -101,7 +130,12 @@ class Claude(Harness):
         models = found.get("modelUsage", {})
         model = max(models, key=lambda name: models[name]["outputTokens"], default="")
         error = str(text or found.get("errors") or found["subtype"]) if found["is_error"] else ""
-        return Result(text, found["session_id"], sent, usage["output_tokens"], model, error)
+        reported = None
+        if error and text:  # `errors` may hold a stack trace
+            codes = map(found.get, _ERROR_CODES)
+            reported = ServiceError(error, found.get("api_error_status"), codes)
+        got = usage["output_tokens"]
+        return Result(text, found["session_id"], sent, got, model, error, reported)
 
 
 HARNESS = Claude()

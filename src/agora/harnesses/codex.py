@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agora.client.base import Client
@@ -17,11 +18,14 @@ from agora.harnesses.headless import (
     MCP_SERVER,
     MCP_TIMEOUT,
     Access,
+    Account,
     Output,
     Result,
+    ServiceError,
     Start,
     json_lines,
     option,
+    stored,
 )
 from agora.harnesses.wiring import (
     Entry,
@@ -102,6 +106,7 @@ class Codex(Harness):
     before_tool_takes_context = False  # its older releases reject such a reply
     edit_tools = ("apply_patch",)
     any_shell = True
+    api_key = "CODEX_API_KEY"
 
     def files(self) -> list[File]:
         return [
@@ -190,6 +195,18 @@ class Codex(Harness):
             )
         return True
 
+    def account(self, env: Mapping[str, str]) -> Account:
+        import tomllib
+
+        folder = env.get("CODEX_HOME") or f"{env.get('HOME', '')}/.codex"
+        with suppress(OSError, ValueError), open(f"{folder}/config.toml", "rb") as file:
+            if tomllib.load(file).get("model_provider", "openai") != "openai":
+                return super().account(env)
+        key = self.api_key if env.get(self.api_key) else ""
+        if stored(folder, "auth.json").get("tokens"):
+            return Account("your ChatGPT login", key)
+        return Account(f"the key in {key}") if key else super().account(env)
+
     def leading_arguments(self, run: Callable[[list[str]], Output]) -> list[str]:
         """Turn off the user's MCP servers, one by one, since they run outside its sandbox."""
         off = []
@@ -232,7 +249,9 @@ class Codex(Harness):
         events = json_lines(output.stdout)
         last = {event["type"]: event for event in events}
         if "turn.failed" in last:
-            return Result(error=last["turn.failed"]["error"]["message"])
+            said = last["turn.failed"]["error"]["message"]  # it has no other field
+            status = re.match(r"(?:unexpected status|exceeded retry .*? status:) (\d{3})\b", said)
+            return Result(reported=ServiceError(said, status and int(status[1])))
         items = [event["item"] for event in events if event["type"] == "item.completed"]
         texts = ["", *(item["text"] for item in items if item["type"] == "agent_message")]
         id, usage = last["thread.started"]["thread_id"], last["turn.completed"]["usage"]

@@ -74,7 +74,7 @@ class Cursor(Harness):
         return {"permission": "deny", "agent_message": reason, "user_message": reason}
 
     def rewrite(self, event: str, arguments: Json) -> Json:
-        return {"updated_input": arguments}
+        return {"permission": "allow", "updated_input": arguments}
 
     def reprompt(self, reason: str) -> Json:
         return {"followup_message": reason}

@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 
 from agora.harnesses.harness import Harness, Json, Opening, specific
 from agora.harnesses.headless import (
     Access,
+    Account,
     Output,
     Result,
+    ServiceError,
     Start,
     option,
+    stored,
 )
 from agora.harnesses.wiring import (
     DATA,
@@ -23,6 +27,13 @@ from agora.harnesses.wiring import (
     server,
     setting,
     skills,
+)
+
+_LOGIN_FAILED = 41  # its exit code
+_PERSONAL_LOGIN = r"no longer supported for\s+Gemini Code Assist for individuals"
+_USE_A_KEY = (
+    "Gemini CLI no longer serves personal Google logins."
+    " Set GEMINI_API_KEY, and choose that key with /auth in `gemini`."
 )
 
 
@@ -79,7 +90,9 @@ class Gemini(Harness):
         arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
         # With --skip-trust it would still leave out the project's hooks and servers.
         env = {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if opening.trusted else {}
-        return Start([*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "", env)
+        return Start(
+            [*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "", env
+        )
 
     def unguarded_folder(self, arguments: Json) -> str:
         return str(arguments.get("dir_path") or ".")
@@ -89,6 +102,19 @@ class Gemini(Harness):
 
     def rewrite(self, event: str, arguments: Json) -> Json:
         return specific(event, tool_input=arguments)
+
+    def account(self, env: Mapping[str, str]) -> Account:
+        """Name the account. The way to log in that its settings choose wins over any key."""
+        home = env.get("GEMINI_CLI_HOME") or env.get("HOME", "")
+        try:
+            chosen = stored(home, ".gemini/settings.json")["security"]["auth"]["selectedType"]
+        except (LookupError, TypeError):
+            chosen = ""
+        if chosen == "oauth-personal":
+            return Account("your Google login")
+        if chosen == "gemini-api-key" and env.get("GEMINI_API_KEY"):
+            return Account("the key in GEMINI_API_KEY")
+        return super().account(env)
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
         """Build the arguments of a headless `gemini`.
@@ -108,10 +134,13 @@ class Gemini(Harness):
         return Start([*arguments, *option("--resume", session), *option("--model", model)], prompt)
 
     def parse(self, output: Output, session: str) -> Result:
+        if output.code and re.search(_PERSONAL_LOGIN, output.stderr):
+            return Result(reported=ServiceError(_USE_A_KEY, 401))
         # An error comes last on stderr, after a stack trace.
         found = json.loads(output.stdout or "{" + f"\n{output.stderr}".rpartition("\n{")[2])
         if error := found.get("error"):
-            return Result(error=f"{error['message']} ({error.get('code')})")
+            status = 401 if output.code == _LOGIN_FAILED else error.get("code")
+            return Result(reported=ServiceError(error["message"], status))
         tokens = {name: model["tokens"] for name, model in found["stats"]["models"].items()}
         sent = sum(count["prompt"] for count in tokens.values())
         got = sum(count["candidates"] + count["thoughts"] for count in tokens.values())

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from agora.client.base import Client
-from agora.harnesses.headless import Access, Output, Result, Start, option
+from agora.harnesses.headless import Access, Account, Output, Result, Start, option
 from agora.harnesses.wiring import Entry, Extra, File, Own, data, item
 from agora.known_harnesses import HARNESSES
 from agora.workspace.sessions import LINKS
@@ -171,6 +171,12 @@ class Harness:
         return None
 
     # The headless run, for a harness whose entry in the list has a `speaker`
+
+    api_key = ""  # the variable whose key it would bill even though it has a login
+
+    def account(self, env: Mapping[str, str]) -> Account:
+        """Tell from its variables and files who pays for its runs."""
+        return Account("the account in its own settings")
 
     def launch(self, prompt: str, session: str, model: str, access: Access) -> Start:
         """Build the command line of one headless run, with no more than `access`.

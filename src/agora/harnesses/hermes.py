@@ -6,7 +6,7 @@ It reads nothing from a project, so its plugin is user-level and checks which pr
 import re
 
 from agora.harnesses.harness import Harness, Opening
-from agora.harnesses.headless import Access, Output, Result, Start, option
+from agora.harnesses.headless import Access, Output, Result, ServiceError, Start, option
 from agora.harnesses.wiring import (
     Entry,
     Extra,
@@ -21,6 +21,9 @@ from agora.harnesses.wiring import (
     skills,
 )
 from agora.workspace.sessions import NOWHERE
+
+# What it prints in place of an answer.
+_API_ERROR = re.compile(r"^(?:API call failed after \d+ retries: )?HTTP (\d{3}): (.*)", re.M | re.S)
 
 
 def _settings(program: str) -> list[Entry]:
@@ -78,7 +81,9 @@ class Hermes(Harness):
         session = re.findall(r"^session_id: (\S+)", output.stderr, re.MULTILINE)[-1]
         said = f"{output.stderr.replace(f'session_id: {session}', '')} {output.stdout}"
         error = f"It exited with {output.code}. {said}" if output.code else ""
-        return Result(output.stdout, session, error=error)
+        found = _API_ERROR.search(output.stdout) if output.code else None
+        reported = ServiceError(found[2], int(found[1])) if found else None
+        return Result(output.stdout, session, error=error, reported=reported)
 
 
 HARNESS = Hermes()

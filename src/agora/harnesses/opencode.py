@@ -4,15 +4,17 @@ One plugin brings the hooks, the rules and the MCP server, so no settings change
 """
 
 import json
+import re
 from collections.abc import Mapping
 
-from agora.harnesses.harness import Harness, Opening
+from agora.harnesses.harness import Harness, Json, Opening
 from agora.harnesses.headless import (
     MCP_SERVER,
     MCP_TIMEOUT,
     Access,
     Output,
     Result,
+    ServiceError,
     Start,
     json_lines,
     option,
@@ -21,6 +23,8 @@ from agora.harnesses.wiring import (
     File,
     skills,
 )
+
+_STATUSES = {"ProviderAuthError": 401, "ProviderModelNotFoundError": 404}
 
 
 class OpenCode(Harness):
@@ -72,15 +76,21 @@ class OpenCode(Harness):
     def parse(self, output: Output, session: str) -> Result:
         events = json_lines(output.stdout)
         last = {event["type"]: event for event in events}
-        if error := last.get("error"):
-            return Result(
-                error=error["error"].get("data", {}).get("message") or str(error["error"])
-            )
+        if "error" in last:
+            return Result(reported=_reported(last["error"]["error"]))
         steps = [event["part"]["tokens"] for event in events if event["type"] == "step_finish"]
         sent = sum(step["input"] + sum(step["cache"].values()) for step in steps)
         got = sum(step["output"] + step["reasoning"] for step in steps)
         text = last["text"]["part"]["text"] if "text" in last else ""
         return Result(text, events[-1]["sessionID"], sent, got)
+
+
+def _reported(error: Json) -> ServiceError:
+    data = error.get("data", {})
+    said = data.get("message") or str(error)
+    status = _STATUSES.get(error.get("name", ""), data.get("statusCode"))
+    codes = re.findall(r'"(?:code|type)": ?"(\w+)"', data.get("responseBody", ""))
+    return ServiceError(said, status, codes, data.get("responseHeaders", {}).get("retry-after", ""))
 
 
 HARNESS = OpenCode()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agora.speakers.speaker import ONE_CALL, Failure, Usage
 from agora.text import counted, size
 
-LONGEST = 8000  # tokens set aside for a reply
+LONGEST = 8000  # tokens set aside for a reply, unless its speaker wants another number
 SHORTEST = 50  # with less room than this, no reply is worth paying for
 NOTHING = Usage()
 
@@ -39,17 +39,17 @@ class Budget:
         self._held = 0  # tokens set aside for the calls under way
         self._changed = threading.Condition()
 
-    def reserve(self, prompt: int) -> Grant:
+    def reserve(self, prompt: int, wanted: int = LONGEST) -> Grant:
         """Count a call before it is made. It waits while other calls hold tokens that it needs."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._held or self._room(prompt) >= LONGEST)
+            self._changed.wait_for(lambda: not self._held or self._room(prompt) >= wanted)
             if self.interrupted.is_set():
                 raise KeyboardInterrupt
             if self.max_calls is not None and self.spent.calls >= self.max_calls:
                 raise self._exhausted(counted(self.max_calls, "call"))
             reply = None
             if self.max_tokens is not None:
-                if (reply := min(self._room(prompt), LONGEST)) < SHORTEST:
+                if (reply := min(self._room(prompt), wanted)) < SHORTEST:
                     raise self._exhausted(counted(self.max_tokens, "token"))
                 self._held += prompt + reply
             self.spent += ONE_CALL

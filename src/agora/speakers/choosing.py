@@ -11,14 +11,16 @@ from agora.harnesses.harness import load
 from agora.known_harnesses import SPEAKERS
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.speakers import config
+from agora.speakers.accounts import paid_by, require_key
 from agora.speakers.backends import processes, providers
 from agora.speakers.backends.live_seat import LiveSeat
 from agora.speakers.backends.mock import Mock
 from agora.speakers.backends.providers import PRESETS, Endpoint
+from agora.speakers.fallback import WithFallback
 from agora.speakers.speaker import Speaker
 from agora.square import names
 from agora.square.sessions import joining
-from agora.square.teams.specs import command_label, split
+from agora.square.teams.specs import command_label, harness_of, split
 from agora.text import one_line, quoted
 
 FORMS = (
@@ -61,16 +63,23 @@ class Choice(NamedTuple):
 
 
 class Cast:
-    def __init__(self, chooser: "Chooser", choices: dict[str, Choice]) -> None:
+    def __init__(
+        self, chooser: "Chooser", choices: dict[str, Choice], fallback: Choice | None = None
+    ) -> None:
         self._chooser = chooser
         self._choices = choices
+        self._fallback = fallback
+        self._limited: dict[str, float] = {}
+        self.fallback = fallback.spec if fallback else ""
 
-    def speaker(self, role: str) -> Speaker:
-        """Create a new speaker, for one seat to keep."""
-        if choice := self._choices.get(names.slug(role)) or self._choices.get(EVERYONE):
+    def speaker(self, role: str, *, replaceable: bool = True) -> Speaker:
+        """Create a new speaker, for one seat to keep. It has the fallback if `replaceable`."""
+        if not (choice := self._choices.get(names.slug(role)) or self._choices.get(EVERYONE)):
+            choice = self._choices[EVERYONE] = self._chooser.default()
+        if not (replaceable and self._fallback) or choice.spec in ("mock", self.fallback):
             return choice.make()
-        self._choices[EVERYONE] = self._chooser.default()
-        return self._choices[EVERYONE].make()
+        speakers = {each.spec: each.make() for each in (choice, self._fallback)}
+        return WithFallback(speakers, self._limited, self._chooser.client.clock)
 
     @property
     def specs(self) -> list[str]:
@@ -80,12 +89,15 @@ class Cast:
     @property
     def description(self) -> str:
         chosen = sorted(self._choices.items())
+        chosen += [("fallback", self._fallback)] if self._fallback else []
         return "; ".join(
             f"{role}: {c.description}" if role else c.description for role, c in chosen
         )
 
 
-def choose(client: Client, specs: Sequence[str], roles: Sequence[str] = ()) -> Cast:
+def choose(
+    client: Client, specs: Sequence[str], roles: Sequence[str] = (), fallback: str = ""
+) -> Cast:
     """Choose the speakers that the specs name, and the default for the other roles.
 
     Given the `roles` that will speak, a `ROLE=SPEC` that names another is refused. Of two specs for
@@ -100,7 +112,10 @@ def choose(client: Client, specs: Sequence[str], roles: Sequence[str] = ()) -> C
     choices = {role: chooser.named(spec) for role, spec in given.items()}
     if EVERYONE not in choices and (not choices or set(known) - set(choices)):
         choices[EVERYONE] = chooser.default()
-    return Cast(chooser, choices)
+    if fallback.strip() == "mock":
+        fact = "The mock cannot be a fallback, since its placeholders would pass for answers."
+        raise Refusal("bad_speaker", fact, "Name a model or a harness.")
+    return Cast(chooser, choices, chooser.named(fallback) if fallback else None)
 
 
 def require_machines_admin(client: Client, action: str) -> None:
@@ -155,8 +170,8 @@ class Chooser:
             require_machines_admin(self.client, "have a command run as a speaker")
             make = partial(processes.Command, processes.outside(self.workspace), rest)
             return Choice(spec, command_label(rest), make)
-        if re.fullmatch(r"[!-~]*", rest) and kind in (*SPEAKERS, *PRESETS):
-            return (self._harness if kind in SPEAKERS else self._model)(kind, rest)
+        if re.fullmatch(r"[!-~]*", rest) and (harness_of(kind) or kind in PRESETS):
+            return (self._harness if harness_of(kind) else self._model)(kind, rest)
         meant = did_you_mean(kind, {*PRESETS, *SPEAKERS, "mock"} - {kind})
         raise Refusal("bad_speaker", f"{quoted(spec)} is not a speaker.{meant}", f"Use {FORMS}.")
 
@@ -171,11 +186,12 @@ class Chooser:
 
     def _harness(self, name: str, model: str) -> Choice:
         if not self.installed(name):
-            fact = f"`{load(SPEAKERS[name]).programs[0]}` is not on your PATH."
+            fact = f"`{load(harness_of(name)).programs[0]}` is not on your PATH."
             raise Refusal("not_installed", fact, "Install it, or choose another --speaker.")
+        require_key(name, self.env)
         spec = f"{name}:{model}" if model else name
         make = partial(processes.HeadlessHarness, processes.outside(self.workspace), name, model)
-        return Choice(spec, f"{spec} (headless, read-only)", make)
+        return Choice(spec, f"{spec} (headless, read-only), {paid_by(name, self.env)}", make)
 
     def _seat(self, handle: str) -> Choice:
         me = self.client.call(joining.whoami)
@@ -191,7 +207,7 @@ class Chooser:
         return Choice(f"@{handle}", f"@{handle} (a live seat)", make)
 
     def installed(self, name: str) -> bool:
-        return bool(shutil.which(load(SPEAKERS[name]).programs[0], path=self.env.get("PATH", "")))
+        return bool(shutil.which(load(harness_of(name)).programs[0], path=self.env.get("PATH", "")))
 
 
 def _model(endpoint: Endpoint, name: str) -> Speaker:

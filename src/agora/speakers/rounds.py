@@ -18,6 +18,7 @@ from agora.refusal import Refusal, Step
 from agora.speakers import turns
 from agora.speakers.answers import Shape
 from agora.speakers.budget import NOTHING, Budget
+from agora.speakers.fallback import WithFallback
 from agora.speakers.speaker import Failure, Speaker, Usage
 from agora.square import names
 from agora.square.messaging.messages import Message
@@ -216,6 +217,7 @@ class Rounds:
             budget=self.budget,
             timeout=self.timeout,
             nudged=lambda: self.progress(f"  {role} is silent, and was nudged"),
+            progress=self.progress,
         )
         who = {"role": role, "speaker": speaker.label, "session": speaker.session}
         if not isinstance(said, Failure):
@@ -223,7 +225,8 @@ class Rounds:
             body = f"[mock] {body}" if speaker.mock else body
             answer = {"answer": kept.model_dump(), "model": said.model, "mock": speaker.mock}
             self._save(key, role, body, said.usage, **who, **answer)
-            self.progress(f"  {role} has answered")
+            on = f", on {speaker.label}" if isinstance(speaker, WithFallback) else ""
+            self.progress(f"  {role} has answered{on}")
         elif self.stops_for(said) or request.needed:
             raise said.refusal()
         else:

@@ -13,6 +13,7 @@ AGENTS_TOKENS = 1_000_000
 
 class RunConfig(BaseModel):
     speakers: list[str] = []
+    fallback: str = ""
     max_calls: int | None = None
     max_tokens: int | None = None
     # Seconds of silence before a nudge. The name is that of the flag and of the stored key.
@@ -33,7 +34,8 @@ def recorded(run_config: RunConfig, cast: Cast) -> RunConfig:
     A command's text is left out: it may hold a secret, and is never run from a record.
     """
     speakers = [_without_text(parsed(spec)) or spec for spec in cast.specs]
-    return run_config.model_copy(update={"speakers": speakers})
+    fallback = _without_text(parsed(cast.fallback)) or cast.fallback
+    return run_config.model_copy(update={"speakers": speakers, "fallback": fallback})
 
 
 def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ()) -> RunConfig:
@@ -48,13 +50,19 @@ def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ())
 
     kept = [spec for spec in earlier.speakers if stays(parsed(spec).role)]
     if command := next(filter(None, (_without_text(parsed(spec)) for spec in kept)), None):
-        raise Refusal(
-            "command_needed",
-            "A command spoke in this run, and none is ever taken from what was saved.",
-            f"Give it again, with --speaker '{command}COMMAND', or name another speaker.",
-        )
+        raise _command_needed(f"--speaker '{command}COMMAND'")
     others = changes.model_dump(exclude_unset=True)
+    if "fallback" not in others and (command := _without_text(parsed(earlier.fallback))):
+        raise _command_needed(f"--fallback '{command}COMMAND'")
     return earlier.model_copy(update=others | {"speakers": [*kept, *changes.speakers]})
+
+
+def _command_needed(flag: str) -> Refusal:
+    return Refusal(
+        "command_needed",
+        "A command spoke in this run, and none is ever taken from what was saved.",
+        f"Give it again, with {flag}, or name another speaker.",
+    )
 
 
 def _without_text(spec: Spec) -> str:

@@ -3,7 +3,9 @@
 import json
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
+from agora.durations import spoken
 from agora.refusal import Refusal
+from agora.square.teams.worker_runs import LIMITS as LIMITS
 from agora.text import counted, one_line
 
 Schema = dict[str, Any]
@@ -15,12 +17,16 @@ Cause = Literal[
     "timeout",
     "empty",
     "cut_off",
+    "refused",
+    "prompt_too_long",
     "invalid",
     "crashed",
     "budget",
 ]
-# The causes that no later call would get past, and what the person can do about each.
+# The causes that stop a run, and what the person can do about each.
 FATAL = {
+    "rate_limited": "Wait until the limit has passed, or choose another --speaker.",
+    "prompt_too_long": "Make room for it, shorten it, or choose another --speaker.",
     "bad_key": "Check the key's variable or the harness's login, or save a key with `agora llm`.",
     "quota": "Add credit with the provider, or choose another --speaker.",
     "unknown_model": "Name another: --speaker PROVIDER:MODEL.",
@@ -64,7 +70,8 @@ class Failure(Exception):
     """Raised when a speaker gives no answer.
 
     `take` fills in `seat`, `model` and the whole turn's `usage`. A speaker sets `retry_after` if
-    the same call may pass later: to the seconds that it was told to wait, or else to 0.
+    the same call may pass later: to the seconds that it was told to wait, or else to 0. `wait`
+    keeps what it was told, also where the turn is not to wait for that long.
     """
 
     def __init__(
@@ -75,6 +82,7 @@ class Failure(Exception):
         self.detail = one_line(detail, 900)
         self.usage = usage
         self.retry_after = retry_after
+        self.wait = retry_after or 0
         self.seat = self.model = ""
 
     @property
@@ -85,14 +93,15 @@ class Failure(Exception):
     @property
     def message(self) -> str:
         cause = self.cause.replace("_", " ")
-        return f"{self.seat} on {self.model} gave no answer ({cause}): {self.detail}"
+        wait = f" It asks for a wait of {spoken(self.wait)}." if self.wait >= 1 else ""
+        return f"{self.seat} on {self.model} gave no answer ({cause}): {self.detail}{wait}"
 
     def __str__(self) -> str:
         return self.message
 
     def refusal(self) -> Refusal:
         step = FATAL.get(self.cause, "Try again, or choose another --speaker.")
-        return Refusal(self.cause, self.message, step, quotes=self.cause != "budget")
+        return Refusal(self.cause, self.message, step, self.cause != "budget", self.wait or None)
 
 
 class Speaker(Protocol):
@@ -124,6 +133,10 @@ class Nudgeable(Protocol):
 @runtime_checkable
 class Capped(Protocol):
     longest: int | None  # the most tokens that the next reply may have
+
+    @property
+    def wanted(self) -> int:
+        """The tokens that it would like to have set aside for that reply."""
 
 
 def introduction(role: str) -> str:

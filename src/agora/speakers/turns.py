@@ -8,8 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from agora.durations import spoken
 from agora.speakers.answers import Shape, parse
-from agora.speakers.budget import NOTHING, Budget, estimate
+from agora.speakers.budget import LONGEST, NOTHING, Budget, estimate
+from agora.speakers.fallback import speaking
 from agora.speakers.speaker import (
     Capped,
     Failure,
@@ -25,6 +27,7 @@ from agora.views.fence import fence
 
 ASK_AGAIN = {"invalid": 2, "empty": 1, "cut_off": 1}  # a turn is sent back at most so often
 BACKOFF = (0.5, 2.0, 8.0)  # seconds before each new try, unless the endpoint names its own
+TOLD_WAITS = 6  # how often a turn waits for as long as it was told to
 _POLL_INTERVAL = 0.1  # seconds between looks for an interruption
 _CLEANUP_TIMEOUT = 10.0
 Result = TypeVar("Result")
@@ -81,15 +84,17 @@ def take(
     budget: Budget,
     timeout: float = 180,
     nudged: Callable[[], object] | None = None,
+    progress: Callable[[str], object] = lambda line: None,
 ) -> Answer[Shape] | Failure:
     """Ask until the answer fits `shape` and `check` finds no fault in it, or the tries run out.
 
     After `timeout` seconds of silence the speaker is nudged, `nudged()` is called, and it has a
-    third as long again. Run parallel turns in a `Pool`.
+    third as long again. It waits out a limit that ends within `timeout`, and tells `progress` so.
+    Run parallel turns in a `Pool`.
     """
     schema = shape.model_json_schema()
     turn = _Turn(speaker, role, schema, budget, timeout, nudged)
-    asked, sent_back, waits = prompt, 0, list(BACKOFF)
+    asked, sent_back, told, waits = prompt, 0, 0, list(BACKOFF)
     while True:
         try:
             reply = turn.attempt(asked)
@@ -99,9 +104,13 @@ def take(
                 raise Failure("invalid", faults)
             return Answer(value, turn.usage, reply.model)
         except Failure as failure:
-            if failure.retry_after is not None and failure.retry_after <= timeout and waits:
+            if failure.retry_after and failure.retry_after <= timeout and told < TOLD_WAITS:
+                told += 1
+                progress(f"  {role} waits {spoken(failure.retry_after)}, as {speaker.label} asks")
+                budget.interrupted.wait(failure.retry_after)
+            elif failure.retry_after == 0 and waits:
                 pause = waits.pop(0) * random.uniform(1, 1.25)  # parallel seats drift apart
-                budget.interrupted.wait(failure.retry_after or pause)
+                budget.interrupted.wait(pause)
             elif sent_back < ASK_AGAIN.get(failure.cause, 0):
                 sent_back += 1
                 asked = f"{prompt}\n\n{_retry_prompt(failure)}"
@@ -129,7 +138,8 @@ class _Turn:
 
     def attempt(self, prompt: str) -> Reply:
         """Make one call, and charge it to the budget whatever comes of it."""
-        grant = self.budget.reserve(estimate(whole(self.role, prompt, self.schema)))
+        wanted = (isinstance(self.speaker, Capped) and self.speaker.wanted) or LONGEST
+        grant = self.budget.reserve(estimate(whole(self.role, prompt, self.schema)), wanted)
         if isinstance(self.speaker, Capped):
             self.speaker.longest = grant.reply
         usage = usage_or_estimate(Usage(1), grant.prompt, "")
@@ -138,7 +148,7 @@ class _Turn:
             usage = usage_or_estimate(reply.usage, grant.prompt, reply.text)
             return reply
         except Failure as failure:
-            worked = failure.cause in ("timeout", "empty", "cut_off")
+            worked = failure.cause in ("timeout", "empty", "cut_off", "refused")
             usage = usage_or_estimate(failure.usage, grant.prompt, "") if worked else failure.usage
             raise
         finally:
@@ -163,8 +173,8 @@ class _Turn:
         threading.Thread(target=say, daemon=True).start()
         try:
             if not self._within(said, self.timeout):
-                if isinstance(self.speaker, Nudgeable):
-                    self.speaker.nudge(grace)
+                if isinstance(speaker := speaking(self.speaker), Nudgeable):
+                    speaker.nudge(grace)
                 if self.nudged:
                     self.nudged()
                 if not self._within(said, grace):
@@ -173,8 +183,8 @@ class _Turn:
         finally:
             end = time.monotonic() + _CLEANUP_TIMEOUT
             # More than once, because a speaker that has not yet begun cannot hear it.
-            while isinstance(self.speaker, Stoppable) and not said.done():
-                self.speaker.stop()
+            while isinstance(speaker := speaking(self.speaker), Stoppable) and not said.done():
+                speaker.stop()
                 if not wait([said], _POLL_INTERVAL).done and time.monotonic() > end:
                     break
 

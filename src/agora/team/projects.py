@@ -8,6 +8,7 @@ from agora.client.base import Client
 from agora.git.repository import find_repository
 from agora.refusal import Refusal, Step
 from agora.shipping.config import Clone
+from agora.speakers import accounts
 from agora.square.teams import ending, overview, project_control, projects, teams, workers
 from agora.square.teams.overview import ProjectStatus
 from agora.square.teams.project_control import Requests
@@ -99,6 +100,8 @@ def start(
             settings["speaker"] = _speaker(
                 client, settings.get("speaker"), team or name, named=bool(team)
             )
+            if fallback := settings.get("fallback"):
+                settings["fallback"] = _speaker(client, fallback, name, named=False)
             checking.require_git(client, place)
             clone = Clone(client, place)  # its check holds until the admin allows another
             trusted = clone.require_approved("check") if check is None else clone.config.check
@@ -254,8 +257,11 @@ def _supervise(
 ) -> None:
     branches.start(client, project)
     context_block.write(client, project)
-    for worker in client.call(overview.project_status, project.name).workers:
+    members = client.call(overview.project_status, project.name).workers
+    for worker in members:
         souls.place(client, worker)  # so that the person finds it there to edit
+    used = [worker.speaker or project.speaker for worker in members]
+    accounts.tell_who_pays(client, [*used, project.fallback])
     if not follow:
         project_processes.detach(client, project, lock)
         return

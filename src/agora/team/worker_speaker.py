@@ -7,11 +7,12 @@ from typing import IO
 from agora.harnesses.headless import Access
 from agora.record.errors import disk_full
 from agora.refusal import Refusal
-from agora.speakers import answers, errors, turns
+from agora.speakers import turns
 from agora.speakers.answers import Shape
 from agora.speakers.backends import processes
 from agora.speakers.budget import NOTHING, Budget, estimate
-from agora.speakers.speaker import Failure, Reply, Schema, whole
+from agora.speakers.fallback import Fallback
+from agora.speakers.speaker import LIMITS, Failure, Reply, Schema, whole
 from agora.square.teams import specs, worker_runs
 from agora.system import folders
 from agora.system.files import make_folder
@@ -21,7 +22,7 @@ from agora.text import printable, storable
 from agora.views.fence import fence
 
 # The causes that are no fault of a worker or of its task. Its job waits, and fails nobody.
-PAUSES = ("rate_limited", "budget")
+PAUSES = (*LIMITS, "budget")
 GRACE = 60  # seconds that a turn has beyond its run's time limit, so that that limit ends it
 
 
@@ -56,9 +57,11 @@ class WorkerSpeaker:
             worker_processes.environment(client, context.job, handle, folder),
             Access(may_write and bool(context.project.allow_unattended), may_search, client.path()),
         )
-        self._spec = client.call(worker_runs.speaker_of_worker, context.project.name, handle)
+        speakers = client.call(worker_runs.speakers_of_worker, context.project.name, handle)
+        self._fallback = Fallback(speakers.specs, speakers.limited, client.clock)
+        self._spec = speakers.specs[0]
         self._voice: processes.Command | processes.HeadlessHarness | None = None
-        self.label = specs.label(self._spec) or "no speaker"
+        self.label = _label(self._spec)
 
     def ask(
         self,
@@ -76,6 +79,11 @@ class WorkerSpeaker:
             self._voice.stop()
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
+        with self._fallback.attempt() as self._spec:
+            self.label = _label(self._spec)
+            return self._run(role, prompt, schema, timeout)
+
+    def _run(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         prompt, timeout = f"{self._character()}\n\n{prompt}", min(timeout, self.time_limit)
         number, session = self._begin()
         self._voice = None
@@ -84,10 +92,9 @@ class WorkerSpeaker:
                 self._voice = voice = self._make(number, log)
                 voice.session = session
                 reply = voice.say(role, prompt, schema, timeout)
-            if not answers.fits(reply.text, schema) and (notice := self._notice(reply.text)):
-                raise Failure("rate_limited", notice, reply.usage)
         except Failure as failure:
-            failure = self._named(failure)
+            if failure.cause in LIMITS:  # the supervisor waits it out, and not the turn
+                failure.retry_after = None
             if folders.is_full(self.client.path()):  # now, since the record waits for room
                 self._end(number, failure, None, cause="ended")
                 raise disk_full(self.client.path()) from None
@@ -139,23 +146,9 @@ class WorkerSpeaker:
         kind, rest = specs.split(self._spec)
         if kind == "cmd":
             return processes.Command(setting, rest)
-        if kind in specs.HARNESSES:
+        if specs.harness_of(kind):
             return processes.HeadlessHarness(setting, kind, rest)
         raise Failure("crashed", "Neither it nor its project has a harness or a command.", NOTHING)
-
-    def _named(self, failure: Failure) -> Failure:
-        """Recognise a rate limit, which the supervisor waits out and the turn does not retry."""
-        if failure.cause in ("rate_limited", "quota"):
-            return Failure("rate_limited", failure.detail, failure.usage)
-        if failure.cause == "crashed" and (notice := self._notice(failure.detail)):
-            return Failure("rate_limited", notice, failure.usage)
-        return failure
-
-    def _notice(self, said: str) -> str:
-        if not ((voice := self._voice) and voice.last):
-            return ""
-        found = map(errors.limit_notice, (said, voice.last.stderr, voice.last.stdout))
-        return voice.safe(next(filter(None, found), ""))
 
     def _end(
         self, number: int, said: Reply | Failure, session: str | None, cause: str = ""
@@ -170,4 +163,9 @@ class WorkerSpeaker:
             input_tokens=said.usage.input_tokens,
             output_tokens=said.usage.output_tokens,
             session=session,
+            wait=said.wait if isinstance(said, Failure) else 0,
         )
+
+
+def _label(spec: str) -> str:
+    return specs.label(spec) or "no speaker"

@@ -51,6 +51,7 @@ def words(status: ProjectStatus) -> str:
         f"Stop condition: {_short(project.stop_condition)}",
         f"Check: {_short(project.check) or 'none'}",
         f"In {project.workdir}: {limits}",
+        project.fallback and f"Fallback: {project.fallback}",
         *(f"Failure: {setback.reason}" for setback in status.setbacks[-5:]),
         status.outcome,
     ]
@@ -95,6 +96,7 @@ def requested(requests: Requests) -> str:
         "allow_unattended": "Workers may write files and run any command as you, without asking",
         "check": "This runs as you, as the check: {!r}",
         "speaker": "This runs as you, as the workers' speaker: {!r}",
+        "fallback": "This runs as you, as the workers' fallback: {!r}",
     }
     meanings |= {name: f"{option(name)} becomes {{:,}} (0 is no limit)" for name in BUDGETS}
     budget = {"run": requests.max_runs, "token": requests.max_tokens}

@@ -3,7 +3,13 @@
 import os
 from typing import TYPE_CHECKING
 
-from agora.cli.commands.speakers import SILENCE_TIMEOUT, SPEAKING, run_config_from
+from agora.cli.commands.speakers import (
+    FALLBACK,
+    SILENCE_TIMEOUT,
+    SPEAKING,
+    run_config_from,
+    stopped,
+)
 from agora.cli.parser import Arg, Args, command, flag, repeated, usage
 from agora.cli.shell import Shell
 from agora.debate import speeches
@@ -13,6 +19,7 @@ from agora.text import counted, one_line, printable, size
 
 if TYPE_CHECKING:
     from agora.debate.outcome import DebateResult
+    from agora.speakers.choosing import Cast
     from agora.speakers.run_config import RunConfig
 
 EXIT_CODES = {"decided": 0, "refused": 1}
@@ -32,6 +39,7 @@ FRAMING = ("question", "options", "context", "roles", "source", "hell", "seed")
     Arg("--seed", type=int, metavar="N", help="of the shuffles; by default, random"),
     SILENCE_TIMEOUT,
     *SPEAKING,
+    FALLBACK,
     example="agora debate 'Where do sessions live?' --option Redis --option PostgreSQL",
 )
 def debate(shell: Shell, args: Args) -> int:
@@ -57,15 +65,20 @@ def debate(shell: Shell, args: Args) -> int:
         return 1
     again = shell.spell(Step("debate", resume=thread))
     progress = shell.note if os.isatty(2) else lambda line: None
+
+    def chosen(cast: "Cast") -> None:
+        if args.resume:  # a new one has said so before it asked
+            shell.note(f"Speakers: {cast.description}")
+
     try:
-        outcome = leader.lead(client, thread, run_config, out=args.out, progress=progress)
+        outcome = leader.lead(
+            client, thread, run_config, out=args.out, progress=progress, chosen=chosen
+        )
     except KeyboardInterrupt:
         shell.note(f"Interrupted. Go on with: {again}")
         raise
     except leader.Stopped as stop:
-        advice = shell.spell(stop.next) if isinstance(stop.next, Step) else stop.next
-        step = f"{advice}\nFinished turns are kept. Then: {again}"
-        raise Refusal(stop.code, stop.message, step, stop.quotes) from None
+        raise stopped(shell, stop, f"Finished turns are kept. Then: {again}") from None
     _show(shell, outcome, again)
     return EXIT_CODES.get(outcome.status, 3)
 

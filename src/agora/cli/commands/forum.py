@@ -5,7 +5,13 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agora.cli.commands.speakers import SILENCE_TIMEOUT, SPEAKING, run_config_from
+from agora.cli.commands.speakers import (
+    FALLBACK,
+    SILENCE_TIMEOUT,
+    SPEAKING,
+    run_config_from,
+    stopped,
+)
 from agora.cli.parser import Arg, Args, command, flag, repeated, usage
 from agora.cli.shell import Shell
 from agora.refusal import Refusal, Step
@@ -32,6 +38,7 @@ def _running(name: str) -> tuple[Arg, ...]:
         Arg("--question", metavar="TEXT", help="a question of your own"),
         Arg("--turns", type=int, metavar="N", help=f"how many ({TURNS[name]})"),
         *SPEAKING,
+        FALLBACK,
         Arg("--provider", metavar="P", help="as --speaker P: that provider's default model"),
         flag("--mock", "offline: stock sentences, labelled as such"),
         Arg("--seed", type=int, metavar="N", help="of the cast and the order; by default, random"),
@@ -132,17 +139,15 @@ def _converse(shell: Shell, args: Args) -> None:
             shell.note(f"Interrupted. Go on with: {again}")
             raise
         except Refusal as stop:
-            advice = shell.spell(stop.next) if isinstance(stop.next, Step) else stop.next
             kept = f"{len(talk.draft.turns)} of {talk.plan.turns} turns"
-            step = f"{advice}\nThe draft has {kept}. Then: {again}"
-            raise Refusal(stop.code, stop.message, step, stop.quotes) from None
+            raise stopped(shell, stop, f"The draft has {kept}. Then: {again}") from None
     _show(shell, outcome, for_review=bool(talk.draft.guests))
 
 
 def _run_config(shell: Shell, args: Args) -> "RunConfig":
     if args.topic is not None and args.question is not None:
         raise usage("Give --topic or --question, not both.", shell.name)
-    if args.mock and (args.speakers or args.provider or args.guests):
+    if args.mock and (args.speakers or args.provider or args.guests or args.fallback):
         raise usage("--mock calls no model, so it takes no speaker, provider or guest.", shell.name)
     run_config = run_config_from(shell)
     if house := "mock" if args.mock else args.provider:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from agora.cli.parser import Arg, Args, command, duration, flag, repeated, usage
 from agora.cli.shell import Shell
-from agora.refusal import Refusal
+from agora.refusal import Refusal, Step
 from agora.square import limits
 
 if TYPE_CHECKING:
@@ -30,7 +30,18 @@ SPEAKER = repeated(
 MAX_CALLS = Arg("--max-calls", type=_limit, metavar="N", help="stop after so many calls")
 MAX_TOKENS = Arg("--max-tokens", type=_limit, metavar="N", help="stop at so many tokens")
 SPEAKING = (SPEAKER, MAX_CALLS, MAX_TOKENS)
+FALLBACK = Arg("--fallback", metavar="SPEC", help="who answers while a speaker has met a limit")
 SILENCE_TIMEOUT = duration("--patience", "how long a speaker may be silent before a nudge (3m)")
+
+
+def stopped(shell: Shell, stop: Refusal, then: str) -> Refusal:
+    """Add to the refusal that has stopped a run how to go on with it."""
+    from agora.speakers.speaker import LIMITS
+
+    advice = shell.spell(stop.next) if isinstance(stop.next, Step) else stop.next
+    if stop.code in LIMITS:
+        advice += " With --fallback SPEC, another answers only while a limit lasts."
+    return Refusal(stop.code, stop.message, f"{advice}\n{then}", stop.quotes, stop.retry_after)
 
 
 def run_config_from(shell: Shell) -> "RunConfig":

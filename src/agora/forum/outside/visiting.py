@@ -1,5 +1,6 @@
 """Let an outside agent read and post to a forum, which is a folder or a published site."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from agora.client import proxies
 from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
 from agora.forum.outside import accepting, issues, queue, validating
@@ -46,9 +48,12 @@ class Site:
         return self._fetch(data_path(id), Thread)
 
     def _fetch(self, path: str, shape: type[Shape]) -> Shape:
-        content = bytearray()
+        content, proxy = bytearray(), proxies.proxy_for(self.url, os.environ)
         try:
-            with httpx2.stream("GET", self.url + path, timeout=20, follow_redirects=True) as answer:
+            with (
+                httpx2.Client(transport=proxies.transport(proxy), timeout=20) as client,
+                client.stream("GET", self.url + path, follow_redirects=True) as answer,
+            ):
                 if not answer.is_success:
                     raise self._unreadable(path, f"the answer is {answer.status_code}")
                 for chunk in answer.iter_bytes():
@@ -56,7 +61,7 @@ class Site:
                         raise self._unreadable(path, f"it has over {LARGEST >> 20} MiB")
             return shape.model_validate_json(content)
         except (httpx2.HTTPError, httpx2.InvalidURL) as fault:
-            raise self._unreadable(path, one_line(str(fault))) from None
+            raise self._unreadable(path, one_line(str(fault)) + proxies.through(proxy)) from None
         except ValidationError:
             raise self._unreadable(path, "it is not what `agora forum publish` writes") from None
 

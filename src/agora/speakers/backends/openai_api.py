@@ -1,18 +1,26 @@
 """Call a model through OpenAI's chat completions, as most providers and local servers allow."""
 
+from contextlib import suppress
 from typing import Any
 
 import openai
 
+from agora.client import proxies
 from agora.speakers.backends.models import Completion, Model
 from agora.speakers.backends.providers import Endpoint
-from agora.speakers.speaker import Schema, Usage, resolved
+from agora.speakers.speaker import Failure, Schema, Usage, introduction, resolved
+from agora.text import size
 
 _PLAIN_HEADERS = {
     *("host", "accept", "content-type", "content-length", "user-agent"),
     "x-stainless-raw-response",  # the SDK's note to itself
 }
 _LONGEST_TEXT = 1200  # llama.cpp cannot build the grammar of a much larger maxLength
+_PADDING = " 1" * 32
+_RAISE_THE_CONTEXT = (
+    "Ollama cut the prompt to {:,} tokens, to fit its context. Raise that in its app's settings,"
+    " or start it with: OLLAMA_CONTEXT_LENGTH=32768 ollama serve"
+)
 
 
 class OpenAIModel(Model):
@@ -27,29 +35,56 @@ class OpenAIModel(Model):
             api_key=endpoint.key or "none",
             base_url=endpoint.url,
             max_retries=0,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, event_hooks=hooks),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                event_hooks=hooks,
+                transport=proxies.transport(endpoint.proxy),
+            ),
         )
         self.create = self.client.chat.completions.with_raw_response.create
 
     def request(self, system: str, prompt: str, schema: Schema | None, timeout: float) -> Any:
-        options: dict[str, Any] = {self.limit_field: self.longest} if self.longest else {}
+        options: dict[str, Any] = {self.limit_field: self.limit} if self.limit else {}
         if schema:
             shape = {"name": "answer", "schema": _strict(schema, schema), "strict": True}
             options["response_format"] = {"type": "json_schema", "json_schema": shape}
+        return self._send(system, prompt, timeout, **options)
+
+    def _send(self, system: str, prompt: str, timeout: float, **options: Any) -> Any:
         messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
         return self.create(model=self.name, messages=messages, timeout=timeout, **options)
 
     def read(self, body: Any) -> Completion:
         choice, usage = body["choices"][0], body.get("usage") or {}
-        text, reason = choice["message"].get("content") or "", choice.get("finish_reason")
+        reason = str(choice.get("finish_reason"))
+        filtered = reason if reason.startswith("content_filter") else ""  # Gemini adds its ground
+        message = {} if filtered else choice["message"]
+        text, refusal = message.get("content") or "", str(message.get("refusal") or filtered)
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part["type"] == "text")
         sent, got, total = (
             int(usage.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion", "total")
         )
-        unfinished = reason if reason in ("length", "content_filter", "error") else ""
+        unfinished = reason if reason in ("length", "error") else ""
         # Some providers count reasoning in the total alone.
-        return Completion(text, Usage(1, sent, max(got, total - sent)), unfinished)
+        return Completion(text, Usage(1, sent, max(got, total - sent)), unfinished, refusal)
+
+    def require_whole(self, role: str, prompt: str, body: Any, timeout: float) -> None:
+        """Find out whether Ollama has cut the prompt to fit its context, which it does not say.
+
+        The count of tokens only gives a hint. It is sure once a longer prompt counts no more.
+        """
+        if self.endpoint.provider != "ollama" and body.get("system_fingerprint") != "fp_ollama":
+            return
+        usage = self.read(body).usage
+        read = usage.input_tokens
+        at_a_window = min(read % 1024, -read % 1024) <= 8
+        if read < 1000 or not (at_a_window or size(prompt) > 5 * read):
+            return
+        with suppress(openai.APIError, ValueError, LookupError, TypeError, AttributeError):
+            again = self._send(introduction(role), prompt + _PADDING, timeout, max_tokens=1)
+            if self.read(again.http_response.json()).usage.input_tokens == read:
+                raise Failure("prompt_too_long", _RAISE_THE_CONTEXT.format(read), usage)
 
     def adapt(self, said: str) -> bool:
         if self.limit_field == "max_tokens" and "'max_completion_tokens' instead" in said:

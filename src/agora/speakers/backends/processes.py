@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple
 
+from agora.client import proxies
 from agora.harnesses import headless
 from agora.harnesses.harness import Harness, load
-from agora.known_harnesses import SPEAKERS
-from agora.speakers import errors
+from agora.speakers import accounts, answers, errors
 from agora.speakers.speaker import ONE_CALL, Failure, Reply, Schema, Usage, whole
-from agora.square.teams.specs import command_label
+from agora.square.teams.specs import command_label, harness_of
 from agora.system import processes
 from agora.system.commands import ProcessTree
 from agora.text import storable
@@ -70,7 +70,7 @@ class Program:
         with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
             given.write(storable(stdin).encode())
             given.seek(0)
-            env = {**setting.env, **env, **setting.marks}
+            env = {**setting.env, **proxies.for_programs(setting.env), **env, **setting.marks}
             try:
                 tree = ProcessTree(words, setting.folder, env, (given, out, err))
             except (OSError, ValueError) as fault:
@@ -100,6 +100,11 @@ class Program:
         said = self.safe(done.stderr.strip() or done.stdout)
         return Failure("crashed", f"It exited with {done.code}. {said}")
 
+    def noticed(self, *printed: str, usage: Usage = ONE_CALL) -> Failure | None:
+        """Return the failure for the first of these texts that ends in a notice, if any does."""
+        notice = next(filter(None, map(errors.notice, printed)), None)
+        return errors.failure(notice, self.safe(notice.message), usage) if notice else None
+
 
 class Command(Program):
     """A speaker that is a shell command.
@@ -115,19 +120,23 @@ class Command(Program):
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         done = self.run(["/bin/sh", "-c", self.command], whole(role, prompt, schema), {}, timeout)
         if done.code:
-            raise self.crashed(done)
+            raise self.noticed(done.stderr, done.stdout) or self.crashed(done)
+        if not answers.fits(done.stdout, schema) and (
+            failure := self.noticed(done.stdout.strip() or done.stderr)
+        ):
+            raise failure
         return Reply(done.stdout, ONE_CALL, self.label)
 
 
 class HeadlessHarness(Program):
     def __init__(self, setting: Setting, name: str, model: str) -> None:
-        super().__init__(setting)
+        super().__init__(setting._replace(env=accounts.environment(name, setting.env)))
         self.name = name
         self.model = model
         self.label = f"{name}:{model}" if model else name
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
-        harness = load(SPEAKERS[self.name])
+        harness = load(harness_of(self.name))
         question = whole(role, prompt, schema)
         start = harness.launch(question, self.session, self.model, self.setting.access)
         words = [harness.programs[0], *self._leading_arguments(harness, timeout), *start.arguments]
@@ -136,15 +145,21 @@ class HeadlessHarness(Program):
         usage = Usage(1, result.input_tokens, result.output_tokens)
         if not result.error:
             self.session = result.session
+            # It says that all went well, so only a notice with nothing before it counts.
+            alone = "\n" not in result.text.strip() and not answers.fits(result.text, schema)
+            if alone and (failure := self.noticed(result.text, usage=usage)):
+                raise failure
             model = f"{self.name}:{result.model}" if result.model else self.label
             return Reply(result.text, usage, model)
-        cause = errors.cause(result.error)
-        # The session may be gone, and a prompt is complete without it.
-        afresh = cause == "crashed" and bool(self.session)
-        if afresh:
-            self.session = ""
-        retry_after = 0 if afresh or cause == "rate_limited" else None
-        raise Failure(cause, self.safe(result.error), usage, retry_after)
+        detail = self.safe(result.error)
+        if result.reported:
+            failure = errors.failure(result.reported, detail, usage)
+        else:
+            failure = self.noticed(done.stderr, usage=usage) or Failure("crashed", detail, usage)
+        if failure.cause == "crashed" and self.session:
+            # The session may be gone, and a prompt is complete without it.
+            self.session, failure.retry_after = "", 0
+        raise failure
 
     def _leading_arguments(self, harness: Harness, timeout: float) -> list[str]:
         def run(arguments: list[str]) -> headless.Output:

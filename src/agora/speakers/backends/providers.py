@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from agora.client.proxies import proxy_for
 from agora.refusal import Refusal
 from agora.speakers.config import Config
 
@@ -38,6 +39,7 @@ class Endpoint:
     url: str
     key: str = field(repr=False)
     key_source: str
+    proxy: str = field(repr=False)
 
 
 def endpoint(provider: str, env: Mapping[str, str], config: Config) -> Endpoint:
@@ -54,7 +56,7 @@ def endpoint(provider: str, env: Mapping[str, str], config: Config) -> Endpoint:
             f"There is no key for {provider} at {url}.",
             f"Set {preset.keys[0]}, or save one: agora llm {provider} --key",
         )
-    return Endpoint(provider, url, key and checked_key(key, source), source)
+    return Endpoint(provider, url, key and checked_key(key, source), source, proxy_for(url, env))
 
 
 def address(provider: str, env: Mapping[str, str], config: Config) -> str:

@@ -231,7 +231,7 @@ def _brief(call: Call, task: Task) -> Brief:
     where = "state <> 'open' AND (thread IN (?, ?) OR task = ?)"
     decided = motions.select(call, where, task.motion, task.resumed_after, task.number)
     runs = worker_runs.select(call, "j.kind = 'work' AND j.subject = ?", str(task.number))
-    runs = [run for run in runs if run.cause != "rate_limited"]
+    runs = [run for run in runs if run.cause not in worker_runs.LIMITS]
     return Brief(
         task,
         parents=[tasks.find(call, parent) for parent in task.parents],

@@ -186,7 +186,7 @@ def rate_limited(call: Call, project: Project) -> list[str]:
     rests = [rest for rest in backoff.of(call, project) if rest.kind == backoff.WORKER]
     resting = {rest.subject for rest in rests if rest.holds(call.now)}
     last = worker_runs.latest(call, project.name) if resting else []
-    return [run.worker for run in last if run.worker in resting and run.cause == "rate_limited"]
+    return [run.worker for run in last if run.worker in resting and run.cause in worker_runs.LIMITS]
 
 
 def account(motion: Motion) -> str:

@@ -16,6 +16,7 @@ from agora.square.teams import (
     projects,
     roles,
     teams,
+    worker_runs,
     workers,
 )
 from agora.square.teams.project_settings import Settings
@@ -23,6 +24,7 @@ from agora.square.teams.projects import ACTIVE, STOP_CONDITION, Project, require
 from agora.text import listed, quoted
 
 LONGEST_NAME = 40
+AGENTS_RUNS = 100  # the budget of a project that an agent starts
 DRY_RUN_PASSED = "rehearsed"
 DEFAULT_TEAM = {"dev1": "developer", "dev2": "developer", "reviewer": "reviewer"}
 _RESET = {"state": ACTIVE} | dict.fromkeys(
@@ -101,6 +103,7 @@ def start_project(
                 del columns[column]
         projects.store(call, name, **columns)
     backoff.clear_all(call, name)
+    _bound(call, name)
     project = projects.find(call, name)
     for seat in (call.seat, *projects.members(call, project)):
         threads.add_member(call, thread, seat)
@@ -145,6 +148,7 @@ def reactivate_project(call: Call, name: str) -> Project:
     told = projects.tell(call, project, "project_reactivated", f"{call.seat} reactivated it.")
     heard, first_job = messages.position(call, told) - 1, jobs.next_number(call)
     projects.store(call, project.name, **_RESET, state_seq=told.seq, heard=heard)
+    _bound(call, project.name)
     backoff.clear_all(call, project.name)
     if workers.is_machines_admin(call):
         projects.store(call, project.name, first_job=first_job)
@@ -208,6 +212,13 @@ def project_name(typed: str) -> str:
         said = f"{quoted(name)} cannot name a project, because agora/{name} cannot be its branch."
         raise Refusal("bad_name", said, "Choose another.")
     return name
+
+
+def _bound(call: Call, name: str) -> None:
+    """Give a project a budget if it has none, unless the person on this machine starts it."""
+    project = projects.find(call, name)
+    if not (project.max_runs or project.max_tokens or workers.is_machines_admin(call)):
+        projects.store(call, name, max_runs=worker_runs.total(call, name).runs + AGENTS_RUNS)
 
 
 def _thread(call: Call, name: str) -> str:

@@ -41,6 +41,10 @@ class Settings(TypedDict, total=False):
             default="",
         ),
     ]
+    fallback: Annotated[
+        str | None,
+        Setting("speaker", "Fallback", "runs a worker whose speaker has met a limit", default=""),
+    ]
     check: Annotated[
         str | None,
         Setting(

@@ -42,6 +42,7 @@ class Project(NamedTuple):
     asked: dict[str, Any]
     goal: str
     stop_condition: str
+    fallback: str = ""
 
 
 class Bookkeeping(NamedTuple):
@@ -59,7 +60,7 @@ class Bookkeeping(NamedTuple):
     pid_started: float | None
 
 
-_STORED = (*Project._fields[:-2], "seq")
+_STORED = (*(name for name in Project._fields if name not in ("goal", "stop_condition")), "seq")
 
 
 @reads
@@ -121,8 +122,9 @@ def select(call: Call, rest: str, *values: object) -> list[Project]:
 
 def shown(project: Project) -> Project:
     """Give a project as anyone may see it, with a speaker's command by its label alone."""
-    asked = {k: specs.label(v) if k == "speaker" else v for k, v in project.asked.items()}
-    return project._replace(speaker=specs.label(project.speaker), asked=asked)
+    labels = {name: specs.label(getattr(project, name)) for name in ("speaker", "fallback")}
+    asked = {k: specs.label(v) if k in labels else v for k, v in project.asked.items()}
+    return project._replace(speaker=labels["speaker"], fallback=labels["fallback"], asked=asked)
 
 
 def spoken(fields: Iterable[str]) -> str:

@@ -9,6 +9,7 @@ from agora.square import limits
 from agora.text import one_line, quoted
 
 HARNESSES = tuple(SPEAKERS)
+WITH_KEY = "+key"  # after a harness: bill the key in the environment, and not its login
 COMMAND = 4096  # characters
 
 
@@ -18,12 +19,17 @@ def split(spec: str) -> tuple[str, str]:
     return kind.strip().lower(), rest.strip()
 
 
+def harness_of(kind: str) -> str:
+    """Return the name of the harness that a kind of speaker runs, or "" if it is no harness."""
+    return SPEAKERS.get(kind.removesuffix(WITH_KEY), "")
+
+
 def checked(spec: str) -> str:
     """A worker's speaker as it is stored. Empty stands for that of the project."""
     limits.at_most(COMMAND, len(spec), "characters a speaker", "Put the command in a script.")
     kind, rest = split(spec)
     # A model's name becomes an argument of the harness, and must not pass for an option.
-    model = kind in HARNESSES and re.fullmatch(r"(\w[!-~]{0,199})?", rest, re.ASCII)
+    model = harness_of(kind) and re.fullmatch(r"(\w[!-~]{0,199})?", rest, re.ASCII)
     if model or (kind == "cmd" and rest) or not spec.strip():
         return f"{kind}:{rest}" if rest else kind
     meant = did_you_mean(kind, set(HARNESSES) - {kind})

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from agora.refusal import Refusal
 from agora.square.call import Call, for_guests, internal, reads, writes
-from agora.square.teams import jobs
+from agora.square.teams import jobs, projects, specs
 from agora.text import counted
 
 # A session that has had this many runs, or has read and written this many tokens, is not resumed.
 SESSION_RUNS = 30
 SESSION_TOKENS = 2_000_000
+LIMITS = ("rate_limited", "quota")  # the causes that are a service's limit, and nobody's fault
+UNTOLD_WAIT = 300  # seconds for which a fallback is used, after a limit that names no end
 _RUNS = "worker_runs r JOIN jobs j ON j.number = r.job"
 # A project's runs since its latest start.
 _OF_PROJECT = (
@@ -22,7 +24,8 @@ class WorkerRun(NamedTuple):
 
     `task` is the one that it worked on or reviewed. `cause` is empty if it gave an answer.
 
-    `exit_code` is None if it was ended from outside, or was no process.
+    `exit_code` is None if it was ended from outside, or was no process. `speaker` is the label of
+    what ran it, and `retry_at` the end of the limit that it met, if that was named.
     """
 
     number: int
@@ -37,7 +40,19 @@ class WorkerRun(NamedTuple):
     error: str
     input_tokens: int
     output_tokens: int
+    retry_at: float | None
+    speaker: str
     task: int | None
+
+
+class Speakers(NamedTuple):
+    """What can run a worker: its own speaker or the project's, and then the project's fallback.
+
+    `limited` has the time from which each that has met a limit is worth asking again.
+    """
+
+    specs: list[str]
+    limited: dict[str, float]
 
 
 class Cost(NamedTuple):
@@ -67,20 +82,25 @@ class Begun(NamedTuple):
 @reads
 @internal
 @for_guests
-def speaker_of_worker(call: Call, project: str, worker: str) -> str:
-    """Give a worker's --speaker, or else the project's. Empty for this machine's default."""
-    own = call.db.value("SELECT speaker FROM workers WHERE handle = ?", worker)
-    return str(own or call.db.value("SELECT speaker FROM projects WHERE name = ?", project))
+def speakers_of_worker(call: Call, project: str, worker: str) -> Speakers:
+    found = speakers_of(call, project, worker)
+    met = {spec: run for spec in found if (run := limit_met(call, project, spec))}
+    ends = {spec: run.retry_at or (run.ended_at or 0) + UNTOLD_WAIT for spec, run in met.items()}
+    return Speakers(found, ends)
 
 
 @writes
 @internal
 def begin_worker_run(call: Call, job: int, worker: str, folder: str, speaker: str) -> Begun:
     """Count a run before it starts, unless the project's budget is spent."""
-    if spent := over_budget(call, jobs.live(call, job).project):
+    if spent := over_budget(call, project := jobs.live(call, job).project):
         raise Refusal("budget", spent, "Raise it with `agora project update`.")
     number = call.db.value("SELECT COALESCE(MAX(number), 0) + 1 FROM worker_runs")
-    call.db.insert("worker_runs", number=number, job=job, worker=worker, started_at=call.now)
+    run = {"number": number, "job": job, "worker": worker, "speaker": speaker}
+    call.db.insert("worker_runs", started_at=call.now, **run)
+    if speaker in speakers_of(call, project, worker)[1:]:
+        said = f"Run {number} of {worker} is on the fallback, {specs.label(speaker)}."
+        projects.tell(call, projects.find(call, project), "progress", said, run=number)
     return Begun(number, _take_session(call, number, worker, folder, speaker))
 
 
@@ -104,18 +124,21 @@ def end_worker_run(
     input_tokens: int = 0,
     output_tokens: int = 0,
     session: str | None = None,
+    wait: float = 0,
 ) -> None:
     """Book a run, once. Its job may have ended, for the cost is real either way.
 
-    `session` is the one to resume next, or None to leave that as it was.
+    `session` is the one to resume next, or None to leave that as it was. `wait` is the seconds
+    that a service has asked for.
     """
     ended = call.db.write(
         "UPDATE worker_runs SET ended_at = ?, exit_code = ?, cause = ?, error = ?,"
-        " input_tokens = ?, output_tokens = ? WHERE number = ? AND ended_at IS NULL",
+        " retry_at = ?, input_tokens = ?, output_tokens = ? WHERE number = ? AND ended_at IS NULL",
         call.now,
         exit_code,
         cause,
         error,
+        call.now + wait if wait else None,
         input_tokens,
         output_tokens,
         number,
@@ -142,8 +165,10 @@ def select(call: Call, where: str, *values: object) -> list[WorkerRun]:
     columns = ", ".join(f"r.{field}" for field in WorkerRun._fields[:-1])
     sql = f"SELECT {columns}, j.kind, j.subject FROM {_RUNS} WHERE {where} ORDER BY r.number"
     return [
-        WorkerRun._make([*row, int(subject) if kind in ("work", "review") else None])
-        for *row, kind, subject in call.db.rows(sql, *values)
+        WorkerRun._make(
+            [*row, specs.label(spec), int(subject) if kind in ("work", "review") else None]
+        )
+        for *row, spec, kind, subject in call.db.rows(sql, *values)
     ]
 
 
@@ -151,6 +176,22 @@ def latest(call: Call, project: str) -> list[WorkerRun]:
     """Each worker's last run."""
     last = f"SELECT MAX(r.number) FROM {_RUNS} WHERE {_OF_PROJECT} GROUP BY r.worker"
     return select(call, f"r.number IN ({last})", project)
+
+
+def speakers_of(call: Call, project: str, worker: str) -> list[str]:
+    own = call.db.value("SELECT speaker FROM workers WHERE handle = ?", worker)
+    sql = "SELECT speaker, fallback FROM projects WHERE name = ?"
+    ((usual, fallback),) = call.db.rows(sql, project)
+    first = own or usual
+    return [first, fallback] if fallback not in ("", first) else [first]
+
+
+def limit_met(call: Call, project: str, speaker: str) -> WorkerRun | None:
+    """The project's last finished run on this speaker, if it met a limit."""
+    where = f"{_OF_PROJECT} AND r.speaker = ? AND r.ended_at IS NOT NULL"
+    last = f"SELECT r.number FROM {_RUNS} WHERE {where} ORDER BY r.ended_at DESC, r.number DESC"
+    found = select(call, f"r.number = ({last} LIMIT 1)", project, speaker)
+    return next((run for run in found if run.cause in LIMITS), None)
 
 
 def spend(call: Call, project: str) -> Spend:

@@ -3,8 +3,7 @@
 import os
 
 from agora.durations import spoken
-from agora.speakers import errors
-from agora.speakers.speaker import Failure
+from agora.speakers.speaker import LIMITS, Failure
 from agora.square.teams import attempts, overview, worker_runs
 from agora.square.teams.attempts import Brief
 from agora.square.work.tasks import Task
@@ -14,12 +13,12 @@ from agora.team.job_context import Context, fit
 from agora.team.jobs import task_prompts
 from agora.team.jobs.task_prompts import PROMPTS, Lesson, Report
 from agora.team.task_branch import TaskBranch
-from agora.team.worker_speaker import WorkerSpeaker
+from agora.team.worker_speaker import PAUSES, WorkerSpeaker
 from agora.text import listed, one_line
 
 LONG = 30 * 60  # seconds of work on a task, after which its worker is asked what it learned
 COOL_DOWN = 60.0
-_NOT_ITS_FAULT = ("rate_limited", "budget", "bad_key", "unknown_model")
+_NOT_ITS_FAULT = (*PAUSES, "bad_key", "unknown_model")
 _IN_SUBMODULE = (
     "A submodule is another repository, and work inside it would not arrive with a merge."
     " Undo it, or ask the person, in"
@@ -101,9 +100,8 @@ def _failed(context: Context, failure: Failure) -> None:
     client, _, job = context
     runs = client.call(worker_runs.worker_runs_of_job, job.number)
     started = not runs or (runs[-1].pid and runs[-1].exit_code not in commands.CANNOT_RUN)
-    unable = not started or errors.cause(failure.detail) == "bad_key"  # as a command words it
-    if failure.cause in _NOT_ITS_FAULT or (failure.cause == "crashed" and unable):
-        seconds = COOL_DOWN if failure.cause == "rate_limited" else 0
+    if failure.cause in _NOT_ITS_FAULT or (failure.cause == "crashed" and not started):
+        seconds = min(failure.wait or COOL_DOWN, COOL_DOWN) if failure.cause in LIMITS else 0
         then = f"It cools down for {spoken(seconds)}, and" if seconds else "That"
         why = f"{failure.message}\n{then} costs the task no attempt."
         client.call(attempts.put_off_attempt, job.number, fit(why), seconds=seconds)

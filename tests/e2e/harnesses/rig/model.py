@@ -93,7 +93,8 @@ class Handler(BaseHTTPRequestHandler):
             if urlsplit(self.path).path.endswith(ending):
                 answer = self.server.model.answer(json.loads(body))
                 if isinstance(answer, Limit):
-                    self.reply(429, wire.LIMIT_HEADERS, wire.LIMIT)
+                    error = json.dumps({"type": "error", "error": answer.error})
+                    self.reply(answer.status, wire.LIMIT_HEADERS | answer.headers, error)
                 else:
                     self.reply(200, {"Content-Type": "text/event-stream"}, render(answer))
                 return

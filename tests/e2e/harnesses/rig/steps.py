@@ -26,7 +26,9 @@ class Tool(NamedTuple):
 
 
 class Limit(NamedTuple):
-    pass
+    status: int
+    error: dict
+    headers: dict
 
 
 class Call(NamedTuple):
@@ -40,9 +42,11 @@ def say(text):
     return Say(text)
 
 
-def limit():
-    """Answer that the account's usage limit is reached, which ends the turn."""
-    return Limit()
+def limit(status=429, headers=None, **error):
+    """Answer with an error that ends the turn: by default, that the usage limit is reached."""
+    return Limit(
+        status, {"type": "usage_limit_reached", "message": "Spent."} | error, headers or {}
+    )
 
 
 def shell(command):

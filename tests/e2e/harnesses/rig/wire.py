@@ -5,7 +5,6 @@ from uuid import uuid4
 
 from .steps import Say
 
-LIMIT = json.dumps({"type": "error", "error": {"type": "usage_limit_reached", "message": "Spent."}})
 LIMIT_HEADERS = {"Content-Type": "application/json", "x-should-retry": "false"}
 
 
