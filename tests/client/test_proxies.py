@@ -125,7 +125,7 @@ def test_a_remote_hub_is_reached_through_the_proxy_and_one_on_loopback_is_not(ma
 
     far = machine.client(url="http://hub.test", key=key, env=proxy.env)
     far.post("design", "Far.")
-    waiter = machine.start("wait", AGORA_URL="http://hub.test", AGORA_KEY=key, **proxy.env)
+    waiter = machine.start("tail", AGORA_URL="http://hub.test", AGORA_KEY=key, **proxy.env)
 
     assert [message.body for message in far.read("design").messages] == ["Near.", "Far."]
     assert proxy.heads[0].startswith("POST http://hub.test/v1/post ")

@@ -221,7 +221,7 @@ def test_a_job_that_has_ended_starts_no_run(script, job):
     [
         ("cmd:no-such-program", 127, "not found"),
         ("hermes", 127, "Cannot run hermes"),
-        ("cmd:echo Not logged in; exit 1", 1, "Not logged in"),
+        ("cmd:echo No answer; exit 1", 1, "No answer"),
         ("cmd:echo No settings >&2; exit 1", 1, "No settings"),
     ],
 )
