@@ -93,7 +93,7 @@ class Failure(Exception):
     @property
     def message(self) -> str:
         cause = self.cause.replace("_", " ")
-        wait = f" It asks for a wait of {spoken(self.wait)}." if self.wait >= 1 else ""
+        wait = f" (It asks for a wait of {spoken(self.wait)}.)" if self.wait >= 1 else ""
         return f"{self.seat} on {self.model} gave no answer ({cause}): {self.detail}{wait}"
 
     def __str__(self) -> str:
