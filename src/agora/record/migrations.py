@@ -29,6 +29,7 @@ SCRIPTS = (
     "019_shared_claims.sql",
     "020_agents.sql",
     "021_pull_requests.sql",
+    "022_limits.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

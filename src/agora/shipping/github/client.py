@@ -10,6 +10,7 @@ import httpx2
 from pydantic import AliasPath, BaseModel, Field, TypeAdapter
 
 from agora import __version__
+from agora.client import proxies
 from agora.durations import spoken
 from agora.refusal import Refusal
 from agora.shipping.github.hosts import LOOPBACK, Access, Unusable
@@ -63,7 +64,7 @@ class Api:
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.repository = repository
-        self.api, self._token = access
+        self.api, self._token, self._env = access
         self.url = f"{self.api}/repos/{repository}"
         self._wait_left, self._clock, self._sleep = max_wait, clock, sleep
         self._cache: dict[str, httpx2.Response] = {}
@@ -76,7 +77,7 @@ class Api:
             },
             timeout=TIMEOUT,
             event_hooks={"request": [self._stay_on_host]},
-            trust_env=not _is_loopback(self.api),  # no proxy gets a token in the clear
+            transport=self._transport(self.api),
         )
 
     def close(self) -> None:
@@ -191,11 +192,15 @@ class Api:
             del self._cache[next(iter(self._cache))]
         return response, unchanged
 
+    def _transport(self, url: str) -> httpx2.HTTPTransport:
+        return proxies.transport(proxies.proxy_for(url, self._env))
+
     def _download(self, url: str) -> Iterator[bytes]:
         """Yield a file's content. No error names its address, which is signed."""
         deadline, why = time.monotonic() + DOWNLOAD, "it took too long"
         try:
-            with httpx2.stream("GET", url, timeout=TIMEOUT, trust_env=not _is_loopback(url)) as got:
+            http = httpx2.Client(timeout=TIMEOUT, transport=self._transport(url))
+            with http, http.stream("GET", url) as got:
                 if got.is_success:
                     for chunk in got.iter_bytes():
                         if time.monotonic() > deadline:

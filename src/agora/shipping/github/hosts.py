@@ -32,10 +32,11 @@ class Hosted(NamedTuple):
 
 
 class Access(NamedTuple):
-    """An API's address, and the token for it."""
+    """An API's address, the token for it, and the variables that may name a proxy."""
 
     api: str
     token: str
+    env: Mapping[str, str]
 
     def __repr__(self) -> str:
         return f"Access({self.api!r})"
@@ -86,7 +87,7 @@ def find_access(env: Mapping[str, str], host: str = HOST) -> Access | None:
     token = env.get("GITHUB_TOKEN", "").strip() or _from_gh(env, host)
     if not re.fullmatch(r"[!-~]*", token):
         raise Refusal("bad_token", "GITHUB_TOKEN is not a token.", "Set it again.")
-    return Access(api, token) if token else None
+    return Access(api, token, env) if token else None
 
 
 def require_access(env: Mapping[str, str], host: str = HOST) -> Access:

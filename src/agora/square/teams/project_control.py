@@ -26,6 +26,7 @@ from agora.square.teams.projects import ACTIVE, STOP_CONDITION, Project, require
 from agora.text import listed, quoted
 
 LONGEST_NAME = 40
+AGENTS_RUNS = 100  # the budget of a project that an agent starts
 DRY_RUN_PASSED = "rehearsed"
 DEFAULT_TEAM = {"dev1": "developer", "dev2": "developer", "reviewer": "reviewer"}
 _RESET = {"state": ACTIVE} | dict.fromkeys(
@@ -104,6 +105,7 @@ def start_project(
                 del columns[column]
         projects.store(call, name, **columns)
     backoff.clear_all(call, name)
+    _bound(call, name)
     project = projects.find(call, name)
     for seat in (call.seat, *projects.members(call, project)):
         threads.add_member(call, thread, seat)
@@ -151,6 +153,7 @@ def reactivate_project(call: Call, name: str) -> Project:
     told = projects.tell(call, project, "project_reactivated", f"{call.seat} reactivated it.")
     heard, first_job = messages.position(call, told) - 1, jobs.next_number(call)
     projects.store(call, project.name, **_RESET, state_seq=told.seq, heard=heard)
+    _bound(call, project.name)
     backoff.clear_all(call, project.name)
     if workers.is_machines_admin(call):
         projects.store(call, project.name, first_job=first_job)
@@ -248,6 +251,13 @@ def _keeps_leader_asleep(call: Call, project: Project) -> str:
     if project.leader in staffing.unapproved(call, project):
         return "its command waits for the person's approval"
     return "the budget is spent" if worker_runs.over_budget(call, project.name) else ""
+
+
+def _bound(call: Call, name: str) -> None:
+    """Give a project a budget if it has none, unless the person on this machine starts it."""
+    project = projects.find(call, name)
+    if not (project.max_runs or project.max_tokens or workers.is_machines_admin(call)):
+        projects.store(call, name, max_runs=worker_runs.total(call, name).runs + AGENTS_RUNS)
 
 
 def _thread(call: Call, name: str) -> str:
