@@ -61,14 +61,14 @@ def test_a_short_name_that_git_expands_is_read_in_full(machine):
     ],
 )
 def test_ghs_login_is_used_for_its_own_host(env, host, api):
-    assert hosts.find_access(env, host) == (api, f"dummy-{host}")
-    assert hosts.find_access(env | {"GITHUB_API_URL": f"{api}/"}, "alias") == (api, f"dummy-{host}")
+    assert hosts.find_access(env, host)[:2] == (api, f"dummy-{host}")
+    assert hosts.find_access(env | {"GITHUB_API_URL": f"{api}/"}, "alias")[:2] == (api, f"dummy-{host}")
 
 
 def test_a_variables_token_goes_only_to_github_or_to_the_api_that_is_named(env):
     env |= {"GITHUB_TOKEN": "dummy\n", "GH_ENTERPRISE_TOKEN": "dummy-enterprise"}
 
-    assert hosts.find_access(env) == ("https://api.github.com", "dummy")
+    assert hosts.find_access(env)[:2] == ("https://api.github.com", "dummy")
     assert hosts.find_access(env, "git.corp.test").token == "dummy-git.corp.test"
     with refused("no_token", "not known to be GitHub"):
         hosts.require_access(env, "other.test")
