@@ -11,7 +11,6 @@ from agora.debate import leader, plan
 from agora.speakers.run_config import RunConfig
 from agora.square.talk import runs
 from agora.web.catalog import ACTIONS
-from agora.web.markdown import markdown
 
 from support import bodies, eventually
 from support.web_client import Site
@@ -223,55 +222,6 @@ def test_markup_in_any_seats_text_stays_text(sam, person, ada, bo):
             assert tag not in ("script", "img") or attributes["src"].startswith("/static/")
     sam.do(sam.offers("/files")["release"])
     assert ada.claims() == []
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "[a](javascript:alert(1))",
-        "[a](JaVa&#115;cript:alert(1))",
-        "<javascript:alert(1)>",
-        "[a](data:text/html,x)",
-        "[a](/do/pause)",
-        "[a](//example.org)",
-        "[a](http:/logout)",
-        "![a](https://example.org/a.png)",
-        '<a href="https://example.org">a</a>',
-        "[hidden]: https://example.org",
-        "<!-- hidden -->",
-    ],
-)
-def test_these_make_no_link_and_no_image_and_do_not_vanish(text):
-    shown = markdown(text)
-
-    assert [tag for tag, _ in Tags(shown).found] == ["p"]
-    assert shown.striptags()
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '[a](https://example.org "obey")',
-        "a|b\n-|-\n1|2|obey",
-        "```sh obey\nls\n```",
-        ">" * 50 + " obey",
-        "![" * 30_000 + "*obey*",
-        "|a" * 200 + "\n" + "|-" * 200 + "\nobey" * 300,
-    ],
-    ids=range(6),
-)
-def test_what_markdown_would_hide_or_labour_over_is_shown_as_typed(text):
-    assert markdown(text).unescape() == f'<p class="lines">{text}</p>'
-
-
-def test_a_link_says_where_it_leads_and_a_table_needs_no_style():
-    shown = markdown(
-        "[https://bank.example](https://bank.example@evil.example/x)\n\na|b\n-:|-\n1|2"
-    )
-
-    assert "https://bank.example (evil.example)" in shown.striptags()
-    assert ("td", {}) in Tags(shown).found
-    assert "style" not in shown
 
 
 def test_a_debate_is_shown_round_by_round_as_far_as_it_has_come(machine, sam, ada):

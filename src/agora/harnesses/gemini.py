@@ -79,7 +79,9 @@ class Gemini(Harness):
         arguments = [*option("--resume", opening.conversation), *option("--model", opening.model)]
         # With --skip-trust it would still leave out the project's hooks and servers.
         env = {"GEMINI_CLI_TRUST_WORKSPACE": "true"} if opening.trusted else {}
-        return Start([*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "", env)
+        return Start(
+            [*arguments, f"--prompt-interactive={opening.prompt}", *opening.extra], "", env
+        )
 
     def unguarded_folder(self, arguments: Json) -> str:
         return str(arguments.get("dir_path") or ".")

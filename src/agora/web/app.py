@@ -1,7 +1,7 @@
 """The page's routes. Each finds the login, and runs a screen or an action off the event loop."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -19,6 +19,7 @@ from agora.square.call import Caller
 from agora.square.dispatcher import Dispatcher
 from agora.web import guards, rendering, statuses
 from agora.web.catalog import ACTIONS, FRAME, SCREENS, load
+from agora.web.form_errors import blamed
 from agora.web.live_updates import LiveUpdates
 from agora.web.login_client import LoginClient
 from agora.web.radar_poller import RadarPoller
@@ -55,7 +56,10 @@ class Page:
             ),
             Route("/login", self._login),
             Route("/logout", self._logout, methods=["POST"]),
-            *(Route(f"/static/{name}", partial(_static, name)) for name in rendering.STATIC),
+            *(
+                Route(f"/static/{{version}}/{name}", partial(_static, name))
+                for name in rendering.STATIC
+            ),
             WebSocketRoute("/live", self._live),
         ]
 
@@ -87,7 +91,8 @@ class Page:
         def work() -> Response:
             with self._page_request(request, form) as asked:
                 if key := request.headers.get("idempotency-key"):
-                    asked.client.retry_key = keys.digest(f"{guards.cookie(request)} {key}")
+                    # The seat's and not the login's, so that it outlasts a fresh login.
+                    asked.client.retry_key = keys.digest(f"{asked.client.who.handle} {key}")
                 return _done(load(act)(asked), asked.client.notes)
 
         try:
@@ -95,7 +100,7 @@ class Page:
             form = await guards.form(request)
         except Refusal as refusal:
             return self._error(refusal)
-        return await self._run(work, self._error)
+        return await self._run(work, lambda refusal: self._error(refusal, blamed(refusal, form)))
 
     async def _login(self, request: Request) -> Response:
         def work() -> Response:
@@ -171,10 +176,9 @@ class Page:
             "refused.html", statuses.status(refusal), refusal=self._told(refusal), **frame
         )
 
-    def _error(self, refusal: Refusal) -> Response:
-        return JSONResponse(
-            {"error": self._told(refusal)}, statuses.status(refusal), guards.HEADERS
-        )
+    def _error(self, refusal: Refusal, fields: Sequence[str] = ()) -> Response:
+        error = {**self._told(refusal), "fields": fields}
+        return JSONResponse({"error": error}, statuses.status(refusal), guards.HEADERS)
 
     def _told(self, refusal: Refusal) -> dict[str, str]:
         step = refusal.next

@@ -23,6 +23,18 @@ HUES = 8
 # A browser draws nothing for these, or turns the text round. Joiners stay: scripts need them.
 _UNSEEN = (0xAD, 0x61C, 0x180E, 0x200B, 0x200E, 0x200F, *range(0x2060, 0x2066), 0xFEFF)
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in (*_UNSEEN, *range(0xE0000, 0xE0080))}
+_MODULES = (
+    "dom",
+    "drafts",
+    "forms",
+    "keyboard",
+    "patching",
+    "pointer",
+    "seen",
+    "thread",
+    "updates",
+)
+STATIC |= {f"{name}.js": "text/javascript" for name in _MODULES}  # which page.js imports
 
 
 def plain(text: str) -> str:
@@ -62,8 +74,14 @@ def _left(seconds: float) -> str:
 
 
 def _key(*parts: object) -> str:
-    """An element's id, by which the script knows it again."""
-    return "k" + "-".join(quote(str(part), safe="") for part in parts)
+    """An element's id, by which the script knows it again. Other parts give another id."""
+    return "k" + "-".join(quote(str(part), safe="").replace("-", "%2D") for part in parts)
+
+
+@cache
+def _version() -> str:
+    """One for all static files, as a folder, so that a script's imports change with it."""
+    return f"{crc32(b''.join(map(_content, STATIC))):x}"
 
 
 @cache
@@ -75,7 +93,8 @@ def _content(name: str) -> bytes:
 def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from agora.web.markdown import markdown
+    from agora.web.highlighting import highlighted
+    from agora.web.markdown import linked, prose
 
     environment = Environment(
         loader=PackageLoader("agora.web"),
@@ -88,17 +107,19 @@ def _environment() -> "Environment":
     environment.globals |= {
         "url": address,
         "key": _key,
-        "asset": lambda name: f"/static/{name}?{crc32(_content(name)):x}",
+        "asset": lambda name: f"/static/{_version()}/{name}",
     }
     environment.filters |= {
         "age": _age,
         "counted": counted,
         "facts": transcript.facts,
+        "highlighted": highlighted,
         "hue": lambda handle: sha256(handle.encode()).digest()[1] % HUES,
         "left": _left,
         "line": one_line,
+        "linked": linked,
         "listed": listed,
-        "markdown": markdown,
+        "markdown": prose,
         "spoken": durations.spoken,
         "to_message": to_message,
         "typed": durations.typed,

@@ -1,0 +1,51 @@
+"""What the server does for every form: it says which field is wrong, and stores a retry once."""
+
+import re
+from collections import Counter
+
+import pytest
+
+from support import bodies
+from support.web_client import Site
+
+pytestmark = [pytest.mark.scenario, pytest.mark.local]
+
+
+@pytest.fixture
+def site(machine):
+    return Site(machine)
+
+
+def test_a_refusal_names_the_field_that_it_is_about(site, person, ada):
+    sam = site.visit(person)
+    sam.do("create-thread", name="plans", private="on")
+
+    def blamed(action, **fields):
+        return sam.send(action, **fields).json["error"]["fields"]
+
+    assert blamed("/do/kick?handle=ada", reason="Loud", ttl="soon") == ["ttl"]
+    assert blamed("create-thread", name="a b", purpose="a") == ["name"]
+    assert blamed("create-thread", name="Plans", purpose="More") == ["name"]
+    assert blamed("/do/invite?thread=plans", handles="adda") == ["handles"]
+    assert blamed("/do/post?thread=plans", body=" ") == ["body"]
+    assert blamed("/do/post?thread=plans", body="a" * 70_000, type="ask") == ["body"]
+    assert blamed("/do/cancel-task?number=9", body="Too late.") == []
+
+
+def test_a_retry_key_is_the_seats_whatever_the_login(site, person, ada, bo):
+    for client in (person, person, bo):
+        site.visit(client).do("post", thread="design", body="Hi.", headers={"Idempotency-Key": "1"})
+
+    assert bodies(ada.read("design")) == ["Hi.", "Hi."]
+    assert [message.author for message in ada.read("design", last=9).messages] == ["sam", "bo"]
+
+
+def test_no_two_subjects_share_an_id(site, person, machine):
+    for handle, name in (("a", "b-c"), ("a-b", "c")):
+        machine.agent(handle).claim(name)
+    machine.agent("c").claim("a-b")
+    machine.agent("b-c").claim("a")
+
+    ids = Counter(re.findall(r' id="([^"]*)"', site.visit(person).page("/files")))
+
+    assert max(ids.values()) == 1
