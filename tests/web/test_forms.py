@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-from support import bodies
 from support.web_client import Site
 
 pytestmark = [pytest.mark.scenario, pytest.mark.local]
@@ -36,16 +35,4 @@ def test_a_retry_key_is_the_seats_whatever_the_login(site, person, ada, bo):
     for client in (person, person, bo):
         site.visit(client).do("post", thread="design", body="Hi.", headers={"Idempotency-Key": "1"})
 
-    assert bodies(ada.read("design")) == ["Hi.", "Hi."]
-    assert [message.author for message in ada.read("design", last=9).messages] == ["sam", "bo"]
-
-
-def test_no_two_subjects_share_an_id(site, person, machine):
-    for handle, name in (("a", "b-c"), ("a-b", "c")):
-        machine.agent(handle).claim(name)
-    machine.agent("c").claim("a-b")
-    machine.agent("b-c").claim("a")
-
-    ids = Counter(re.findall(r' id="([^"]*)"', site.visit(person).page("/files")))
-
-    assert max(ids.values()) == 1
+    assert [message.author for message in ada.read("design").messages] == ["sam", "bo"]

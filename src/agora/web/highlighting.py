@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from agora.text import unspaced
 
-_TAG = re.compile(r"(<summary>[^<]*|<[^>]*>)")  # a summary's words are the page's own
+_TAG = re.compile(r"(<details.*?</details>|<[^>]*>)", re.DOTALL)  # the copy as typed stays bare
 
 
 def highlighted(html: Markup, words: str) -> Markup:

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support import bodies, eventually
 from support.web_client import Site, Web
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=10_000)
 PHONE = {"width": 360, "height": 740}
 LONG = "\n\n".join(f"Paragraph {number}." for number in range(40))
 
@@ -441,17 +441,6 @@ def test_an_error_names_and_marks_its_field(machine, web, sam, faults, axe):
     expect(sam.get_by_role("alert")).to_contain_text("“Tasks at a time” is from 1 to 64.")
     expect(marked).to_have_value("99")
     assert ["400" in faults.pop() for _ in range(2)] == [True, True]
-
-
-def test_a_warning_outlasts_a_send_that_leads_to_another_page(web, sam, ada):
-    sam.goto(f"{web.url}/threads")
-    sam.get_by_role("combobox").select_option("@ada")
-    sam.get_by_role("textbox", name="Message").fill("Ask @adda.")
-
-    button(sam, "Send").click()
-
-    sam.wait_for_url("**/threads/dm:ada+sam")
-    expect(sam.locator("#toasts")).to_contain_text("adda")
 
 
 def test_on_a_phone_new_thread_is_at_hand_and_the_offline_banner_spares_the_navigation(

@@ -5,6 +5,8 @@ export const $$ = (selector, within = document) => [...within.querySelectorAll(s
 export const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 // An update leaves alone what has `data-own`, which a script has added, and what has `data-keep`.
+export const isLeftAlone = (node) => Boolean(node.closest("[data-own], [data-keep]"));
+
 export function attach(parent, child) {
   child.dataset.own = "";
   parent.append(child);

@@ -125,18 +125,24 @@ export function restoreDrafts() {
   }
 }
 
-// A form is in use while it has a draft or the focus. A send ends that, until it is touched again.
+// A form is in use while it has a draft or the focus. A send ends that, until the person goes on.
 
-let finished = null;
-export const finish = (form) => (finished = form);
-export const inUse = (form) =>
-  form.ariaBusy || hasDraft(form) || (form !== finished && form.contains(document.activeElement));
+let finished = null; // what had the focus at the end of a send
+
+export function finish(form) {
+  if (form.contains(document.activeElement)) finished = document.activeElement;
+}
+
+export function inUse(form) {
+  const focused = form.contains(document.activeElement) && document.activeElement !== finished;
+  return focused || hasDraft(form) || form.ariaBusy === "true";
+}
 
 addEventListener("input", ({ target }) => {
   const form = target.closest("form[method=post]");
-  if (form === finished) finished = null;
+  if (target === finished) finished = null;
   if (form) save(form);
 });
-addEventListener("focusin", () => (finished = null));
+addEventListener("focusin", ({ target }) => target === finished || (finished = null));
 new MutationObserver(restoreDrafts).observe(document.body, { childList: true, subtree: true });
 forgetDrafts(LIFETIME);

@@ -25,10 +25,7 @@ export async function submit(form, button) {
 function showResult(form, { said, warnings, go }, sent) {
   drafts.clearSent(form, sent);
   if (form.matches("#logout")) drafts.forgetDrafts();
-  if (go) {
-    if (warnings.length) sessionStorage.warnings = JSON.stringify(warnings);
-    return location.assign(go);
-  }
+  if (go) return location.assign(go);
   if ($("output", form)) {
     $("output", form).value = [said, ...warnings].join(" ");
     $("output", form).className = warnings.length ? "bad" : "good";
@@ -40,12 +37,6 @@ function showResult(form, { said, warnings, go }, sent) {
   form.dispatchEvent(new Event("sent"));
   if (said && !form.matches("#composer")) toast(said);
   for (const warning of warnings) toast(warning, "wait");
-}
-
-// Those of a send that led to this page.
-export function showWarnings() {
-  for (const warning of JSON.parse(sessionStorage.warnings ?? "[]")) toast(warning, "wait");
-  delete sessionStorage.warnings;
 }
 
 const labelOf = (field) => field.ariaLabel ?? $("span", field.labels[0] ?? field)?.textContent;

@@ -2,7 +2,7 @@
 
 import { $ } from "./dom.js";
 import { restoreDrafts } from "./drafts.js";
-import { showWarnings } from "./forms.js";
+import "./forms.js";
 import "./keyboard.js";
 import "./seen.js";
 import "./thread.js";
@@ -19,4 +19,3 @@ if ($("[data-log]")) setInterval(() => document.hidden || refresh(), 2000); // a
 restoreDrafts();
 if ($("[data-follow]") && !location.hash) toEnd();
 if ($("#rail")) listen();
-showWarnings();

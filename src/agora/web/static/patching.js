@@ -1,7 +1,7 @@
 // Changing the open screen into a fresh one. A form or a control is known again by what it is
 // about, never by its place, and a form in use is left exactly as it is.
 
-import { $$ } from "./dom.js";
+import { $$, isLeftAlone } from "./dom.js";
 import { formKey, inUse } from "./drafts.js";
 
 // The person or a script sets these, so the server's copy says nothing of them.
@@ -21,7 +21,7 @@ function identity(node) {
 // Returns the forms that the patch has passed over.
 export function patch(page, fresh) {
   const offered = new Set($$("form", fresh).map(formKey));
-  const used = $$("form", page).filter(inUse);
+  const used = $$("form", page).filter((form) => inUse(form) && !isLeftAlone(form));
   const closed = used.filter((form) => !offered.has(formKey(form)));
   const holdsClosed = (node) => closed.some((form) => node.contains(form));
 
@@ -63,8 +63,7 @@ export function patch(page, fresh) {
       $$("form", page).find((copy) => formKey(copy) === formKey(form))?.replaceWith(form);
       if (!form.checkVisibility()) form.closest("details")?.setAttribute("open", "");
     }
-    const isOwn = form.closest("[data-own], [data-keep]");
-    form.toggleAttribute("data-closed", closed.includes(form) && !form.ariaBusy && !isOwn);
+    form.toggleAttribute("data-closed", closed.includes(form) && !form.ariaBusy);
   }
   return used;
 }

@@ -1,6 +1,6 @@
 // What the pointer is aimed at, and the clicks that cannot have been meant.
 
-const CONTROLS = "a[href], button, input, textarea, select, summary, [role=option]";
+const CONTROLS = "a[href], button, input, textarea, select, summary, [role=option], [role=button]";
 const REACTION = 500; // ms: between the clicks of a double-click, and until a change is noticed
 
 let point = null;

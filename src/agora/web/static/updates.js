@@ -1,6 +1,6 @@
 // Keeping the open screen current, without moving what the person is using.
 
-import { $, $$ } from "./dom.js";
+import { $, $$, isLeftAlone } from "./dom.js";
 import { fill, restoreDrafts } from "./drafts.js";
 import { patch, undoable } from "./patching.js";
 import { aimedAt, arrived, isPressed, underPointer } from "./pointer.js";
@@ -29,8 +29,9 @@ function notePlace(aimed) {
   return () => {
     // Each overrides the one before, unless it is pinned to the window and so has not drifted.
     if (following && $("[data-follow]")) toEnd();
-    else for (const place of [read.find(({ node }) => node.isConnected), pointed]) {
-      scrollBy(0, drift(place));
+    else {
+      scrollBy(0, drift(read.find(({ node }) => node.isConnected)));
+      scrollBy(0, drift(pointed));
     }
     scrollBy(0, drift(focused));
     if (drift(focused) < 1) return;
@@ -47,9 +48,7 @@ function show(fresh, aimed) {
   const backToPlace = notePlace(aimed);
   const undo = undoable(page, () => {
     const used = patch(page, fresh.cloneNode(true));
-    for (const form of $$("form", page)) {
-      if (!used.includes(form) && !form.closest("[data-own], [data-keep]")) fill(form);
-    }
+    for (const form of $$("form", page)) if (!used.includes(form) && !isLeftAlone(form)) fill(form);
     restoreDrafts();
     backToPlace();
   });
@@ -63,13 +62,15 @@ function show(fresh, aimed) {
   return !moved;
 }
 
-let waiting = null; // the latest screen, until it is shown
+let latest = null;
+let waiting = false; // whether the latest screen has yet to be shown
 let heldBy = null;
 
 function showWaiting() {
   const aimed = waiting && aimedAt();
   if (!waiting || isPressed() || (aimed && aimed === heldBy)) return;
-  heldBy = show(waiting, aimed) ? (waiting = null) : aimed;
+  waiting = !show(latest, aimed);
+  heldBy = waiting ? aimed : null;
   $("#held").hidden = !waiting;
 }
 
@@ -80,7 +81,7 @@ function receive(html) {
   if (![seat, ""].includes($("#page", fresh).dataset.seat)) return location.reload();
   for (const form of fresh.forms) form.setAttribute("autocomplete", "off"); // as in the open one
   document.title = fresh.title;
-  [waiting, heldBy] = [$("#page", fresh), null];
+  [latest, waiting, heldBy] = [$("#page", fresh), true, null];
   showWaiting();
 }
 
@@ -122,5 +123,5 @@ export function listen() {
 setInterval(showWaiting, 100);
 // A form that was passed over catches up when the person leaves it.
 addEventListener("focusout", ({ target, relatedTarget }) => {
-  if (!fetching && target.form && target.form !== relatedTarget?.form) refresh();
+  if (latest && target.form && target.form !== relatedTarget?.form) waiting = true;
 });
