@@ -1,8 +1,5 @@
 """What the server does for every form: it says which field is wrong, and stores a retry once."""
 
-import re
-from collections import Counter
-
 import pytest
 
 from support.web_client import Site

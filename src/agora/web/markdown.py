@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from linkify_it import LinkifyIt
+from linkify_it import LinkifyIt  # type: ignore[import-untyped]
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
@@ -65,7 +65,7 @@ def linked(text: str) -> Markup:
 def _is_laborious(text: str) -> bool:
     lines = text.split("\n")
     cells = len(lines) * max(line.count("|") for line in lines)
-    return len(lines) + cells + sum(map(text.count, ("[", "*", "_", "://"))) > MARKS
+    return len(lines) + cells + sum(map(text.count, ("[", "*", "_", "~", "://"))) > MARKS
 
 
 # Checking that the parser has dropped nothing.

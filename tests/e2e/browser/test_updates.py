@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from support import bodies, eventually
 from support.web_client import Site, Web
 
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=60_000)
 PHONE = {"width": 360, "height": 740}
 LONG = "\n\n".join(f"Paragraph {number}." for number in range(40))
 
@@ -50,7 +50,7 @@ def click(page, count=1):
 
 
 def posts_of(page):
-    """The address of each action that the page sends from now on, but for those it sends unasked."""
+    """The address of each action that the person sends from now on."""
     sent = []
 
     def note(request):

@@ -98,7 +98,8 @@ const places = (storage) => Object.keys(storage).filter((place) => place.startsW
 function save(form) {
   const draft = [...draftOf(form)];
   const kept = JSON.stringify({ draft, attempt: attempts.get(form), at: Date.now() });
-  stored((all) => (draft.length ? all.setItem(placeOf(form), kept) : all.removeItem(placeOf(form))));
+  const place = placeOf(form);
+  stored((all) => (draft.length ? all.setItem(place, kept) : all.removeItem(place)));
 }
 
 export function forgetDrafts(olderThan = -Infinity) {

@@ -18,7 +18,8 @@ function identity(node) {
   return JSON.stringify([node.nodeName, ...meaning]);
 }
 
-// Returns the forms that the patch has passed over.
+// Returns the forms that the patch has passed over. One in use that the fresh screen no longer
+// offers is closed: it stays, with the card around it.
 export function patch(page, fresh) {
   const offered = new Set($$("form", fresh).map(formKey));
   const used = $$("form", page).filter((form) => inUse(form) && !isLeftAlone(form));
@@ -60,7 +61,8 @@ export function patch(page, fresh) {
   for (const form of used) {
     // It has moved to another part of the screen, where the patch has made a blank copy.
     if (!form.isConnected) {
-      $$("form", page).find((copy) => formKey(copy) === formKey(form))?.replaceWith(form);
+      const isCopy = (other) => formKey(other) === formKey(form) && !used.includes(other);
+      $$("form", page).find(isCopy)?.replaceWith(form);
       if (!form.checkVisibility()) form.closest("details")?.setAttribute("open", "");
     }
     form.toggleAttribute("data-closed", closed.includes(form) && !form.ariaBusy);
@@ -94,6 +96,6 @@ function undo({ type, target, attributeName, oldValue, addedNodes, removedNodes,
     for (const node of removedNodes) target.insertBefore(node, nextSibling);
   } else if (type === "characterData") target.data = oldValue;
   else if (oldValue === null) target.removeAttribute(attributeName);
-  else if (attributeName === "style") target.style.cssText = oldValue; // the policy allows only this
+  else if (attributeName === "style") target.style.cssText = oldValue; // as the policy wants
   else target.setAttribute(attributeName, oldValue);
 }

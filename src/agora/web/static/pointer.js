@@ -47,8 +47,9 @@ addEventListener("pointerup", () => {
   pressed = false;
   releasedAt = performance.now();
 });
-for (const type of ["keydown", "pointercancel", "visibilitychange"]) addEventListener(type, leave);
-for (const type of ["blur", "contextmenu", "change"]) addEventListener(type, () => (pressed = false));
+for (const type of ["keydown", "pointercancel", "blur"]) addEventListener(type, leave);
+// A menu or a list of the browser's own swallows the button's release.
+for (const type of ["contextmenu", "change"]) addEventListener(type, () => (pressed = false));
 document.documentElement.addEventListener("pointerleave", leave);
 
 // The second click of a double-click reaches no other control, and sends no form again.
