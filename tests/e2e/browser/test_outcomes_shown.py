@@ -57,6 +57,7 @@ def test_a_question_is_dismissed_a_choice_shown_and_a_warning_kept(web, sam, ada
     expect(button(name="Dismiss")).to_be_hidden()
 
     sam.goto(f"{web.url}/threads")
+    sam.get_by_role("combobox").select_option("@ada")
     sam.get_by_label("Message", exact=True).fill("Ask @adda.")
     button(name="Send").click()
     expect(sam.get_by_text("Did you mean ada?")).to_be_visible()
