@@ -62,7 +62,10 @@ def test_a_short_name_that_git_expands_is_read_in_full(machine):
 )
 def test_ghs_login_is_used_for_its_own_host(env, host, api):
     assert hosts.find_access(env, host)[:2] == (api, f"dummy-{host}")
-    assert hosts.find_access(env | {"GITHUB_API_URL": f"{api}/"}, "alias")[:2] == (api, f"dummy-{host}")
+    assert hosts.find_access(env | {"GITHUB_API_URL": f"{api}/"}, "alias")[:2] == (
+        api,
+        f"dummy-{host}",
+    )
 
 
 def test_a_variables_token_goes_only_to_github_or_to_the_api_that_is_named(env):

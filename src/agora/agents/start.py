@@ -1,30 +1,22 @@
 """`agora start`: a task, a prepared worktree, a seat and a running harness. Also resuming one."""
 
 import os
-import shutil
 import subprocess
-import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
-from agora.agents import control, launcher, prompts, tmux
-from agora.agents.launcher import Command, Launch
-from agora.agents.tmux import Terminal
+from agora.agents import control, launcher, prompts
+from agora.agents.launching import Choice, choose, launch_agent
 from agora.client.base import Client
 from agora.client.git_hooks import GUARD, LINKS
 from agora.git import trees
 from agora.git.checkouts import Worktree, git_at
 from agora.git.repository import Repository
 from agora.git.trunk import HEADS
-from agora.harnesses.harness import Harness, Opening, load
-from agora.harnesses.setup.plan import SetupPlan
-from agora.known_harnesses import HARNESSES, SPEAKERS
-from agora.refusal import Refusal, Step, did_you_mean
-from agora.shipping import isolation, leftovers, prepare
+from agora.refusal import Refusal, Step
+from agora.shipping import leftovers, prepare
 from agora.shipping.config import Clone
 from agora.shipping.pulls import issues
 from agora.square import limits, names
@@ -35,12 +27,8 @@ from agora.system import processes
 from agora.system.commands import Show
 from agora.system.files import make_folder
 from agora.text import quoted, storable
-from agora.workspace import sessions
 
 NAME = 24  # characters of a name that is made from the task's words
-AT_ONCE = 0.2  # seconds in which a harness that cannot run has ended
-WITH_ARGUMENTS = 2.0  # the same, for one that first has to read the person's own arguments
-TIMEOUT = 60.0  # seconds for the launcher to start the harness
 _FILLERS = {"a", "an", "and", "for", "in", "of", "on", "please", "so", "that", "the", "to", "with"}
 
 
@@ -53,18 +41,6 @@ class StartedAgent(NamedTuple):
     worktree: str
     harness: str
     port: int
-
-
-class _Choice(NamedTuple):
-    """What to run, and where. `hooked` and `trusted` say how far the harness is set up."""
-
-    harness: Harness
-    model: str
-    extra: list[str]
-    program: str
-    hooked: bool
-    trusted: bool
-    here: bool
 
 
 def start_agent(
@@ -100,7 +76,7 @@ def start_agent(
         said = "Say what the agent is to do, or name a task or an issue: one of the three."
         raise Refusal("usage", said, Step("start_agent", text="Add rate limits"))
     clone = Clone(client)
-    choice = _choose(clone, harness, list(arguments), here)
+    choice = choose(clone, harness, list(arguments), here)
     clone.require_approved("prepare")
     commit = _trunk_commit(clone)
     text, source = (text, "") if issue is None else issues.as_task(clone, issue)
@@ -111,7 +87,7 @@ def start_agent(
         _make_worktree(clone, agent, commit, show)
         given = client.call(agents.seat_agent, agent.handle, agent.harness, text, source)
         agent = client.call(agents.started_agent, agent.handle)
-        _launch(clone, agent, choice, {"": prompts.first(agent.handle, given)})
+        launch_agent(clone, agent, choice, {"": prompts.first(agent.handle, given)})
     except BaseException:
         with suppress(Refusal, OSError):
             leftovers.undo_start(clone, agent.handle, commit, cancel=task is None)
@@ -133,7 +109,7 @@ def _resume(
     _require_resumable(agent, replace=bool(harness))
     folder = client.workspace.agent_folder(client.path(), agent.handle)
     last = launcher.last_launch(folder)
-    choice = _choose(clone, harness or agent.harness, extra, here)
+    choice = choose(clone, harness or agent.harness, extra, here)
     same = choice.harness.name == agent.harness
     if last and last.harness == choice.harness.name:
         choice = choice._replace(model=choice.model or last.model, extra=extra or last.extra)
@@ -148,7 +124,7 @@ def _resume(
         # Gemini CLI and others name no session in their shell, and then the key is a folder.
         known = {conversation: prompts.resumed(given, more)} if "/" not in conversation else {}
         agent = client.call(agents.started_agent, agent.handle)
-        _launch(clone, agent, choice, known | {"": afresh})
+        launch_agent(clone, agent, choice, known | {"": afresh})
     return _result(clone, agent, choice, given)
 
 
@@ -175,43 +151,6 @@ def _taken(client: Client, agent: Started) -> Iterator[None]:
         with suppress(Refusal):
             client.call(agents.pass_agent, agent.handle, me, "stopped", Holder(0, 0.0))
         raise
-
-
-def _choose(clone: Clone, typed: str, extra: list[str], here: bool) -> _Choice:
-    """Find the harness's program, and see how far it is set up, before anything is made."""
-    name, _, model = typed.strip().partition(":")
-    name = SPEAKERS.get(name.lower(), name.lower())
-    if name and name not in HARNESSES:
-        said = f"There is no harness {quoted(name)}.{did_you_mean(name, HARNESSES)}"
-        raise Refusal("usage", said, f"Choose from {', '.join(HARNESSES)}.")
-    plan = SetupPlan(clone.client)
-    for each in [name] if name else sorted(HARNESSES, key=lambda known: known not in plan.wired):
-        harness = load(each)
-        if program := shutil.which(harness.programs[0], path=clone.env.get("PATH", "")):
-            break
-    else:
-        said = f"{harness.programs[0]} is not on PATH." if name else "No harness is on PATH."
-        raise Refusal(
-            "no_harness",
-            said,
-            f"Install one of {', '.join(HARNESSES)}, and name it with --harness.",
-        )
-    if not (here or tmux.installed(clone.env)):
-        advice = "Install tmux, or run the agent in this terminal with --here."
-        raise Refusal("no_tmux", "There is no tmux on PATH.", advice)
-    hooked, trusted = harness.name in plan.wired, plan.has_extra(harness, main_only=True)
-    if not hooked:
-        clone.warn(
-            f"{harness.name} is not set up here, so `brief` cannot see what it does."
-            f" Run: agora setup --harness {harness.name}"
-        )
-    elif harness.extra and not trusted:
-        clone.warn(
-            f"{harness.extra.step} Or: agora setup --harness {harness.name} --{harness.extra.flag}"
-        )
-    if key := (account := harness.account(clone.env)).key:
-        clone.warn(f"{key} is set, so {harness.name} may bill it in place of {account.name}.")
-    return _Choice(harness, model, extra, os.path.abspath(program), hooked, trusted, here)
 
 
 def _trunk_commit(clone: Clone) -> str:
@@ -265,19 +204,20 @@ def _make_worktree(clone: Clone, agent: Started, commit: str, show: Show | None)
         worktree.show(commit, agent.handle)
         place = worktree.place
         assert place
-        # What Agora's post-checkout hook does for a worktree that git adds.
-        for script, *words in ([LINKS.script], [GUARD.script, "new"]):
-            needed = script == LINKS.script or os.path.isdir(os.path.join(place.worktree, ".husky"))
-            if needed and os.path.isfile(file := os.path.join(place.common, script)):
-                subprocess.run(
-                    ["sh", file, *words],
-                    cwd=place.worktree,
-                    env=worktree.git.env,
-                    capture_output=True,
-                )
+        _as_after_checkout(place, worktree.git.env)
         prepare.prepare_worktree(clone, place, ours=True, show=show)
         leftovers.mark_prepared(place)
     return place
+
+
+def _as_after_checkout(place: Repository, env: dict[str, str]) -> None:
+    """Run the scripts that Agora's post-checkout hook runs in a worktree that git adds."""
+    scripts = [[LINKS.script]]
+    if os.path.isdir(os.path.join(place.worktree, ".husky")):
+        scripts.append([GUARD.script, "new"])
+    for script, *words in scripts:
+        if os.path.isfile(file := os.path.join(place.common, script)):
+            subprocess.run(["sh", file, *words], cwd=place.worktree, env=env, capture_output=True)
 
 
 def _restore_worktree(clone: Clone, agent: Started, show: Show | None) -> Repository:
@@ -292,88 +232,7 @@ def _restore_worktree(clone: Clone, agent: Started, show: Show | None) -> Reposi
     return _make_worktree(clone, agent, tip, show)
 
 
-def _launch(clone: Clone, agent: Started, choice: _Choice, prompt_for: dict[str, str]) -> None:
-    """Run the harness. `prompt_for` has a prompt for each conversation to try, "" for a new one."""
-    client, harness = clone.client, choice.harness
-    starts = (
-        harness.interactive(
-            Opening(prompt, conversation, choice.model, choice.trusted, choice.extra)
-        )
-        for conversation, prompt in prompt_for.items()
-    )
-    commands = [Command([choice.program, *start.arguments], dict(start.env)) for start in starts]
-    launch = Launch(harness.name, choice.model, choice.extra, choice.hooked, commands, agent.holder)
-    folder = client.workspace.agent_folder(client.path(), agent.handle)
-    with clone.explained(folder):
-        make_folder(folder)
-        launcher.save_launch(folder, launch)
-    terminal = Terminal(folder, env := _environment(clone, agent.worktree))
-    if choice.here:
-        terminal.close()
-        _run_here(client, agent, launch, env)
-        return
-    words = [sys.executable, "-P", "-m", launcher.__name__, client.path(), agent.handle]
-    try:
-        _await_start(client, agent, terminal, terminal.open(agent.handle, words), choice)
-    except BaseException:
-        terminal.close()
-        raise
-
-
-def _environment(clone: Clone, top: str) -> dict[str, str]:
-    env = sessions.seatless(isolation.worker_environment(clone, top))
-    if not shutil.which("agora", path=env.get("PATH", "")):
-        env["PATH"] = os.pathsep.join(
-            filter(None, [env.get("PATH"), os.path.dirname(sys.executable)])
-        )
-    return env | {
-        "AGORA_DIR": clone.client.path(),
-        "AGORA_HOME": clone.workspace.home,
-        isolation.PORT: str(prepare.port_of(clone, top)),
-    }
-
-
-def _run_here(client: Client, agent: Started, launch: Launch, env: dict[str, str]) -> None:
-    began = time.monotonic()
-    with Client(cwd=client.workspace.cwd, env=env, clock=client.clock, warn=client.warn) as inner:
-        code = launcher.run(inner, agent.handle, launch)
-    unheard = client.call(agents.started_agent, agent.handle).seen_at == agent.seen_at
-    if code > 0 and unheard and time.monotonic() - began < WITH_ARGUMENTS:
-        raise _ended_at_once(launch.harness, "")
-
-
-def _await_start(
-    client: Client, agent: Started, terminal: Terminal, pid: int, choice: _Choice
-) -> None:
-    """Wait until the harness runs, and a moment longer, in which one that cannot run has ended."""
-    deadline, runs = time.monotonic() + TIMEOUT, False
-    while time.monotonic() < deadline:
-        open_still = processes.exists(pid)
-        now = next(
-            (a for a in client.call(agents.started_agents) if a.handle == agent.handle), None
-        )
-        if not now or now.state == "ended" or now.seen_at != agent.seen_at:
-            return
-        if now.state == "dead" or not open_still:
-            break
-        if now.state == "running" and not runs:
-            runs = True
-            deadline = time.monotonic() + (WITH_ARGUMENTS if choice.extra else AT_ONCE)
-        time.sleep(0.02)
-    else:
-        if runs:
-            return
-    screen = Path(terminal.folder, launcher.SCREEN)
-    raise _ended_at_once(choice.harness.name, screen.read_text("utf-8") if screen.exists() else "")
-
-
-def _ended_at_once(harness: str, screen: str) -> Refusal:
-    said = f"{harness} ended as soon as it was started.\n{screen[-2000:]}".strip()
-    advice = "Fix what it reports. To watch it start, add --here."
-    return Refusal("harness_failed", said, advice, quotes=bool(screen))
-
-
-def _result(clone: Clone, agent: Started, choice: _Choice, given: Assignment) -> StartedAgent:
+def _result(clone: Clone, agent: Started, choice: Choice, given: Assignment) -> StartedAgent:
     port = prepare.port_of(clone, agent.worktree)
     if choice.here:
         leftovers.remove_landed(clone.client, agent.handle)
