@@ -22,7 +22,8 @@ from agora.square.teams.specs import command_label, split
 from agora.text import one_line, quoted
 
 FORMS = (
-    f"PROVIDER:MODEL ({', '.join(PRESETS)}), {', '.join(SPEAKERS)}, cmd:COMMAND, @HANDLE or mock"
+    f"PROVIDER:MODEL ({', '.join(PRESETS)}), {', '.join(SPEAKERS)}, acp:COMMAND, cmd:COMMAND,"
+    " @HANDLE or mock"
 )
 EVERYONE = ""
 _SPEC = re.compile(r"(?:([\w .-]+)=)?(.*)", re.DOTALL)
@@ -151,6 +152,12 @@ class Chooser:
             return Choice(spec, "mock (offline placeholders, not a model)", Mock)
         if spec.startswith("@"):
             return self._seat(names.handle(spec))
+        if kind == "acp" and rest:
+            require_machines_admin(self.client, "have a command run as a speaker")
+            from agora.speakers.backends.acp import AcpAgent  # its SDK takes a second to load
+
+            agent = partial(AcpAgent, processes.outside(self.workspace), rest)
+            return Choice(spec, f"{command_label(rest, kind)} (read-only where it asks)", agent)
         if kind == "cmd" and rest:
             require_machines_admin(self.client, "have a command run as a speaker")
             make = partial(processes.Command, processes.outside(self.workspace), rest)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from agora.client.base import Client
 from agora.refusal import Refusal
 from agora.speakers.choosing import EVERYONE, Cast, Spec, parsed
+from agora.square.teams.specs import COMMANDS
 
 AGENTS_TOKENS = 1_000_000
 
@@ -59,4 +60,4 @@ def changed(earlier: RunConfig, changes: RunConfig, apart: Collection[str] = ())
 
 def _without_text(spec: Spec) -> str:
     """Return a command's spec without the command's text, or "" for any other speaker."""
-    return f"{spec.role and spec.role + '='}cmd:" if spec.kind == "cmd" else ""
+    return f"{spec.role and spec.role + '='}{spec.kind}:" if spec.kind in COMMANDS else ""

@@ -53,7 +53,7 @@ class Context(NamedTuple):
     project: Project
     job: Job
 
-    def seat(self, handle: str, folder: str = "") -> Client:
+    def seat(self, handle: str, folder: str = "") -> Seat:
         """A worker's seat, standing in `folder` or else where the job does."""
         return seat(self.client, handle, folder)
 

@@ -313,7 +313,8 @@ def _speaker(client: Client, given: str | None, team: str, *, named: bool) -> st
     raise Refusal(
         "no_speaker",
         f"Workers need a harness, and none is on your PATH: {', '.join(specs.HARNESSES)}.",
-        "Install one, or give --speaker cmd:COMMAND. To see a team without one: agora demo --team",
+        "Install one, or give --speaker acp:COMMAND or cmd:COMMAND."
+        " To see a team without one: agora demo --team",
     )
 
 

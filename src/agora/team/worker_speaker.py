@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from agora.harnesses.headless import Access
 from agora.record.errors import disk_full
@@ -13,12 +13,19 @@ from agora.speakers.backends import processes
 from agora.speakers.budget import NOTHING, Budget, estimate
 from agora.speakers.speaker import Failure, Reply, Schema, whole
 from agora.square.teams import specs, worker_runs
+from agora.square.work.guard import before_edit
 from agora.system import folders
 from agora.system.files import make_folder
 from agora.team import souls, worker_processes
 from agora.team.job_context import Context
 from agora.text import printable, storable
 from agora.views.fence import fence
+from agora.workspace.paths import in_repository
+
+if TYPE_CHECKING:
+    from agora.speakers.backends.acp import AcpAgent
+
+    Voice = processes.Command | processes.HeadlessHarness | AcpAgent
 
 # The causes that are no fault of a worker or of its task. Its job waits, and fails nobody.
 PAUSES = ("rate_limited", "budget")
@@ -57,7 +64,7 @@ class WorkerSpeaker:
             Access(may_write and bool(context.project.allow_unattended), may_search, client.path()),
         )
         self._spec = client.call(worker_runs.speaker_of_worker, context.project.name, handle)
-        self._voice: processes.Command | processes.HeadlessHarness | None = None
+        self._voice: Voice | None = None
         self.label = specs.label(self._spec) or "no speaker"
 
     def ask(
@@ -120,12 +127,18 @@ class WorkerSpeaker:
         self.runs.append(begun.number)
         return begun
 
+    def _guard(self, files: list[str]) -> None:
+        """Refuse an edit of what another seat holds, as the edit hook does."""
+        with self.context.seat(self.handle, self._setting.folder) as worker:
+            worker.waits_out = ()  # the run's time limit has to hold
+            worker.call(before_edit, [storable(in_repository(worker.workspace, f)) for f in files])
+
     def _log(self, number: int) -> IO[bytes]:
         file = worker_processes.log_file(self.client, self.context.project.name, number)
         make_folder(os.path.dirname(file))
         return open(file, "ab", buffering=0)
 
-    def _make(self, number: int, log: IO[bytes]) -> processes.Command | processes.HeadlessHarness:
+    def _make(self, number: int, log: IO[bytes]) -> "Voice":
         """Make what runs the worker.
 
         Whoever stored a command was allowed to, so it is not asked again who is calling.
@@ -139,6 +152,10 @@ class WorkerSpeaker:
         kind, rest = specs.split(self._spec)
         if kind == "cmd":
             return processes.Command(setting, rest)
+        if kind == "acp":
+            from agora.speakers.backends.acp import AcpAgent  # its SDK takes a second to load
+
+            return AcpAgent(setting._replace(guard=self._guard), rest)
         if kind in specs.HARNESSES:
             return processes.HeadlessHarness(setting, kind, rest)
         raise Failure("crashed", "Neither it nor its project has a harness or a command.", NOTHING)

@@ -25,7 +25,7 @@ SPEAKER = repeated(
     "--speaker",
     "speakers",
     "[ROLE=]SPEC",
-    "PROVIDER:MODEL, a harness, cmd:COMMAND, @HANDLE or mock",
+    "PROVIDER:MODEL, a harness, acp:COMMAND, cmd:COMMAND, @HANDLE or mock",
 )
 MAX_CALLS = Arg("--max-calls", type=_limit, metavar="N", help="stop after so many calls")
 MAX_TOKENS = Arg("--max-tokens", type=_limit, metavar="N", help="stop at so many tokens")
@@ -44,7 +44,7 @@ def run_config_from(shell: Shell) -> "RunConfig":
 
 
 @command(
-    Arg("spec", nargs="?", help="PROVIDER:MODEL, a harness, cmd:COMMAND or mock"),
+    Arg("spec", nargs="?", help="PROVIDER:MODEL, a harness, acp:COMMAND, cmd:COMMAND or mock"),
     flag("--key", "ask for the provider's key, or read it from stdin, and save it"),
     Arg("--base-url", metavar="URL", help="the address of custom or ollama"),
     flag("--test", "make one small call"),

@@ -35,11 +35,8 @@ def before_tool(hook: Hook) -> None:
 def _edit(hook: Hook, arguments: Json) -> None:
     from agora.square.work.guard import before_edit
 
-    texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
-    typed = [texts[key] for key in _FILES if key in texts]
-    typed += [file for key in _PATCHES for file in patched(texts.get(key, ""))]
     files = []
-    for file in typed:
+    for file in named_files(arguments):
         with suppress(Refusal):  # nobody can hold a file outside the repository
             files.append(storable(in_repository(hook.client.workspace, file)))
     if not files:
@@ -78,6 +75,13 @@ def _deny(hook: Hook, what: str, refusal: Refusal) -> None:
         f"Do not bypass this with the shell. Work on something else, or ask: {step}"
     )
     hook.reply(hook.harness.deny(hook.event, reason))
+
+
+def named_files(arguments: Json) -> list[str]:
+    """List the files in a tool's arguments, as they were typed."""
+    texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
+    typed = [texts[key] for key in _FILES if key in texts]
+    return typed + [file for key in _PATCHES for file in patched(texts.get(key, ""))]
 
 
 def patched(patch: str) -> list[str]:

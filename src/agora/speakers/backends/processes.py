@@ -28,7 +28,8 @@ class Setting(NamedTuple):
     """Where a program runs, what it may do, and the callbacks that follow it.
 
     `marks` are variables that no other run has, by which its strays are found. `started` hears each
-    pid with its start time, and `printed` the output as it comes.
+    pid with its start time, and `printed` the output as it comes. `guard` hears the files that the
+    program asks to edit, and raises a Refusal to stop that.
     """
 
     folder: str
@@ -37,6 +38,7 @@ class Setting(NamedTuple):
     marks: Mapping[str, str] = {}
     started: Callable[[int, float], object] = lambda pid, started: None
     printed: Callable[[bytes], object] = lambda chunk: None
+    guard: Callable[[list[str]], object] = lambda files: None
 
 
 def outside(workspace: Workspace) -> Setting:

@@ -37,7 +37,7 @@ class Settings(TypedDict, total=False):
         Setting(
             "speaker",
             "Harness and model",
-            "HARNESS[:MODEL] or cmd:COMMAND, for workers with none",
+            "HARNESS[:MODEL], acp:COMMAND or cmd:COMMAND, for workers with none",
             default="",
         ),
     ]

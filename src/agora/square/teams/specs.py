@@ -9,6 +9,7 @@ from agora.square import limits
 from agora.text import one_line, quoted
 
 HARNESSES = tuple(SPEAKERS)
+COMMANDS = ("cmd", "acp")  # the kinds whose rest is a command line
 COMMAND = 4096  # characters
 
 
@@ -24,26 +25,27 @@ def checked(spec: str) -> str:
     kind, rest = split(spec)
     # A model's name becomes an argument of the harness, and must not pass for an option.
     model = kind in HARNESSES and re.fullmatch(r"(\w[!-~]{0,199})?", rest, re.ASCII)
-    if model or (kind == "cmd" and rest) or not spec.strip():
+    if model or (kind in COMMANDS and rest) or not spec.strip():
         return f"{kind}:{rest}" if rest else kind
     meant = did_you_mean(kind, set(HARNESSES) - {kind})
     raise Refusal(
         "bad_speaker",
         f"{quoted(spec)} cannot run a worker, which needs tools of its own.{meant}",
-        f"Use {', '.join(HARNESSES)} (each with an optional :MODEL), or cmd:COMMAND.",
+        f"Use {', '.join(HARNESSES)} (each with an optional :MODEL), acp:COMMAND or cmd:COMMAND.",
     )
 
 
 def is_command(spec: str) -> bool:
-    return split(spec)[0] == "cmd"
+    return split(spec)[0] in COMMANDS
 
 
 def label(spec: str) -> str:
     """What anyone may be shown of a speaker."""
-    return command_label(split(spec)[1]) if is_command(spec) else spec
+    kind, rest = split(spec)
+    return command_label(rest, kind) if kind in COMMANDS else spec
 
 
-def command_label(command: str) -> str:
+def command_label(command: str, kind: str = "cmd") -> str:
     """Label a command by its program alone: labels are published, and a command may hold a key."""
     program = re.sub(r"""\A\s*(\w+=("[^"]*"|'[^']*'|\S)*\s+)*""", "", command).split()[:1]
-    return f"cmd:{one_line(os.path.basename(''.join(program)), 40)}"
+    return f"{kind}:{one_line(os.path.basename(''.join(program)), 40)}"

@@ -29,7 +29,7 @@ class Worker(NamedTuple):
 
 @writes
 def create_worker(call: Call, name: str, role: str, *, speaker: str = "") -> Worker:
-    """Make a worker. Its `speaker` is a harness, `HARNESS:MODEL` or `cmd:COMMAND`.
+    """Make a worker. Its `speaker` is a harness, `HARNESS:MODEL`, `acp:COMMAND` or `cmd:COMMAND`.
 
     A command runs only once the person on the record's machine has given or approved it.
     """
