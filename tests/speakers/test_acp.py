@@ -104,7 +104,9 @@ def test_each_request_is_answered_once_by_the_rights_of_the_run(machine, rights)
 
     vote(with_rights(machine, agent, rights))
 
-    assert agent.outcomes() == ["allow_once" if rights in who else "reject_once" for _, who in cases]
+    assert agent.outcomes() == [
+        "allow_once" if rights in who else "reject_once" for _, who in cases
+    ]
 
 
 def test_always_is_never_chosen(machine):
@@ -157,7 +159,8 @@ def test_one_that_only_ever_asks_is_not_told_for_ever(machine):
 
 
 @pytest.mark.parametrize(
-    ("capabilities", "method"), [(LOADS, "load"), ({"sessionCapabilities": {"resume": {}}}, "resume")]
+    ("capabilities", "method"),
+    [(LOADS, "load"), ({"sessionCapabilities": {"resume": {}}}, "resume")],
 )
 def test_its_session_is_resumed_and_what_it_replays_is_no_answer(machine, capabilities, method):
     agent = Agent(machine, [B], [], capabilities=capabilities, **{method: [[B]]})

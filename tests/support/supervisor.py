@@ -39,12 +39,16 @@ class Stepper:
     def settle(self):
         """Until nothing is due. Gives the jobs that were done, as `work 1`."""
         done = []
-        while due := self.supervisor.tick()[1]:
-            for job in due:
-                perform(self.supervisor.client, job)
-                done.append(f"{job.kind} {job.subject}".strip())
+        while more := self.step():
+            done += more
             assert len(done) < 100, done
         return done
+
+    def step(self):
+        """One tick. Gives the jobs that were done."""
+        for job in (due := self.supervisor.tick()[1]):
+            perform(self.supervisor.client, job)
+        return [f"{job.kind} {job.subject}".strip() for job in due]
 
 
 def is_gone(pid):

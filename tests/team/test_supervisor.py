@@ -301,12 +301,7 @@ def test_completing_takes_two_wakes_the_check_and_a_vote(machine, begin, script,
 
     status, said = person.project_status("shop"), person.read("project-shop").messages
     assert status.project.state == "completed"
-    assert [m.author for m in said if m.data.get("event") == "ballot"] == [
-        "dev",
-        "dex",
-        "lea",
-        "rev",
-    ]
+    assert [m.author for m in said if m.data.get("event") == "ballot"] == ["dev", "rev"]
     (proof,) = (message.id for message in said if message.type == "proof")
     assert person.check_proof(proof, rev="agora/shop").holds
     assert f"cd {machine.repo} && git merge agora/shop" in status.outcome
@@ -330,16 +325,16 @@ def test_a_leader_that_only_declares_cannot_loop(begin, script, person, check, v
 
 
 def test_a_final_poll_that_too_few_answered_asks_only_the_others_again(begin, script, person):
-    script.on("lead", DECLARE)
+    script.on("lead", plan("A", "B"), DECLARE).on("work 1", adds("a")).on("work 2", adds("b"))
     for worker in ("dev", "dex"):
         script.on(f"{worker} finish", *[{"answer": {"holds": "perhaps"}}] * 3, YES)
 
-    assert begin().settle() == ["lead", "lead", "finish", "finish"]
+    assert begin().settle()[-4:] == ["lead", "lead", "finish", "finish"]
 
     asked = [run["handle"] for run in script.runs(job="finish")]
-    assert (asked.count("lea"), asked.count("rev")) == (1, 1)
+    assert (asked.count("lea"), asked.count("rev")) == (0, 1)
     (vote,) = (m for m in person.read("project-shop").messages if "stop condition of" in m.body)
-    assert person.show_vote(vote.id).counts["it holds"] == 4
+    assert person.show_vote(vote.id).counts["it holds"] == 3
     assert person.project_status("shop").project.state == "completed"
     assert [thread.name for thread in person.threads() if "poll" in thread.name] == []
 

@@ -23,9 +23,9 @@ close_task = tasks.close_task
 @tool(Agora.start_project, f"name goal stop_condition workdir team {SETTINGS}", Effect.ADDS)
 def start_project(context: ToolContext, given: Given) -> str:
     """It spends the person's model budget. With no `team` it makes one. `check` is a command that
-    must pass on each merge; leave it out to use the repository's own. Another, a cmd: `speaker` and
-    `allow_unattended` (without which nothing is built) wait for the person's approval. Times are in
-    seconds.
+    must pass on each merge; leave it out to use the repository's own. Another, a command as
+    `speaker` and `allow_unattended` (without which nothing is built) wait for the person's
+    approval. Times are in seconds. `light` makes the goal one task, with no leader or vote.
     """
     status = context.client.start_project(**given)
     return f"{views.heading(status)}\nIts work collects on the branch agora/{status.project.name}."

@@ -19,6 +19,7 @@ _CHECKED = (
     "A change is merged only if this passes, by `sh -c` at the top of a fresh checkout that is\n"
     "  prepared like yours. It sees no other file that git ignores, and none of your servers.\n{}"
 )
+_INSTRUCTIONS = "\n\n## How to work"
 _LONGEST = 4000  # characters of one text: a harness reads only so much of the file
 
 
@@ -39,6 +40,11 @@ def text(client: Client, project: Placed) -> str:
         prepared=_PREPARED.format(_quoted(prepare)) if prepare else _UNPREPARED,
         check=_CHECKED.format(_quoted(now.check)) if now.check else "The project has no check.",
     )
+
+
+def for_reader(client: Client, project: Placed) -> str:
+    """The block without its instructions, for a run that can follow none of them."""
+    return text(client, project).rpartition(_INSTRUCTIONS)[0]
 
 
 def write(client: Client, project: Placed) -> None:

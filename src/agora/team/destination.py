@@ -11,6 +11,7 @@ from agora.shipping.queue import Queue
 from agora.square.teams import board, merges
 from agora.square.work import landings
 from agora.square.work.landings import Landing, Wanted
+from agora.team import commit_messages
 from agora.team.branches import TRAILER, Branches
 from agora.team.job_context import Context
 from agora.text import one_line, storable
@@ -52,8 +53,8 @@ class ProjectDestination:
         marks = [f"{merging.LANDING}: {landing.id} {landing.branch} {landing.tip}"]
         marks += [f"{merging.RESOLVED}: {one_line(path, 4096)}" for path in merged.resolved]
         if landing.task:
-            title = self.client.call(board.show_task, landing.task).title
-            subject = f"Merge task {landing.task}: {title}"
+            task = self.client.call(board.show_task, landing.task)
+            subject, body = f"Merge task {task.number}: {task.title}", task.result
             marks.insert(0, f"{TRAILER}: {landing.branch};")
         elif self.scratch.holds(parent, landing.tip):  # a work job has caught up meanwhile
             return parent
@@ -61,7 +62,8 @@ class ProjectDestination:
             return landing.tip
         else:
             subject = f"Merge {landing.branch} into {self.branch}"
-        message = "\n".join([subject, "", *marks, ""])
+            body = "The project takes in the trunk's new commits."
+        message = commit_messages.message(subject, body, marks)
         return self.branches.commit(merged.tree, message, parent, landing.tip)
 
     def proof_thread(self, landing: Landing) -> str:

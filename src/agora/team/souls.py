@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agora.client.base import Client
 from agora.refusal import Refusal, Step
@@ -31,9 +31,13 @@ class Template(NamedTuple):
 
 
 @cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "data/templates.toml").read_text("utf-8"))
+
+
 def templates() -> list[Template]:
     """The roles that a worker can have."""
-    data = tomllib.loads((files(__package__) / "data/templates.toml").read_text("utf-8"))
+    data = _data()
     return [
         Template(role, data[role]["summary"], f"{data[role]['soul']}\n{data['everyone']}")
         for role in roles.ROLES
@@ -92,11 +96,13 @@ def template(role: str) -> Template:
 
 
 def _provide(file: Path, role: str) -> str:
-    """Read or make a SOUL.md. It is replaced only if it is another role's bare template."""
+    """Read or make a SOUL.md. It is replaced only if it is another or an earlier bare template."""
     text = template(role).soul
     if os.path.lexists(file):
-        found = _read(file)
-        if found == text or found not in (other.soul for other in templates()):
+        bare = found = _read(file)
+        for old, new in _data()["reworded"].items():
+            bare = bare.replace(old, new)
+        if found == text or bare not in (other.soul for other in templates()):
             return found
     _write(file, text)
     return text

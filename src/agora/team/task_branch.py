@@ -14,10 +14,11 @@ from agora.refusal import Refusal
 from agora.shipping import manifests, prepare
 from agora.system import folders
 from agora.system.files import save
-from agora.team import rule_files
+from agora.team import commit_messages, rule_files
 from agora.team.branches import Branches, Placed
 
-_CONFLICTED = "Merge the work so far, with conflicts"
+_CATCH_UP = "Merge the work so far"
+_CONFLICTED = f"{_CATCH_UP}, with conflicts"
 # Those of a merge, or of a worker's own rebase or cherry-pick, and the ends of the block.
 _MARKER = (
     r"^(<{7}|>{7}) ((refs/heads/)?agora/|[0-9a-f]{7,} \()"
@@ -82,11 +83,11 @@ class TaskBranch:
                 self.worktree.show(self.commit, self.name)
                 self.all.add_block(self.worktree)
 
-    def collect(self, author: str) -> list[str]:
+    def collect(self, author: str, summary: str = "") -> list[str]:
         """Commit what was left uncommitted. Gives the paths that no commit may hold."""
         with self.all.locked():
             self.all.put_back()
-            return self._collect(author)
+            return self._collect(author, summary)
 
     def hand_in(self) -> str:
         """Forget its unmarked conflicts, and give the commit that is to be reviewed."""
@@ -165,31 +166,36 @@ class TaskBranch:
     def _catch_up(self, tip: str) -> tuple[str, list[str]]:
         """A commit of this branch with the merged work in it, and its files that have markers."""
         own, theirs = self.commit, f"refs/heads/{self.all.current()}"
-        commit, paths = self.all.merge(self.name, theirs, "Merge the work so far")
+        why = f"{self.name} goes on from what {self.all.current()} has gained since it began."
+        commit, paths = self.all.merge(self.name, theirs, commit_messages.message(_CATCH_UP, why))
         if not paths:
             return commit, []
         marked = [path for path in self._with_markers(commit) if path in paths]
         unmarked = [path for path in paths if path not in marked and path != "."]
         tree = keep_merged_side(self.git, self._tree(commit), unmarked, own, tip)
-        commit = self.all.commit(tree, _CONFLICTED, own, tip)
+        commit = self.all.commit(tree, commit_messages.message(_CONFLICTED, why), own, tip)
         self._unmarked.add(real_paths(unmarked), own, commit)
         return commit, marked
 
-    def _collect(self, author: str) -> list[str]:
+    def _collect(self, author: str, summary: str = "") -> list[str]:
         worktree = self.worktree
         if not (worktree.whole and (place := worktree.place)):
             return []
+        body = (
+            summary.strip() or f"What {author or 'its worker'} left in the files, with no summary."
+        )
+        message = commit_messages.message(self.subject, body)
         head = worktree.git.ask("rev-parse", "--verify", "--quiet", "HEAD")
         tree, withheld = worktree.tree(self.all.fork(head or self.commit))
         # A worker may have left the branch or begun a merge. No commit of either side is dropped.
         heads, own = list(filter(None, (head, *place.merging))), self.commit
         if strayed := bool(own) and own != head and not any(self.all.holds(h, own) for h in heads):
             # The files lack some of the branch's commits, and would undo them.
-            away = self.all.commit(tree, self.subject, *heads)
+            away = self.all.commit(tree, message, *heads)
             tree = self._tree(self.all.merge(self.name, away, self.subject).commit)
             heads.append(own)
         parents = self.git("merge-base", "--independent", *heads).split() if heads else []
-        tip, message = f"refs/heads/{self.all.current()}", self.subject
+        tip = f"refs/heads/{self.all.current()}"
         if parents and not self.git.ask("merge-base", tip, *parents):
             # The first commit was amended, and the queue merges nothing without a shared history.
             parents.append(self.git("rev-list", "--first-parent", "--max-parents=0", tip))
@@ -198,7 +204,7 @@ class TaskBranch:
         elif len(parents) == 1 and tree != self._tree(parents[0]):
             facts = self.git("rev-list", "-1", "--format=%P%n%s", parents[0]).split("\n")
             if facts[-1] == _CONFLICTED:  # its markers need not stay in the history
-                parents, message = facts[1].split(), "Merge the work so far"
+                parents, message = facts[1].split(), commit_messages.message(_CATCH_UP, body)
         unchanged = len(parents) == 1 and tree == self._tree(parents[0])
         commit = (
             parents[0] if unchanged else self.all.commit(tree, message, *parents, author=author)

@@ -42,10 +42,8 @@ def spent(status: ProjectStatus) -> str:
 def words(status: ProjectStatus) -> str:
     """Format the goal, the limits, recent failures and the outcome. It holds seats' words."""
     project = status.project
-    limits = (
-        f"{project.parallel} tasks at a time, {typed(project.time_limit)} a run,"
-        f" a heartbeat of {typed(project.heartbeat)}"
-    )
+    leading = "a light team" if project.light else f"a heartbeat of {typed(project.heartbeat)}"
+    limits = f"{project.parallel} tasks at a time, {typed(project.time_limit)} a run, {leading}"
     lines = [
         f"Goal: {_short(project.goal)}",
         f"Stop condition: {_short(project.stop_condition)}",

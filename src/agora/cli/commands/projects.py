@@ -1,5 +1,6 @@
 """`project start|list|status|trigger|update|stop|logs|approve`."""
 
+from argparse import BooleanOptionalAction
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,8 @@ def _flag_for(name: str, setting: Setting) -> Arg:
     match setting.kind:
         case "permission":
             return Arg(flag, action="store_true", default=None, help=help)
+        case "switch":
+            return Arg(flag, action=BooleanOptionalAction, default=None, help=help)
         case "duration":
             return duration(flag, f"{help} ({durations.typed(default)})")
         case "count" | "budget":
@@ -119,8 +122,9 @@ def trigger_project(shell: Shell, args: Args) -> None:
     from agora.team import projects
 
     status = projects.trigger(shell.client, args.name)
-    holdups = status.holdups
-    shell.done(status, "\n".join([f"{status.project.leader} is called.", *holdups]))
+    project = status.project
+    said = f"{project.name} tries again." if project.light else f"{project.leader} is called."
+    shell.done(status, "\n".join([said, *status.holdups]))
 
 
 @command(

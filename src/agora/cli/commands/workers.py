@@ -11,7 +11,9 @@ from agora.square.teams.teams import Team
 from agora.square.teams.workers import Worker
 from agora.team import rosters, souls
 
-SPEAKERS = f"{', '.join(specs.HARNESSES)} (each with an optional :MODEL), acp:COMMAND or cmd:COMMAND"
+SPEAKERS = (
+    f"{', '.join(specs.HARNESSES)} (each with an optional :MODEL), acp:COMMAND or cmd:COMMAND"
+)
 
 
 @command_for(

@@ -105,7 +105,7 @@ class AcpAgent(Program):
             await agent.close()
 
     def _reported(self, error: acp.RequestError, usage: Usage) -> Failure:
-        """Classify an error of the protocol. Some agents give their service's status as its code."""
+        """Classify an error of the protocol. Some agents give an HTTP status as its code."""
         said = f"{error} {json.dumps(error.data, ensure_ascii=False) if error.data else ''}"
         code = error.code if isinstance(error.code, int) else 0
         cause = _CAUSES.get(code) or errors.cause(said, code if 400 <= code < 600 else 0)

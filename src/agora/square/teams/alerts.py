@@ -18,8 +18,9 @@ def report_standstill(call: Call, project: Project) -> None:
         "SELECT 1 FROM tasks WHERE project = ? AND not_before > ?", project.name, call.now
     ):
         return  # it cools down
+    idle = "it has no task" if project.light else f"{project.leader} has planned nothing"
     said = (
-        f"{project.name} stands still: no job runs, and {project.leader} has planned nothing that"
+        f"{project.name} stands still: no job runs, and {idle} that"
         f" can start. See why: agora project status {project.name}"
     )
     projects.tell(call, project, "project_stalled", said, person=True)

@@ -27,7 +27,7 @@ class Brief(NamedTuple):
     `decisions` tell of the motion that led to the task, and of those that it raised.
 
     `setbacks` are the facts of each failed attempt. `said` is what seats wrote in its thread, with
-    the question that it last waited for and the answers. `runs` are those of its workers.
+    the question that it last waited for and the answers, in order. `runs` are those of its workers.
     `handed_in` is the commit that was handed in last.
     """
 
@@ -81,9 +81,13 @@ def hand_in_attempt(call: Call, job: int, result: str, *, commit: str) -> None:
 @writes
 @internal
 @unmetered
-def fail_attempt(call: Call, job: int, facts: str, *, died: bool = False) -> None:
-    """Count a failed attempt. If the worker `died`, free its claims and the task."""
-    if task := _in_hand(call, jobs.live(call, job)):
+def fail_attempt(call: Call, job: int, facts: str, *, died: bool = False, so_far: str = "") -> None:
+    """Count a failed attempt. If the worker `died`, free its claims and the task.
+
+    `so_far` is its summary of work that stays in the files.
+    """
+    if task := _in_hand(call, mine := jobs.live(call, job)):
+        _note_result(call, mine, task, so_far)
         if died:
             why = f"The run of task {task.number} was cut short"
             tasks.free_claims(call, task.number, task.thread, why)
@@ -109,8 +113,8 @@ def refer_attempt(call: Call, job: int, question: str, so_far: str, *, to_team: 
     _note_result(call, mine, task, so_far)
     raised = call.db.value("SELECT COUNT(*) FROM motions WHERE task = ?", task.number)
     with runs.speaking_as(call, mine.worker):
-        if to_team and raised < MOTIONS:
-            project = projects.find(call, task.project)
+        project = projects.find(call, task.project)
+        if to_team and raised < MOTIONS and not project.light:
             question = question[: motions.QUESTION]
             awaited = motions.raise_in(call, project, question, task=task.number).thread
         else:
@@ -214,7 +218,7 @@ def _wait(call: Call, task: Task, awaited: str) -> None:
 
 def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
     """Post a result in the worker's name. The move that follows is the project's."""
-    if result.strip() and result != task.result:
+    if result.strip() and result not in tasks.results(call, task.thread):
         data = {"task_result": task.number}
         note = messages.append(call, task.thread, "note", result, data=data, author=job.worker)
         call.db.write("UPDATE tasks SET result_seq = ? WHERE number = ?", note.seq, task.number)
@@ -226,8 +230,10 @@ def _brief(call: Call, task: Task) -> Brief:
     if names.is_id(task.resumed_after):
         where, seq = names.split_id(task.resumed_after)
         sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
-        asked = messages.select(call, sql, where, seq, task.resumed_after)
-        said = [message for message in said if message not in asked] + asked
+        said += messages.select(call, sql, where, seq, task.resumed_after)
+    if (project := projects.find(call, task.project)).light:  # no leader passes these on
+        said += _remarks(call, project)
+    said = sorted({m.id: m for m in said}.values(), key=lambda m: messages.position(call, m))
     where = "state <> 'open' AND (thread IN (?, ?) OR task = ?)"
     decided = motions.select(call, where, task.motion, task.resumed_after, task.number)
     runs = worker_runs.select(call, "j.kind = 'work' AND j.subject = ?", str(task.number))
@@ -241,6 +247,15 @@ def _brief(call: Call, task: Task) -> Brief:
         runs=len(runs),
         handed_in=call.db.value("SELECT handed_in FROM tasks WHERE number = ?", task.number),
     )
+
+
+def _remarks(call: Call, project: projects.Project) -> list[Message]:
+    """The latest that seats have written in the team's thread since its goal was set."""
+    seq = projects.bookkeeping(call, project.name).seq
+    sql = (
+        "WHERE thread = ? AND seq > ? AND type NOT IN ('system', 'proof') ORDER BY seq DESC LIMIT ?"
+    )
+    return messages.select(call, sql, project.thread, seq, SAID)
 
 
 def _setbacks(thread: list[Message]) -> list[str]:

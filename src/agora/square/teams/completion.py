@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from agora.square.call import Call, internal, unmetered, writes
+from agora.square.call import Call, internal, reads, unmetered, writes
 from agora.square.messaging import messages
 from agora.square.talk import runs
 from agora.square.talk.runs import Run
-from agora.square.teams import backoff, chairing, ending, jobs, leader_wakes, projects
+from agora.square.teams import backoff, chairing, ending, jobs, leader_wakes, projects, worker_runs
 from agora.square.teams.projects import COMPLETED, Project
 
 HOLDS, NOT_YET = "it holds", "not yet"
@@ -17,6 +17,22 @@ class Verdict(NamedTuple):
     worker: str
     holds: bool
     reason: str
+
+
+def voters(call: Call, project: Project) -> list[str]:
+    """The workers who have worked or reviewed. With none, the reviewers, or else the leader."""
+    team = projects.members(call, project)
+    since = "j.number >= (SELECT first_job FROM projects WHERE name = j.project)"
+    runs = worker_runs.select(call, f"j.project = ? AND {since} AND r.cause = ''", project.name)
+    took_part = {run.worker for run in runs if run.task}
+    reviewers = [worker for worker in team if team[worker] == "reviewer"]
+    return [worker for worker in team if worker in took_part] or reviewers or [project.leader]
+
+
+@reads
+@internal
+def voters_on_completion(call: Call, job: int) -> list[str]:
+    return voters(call, projects.find(call, jobs.live(call, job).project))
 
 
 @writes
@@ -75,18 +91,28 @@ def vote_on_completion(
         return
     seq = projects.bookkeeping(call, project.name).seq
     question = f"Does the stop condition of {project.thread}#{seq} hold?"
-    voters = list(projects.members(call, project))
     cast = {worker: HOLDS if holds else NOT_YET for worker, holds, _ in verdicts}
     remarks = {worker: f"Not yet: {why}" for worker, holds, why in verdicts if why and not holds}
     options = [HOLDS, NOT_YET]
-    vote = chairing.hold_vote(call, project.thread, question, options, voters, cast, remarks)
+    seats = voters(call, project)
+    vote = chairing.hold_vote(call, project.thread, question, options, seats, cast, remarks)
     id = vote.id
     if vote.outcome == HOLDS:
-        check = f"the check passed in {proof}" if proof else "the project has no check"
-        said = f"The team voted in {id} that the stop condition holds, and {check}."
+        said = f"The team voted in {id} that the stop condition holds, and {_checked(proof)}."
         ending.end(call, project, COMPLETED, said)
     else:
         fail_completion(call, job, f"The team did not find in {id} that the stop condition holds.")
+
+
+@writes
+@internal
+@unmetered
+def complete_lightly(call: Call, job: int, proof: str, judged: Project) -> None:
+    """Complete a light project with no vote, unless it has changed since the job began."""
+    project = projects.find(call, jobs.live(call, job).project)
+    if _terms(project) == _terms(judged) and not ending.unfinished(call, project):
+        said = f"Its tasks are done, and {_checked(proof)}. As a light project, it held no vote."
+        ending.end(call, project, COMPLETED, said)
 
 
 @writes
@@ -105,5 +131,9 @@ def fail_completion(call: Call, job: int, why: str, *, lacks: str = "") -> None:
     )
 
 
-def _terms(project: Project) -> tuple[str, str, str]:
-    return project.goal, project.stop_condition, project.check
+def _checked(proof: str) -> str:
+    return f"the check passed in {proof}" if proof else "the project has no check"
+
+
+def _terms(project: Project) -> tuple[object, ...]:
+    return project.goal, project.stop_condition, project.check, project.light

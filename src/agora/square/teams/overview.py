@@ -10,6 +10,7 @@ from agora.square.teams import (
     ending,
     jobs,
     leader_wakes,
+    light,
     motions,
     projects,
     staffing,
@@ -128,7 +129,10 @@ def _holdups(call: Call, project: Project, live: list[Job]) -> list[str]:
         found.append(f"{spent} It stops when its jobs have ended.")
     kept = projects.bookkeeping(call, name)
     idle = not (live or kept.declared or ending.unfinished(call, project))
-    if (
+    if project.light:
+        if not (live or ending.unfinished(call, project)) and light.is_given_up(call, project):
+            found.append(f"Its task was cancelled. To add it again: agora project trigger {name}")
+    elif (
         idle
         and kept.woken_at
         and leader_wakes.next_wake(call, project, idle=True) == leader_wakes.NEVER

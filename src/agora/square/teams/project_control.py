@@ -10,6 +10,7 @@ from agora.square.call import Call, for_admin, for_guests, internal, reads, writ
 from agora.square.messaging import messages, threads
 from agora.square.teams import (
     backoff,
+    default_team,
     jobs,
     motions,
     project_settings,
@@ -24,7 +25,6 @@ from agora.text import listed, quoted
 
 LONGEST_NAME = 40
 DRY_RUN_PASSED = "rehearsed"
-DEFAULT_TEAM = {"dev1": "developer", "dev2": "developer", "reviewer": "reviewer"}
 _RESET = {"state": ACTIVE} | dict.fromkeys(
     ("woken_at", "quiet_wakes", "declared", "fruitless", "stalled"), 0
 )
@@ -142,6 +142,7 @@ def reactivate_project(call: Call, name: str) -> Project:
     if project.state == ACTIVE:
         return project
     _team(call, project.name, project.team, project.leader)
+    default_team.require_unchanged(call, project)
     told = projects.tell(call, project, "project_reactivated", f"{call.seat} reactivated it.")
     heard, first_job = messages.position(call, told) - 1, jobs.next_number(call)
     projects.store(call, project.name, **_RESET, state_seq=told.seq, heard=heard)
@@ -238,14 +239,9 @@ def _post_goal(call: Call, thread: str, goal: str, stop_condition: str) -> int:
 
 def _team(call: Call, project: str, team: str, leader: str) -> tuple[str, str]:
     """The team and who leads it. With none named, the project has one of its own name."""
-    if not team and not teams.members(call, team := project):
-        handles = {f"{project}-{seat}": role for seat, role in DEFAULT_TEAM.items()}
-        handles = {names.handle(leader or f"{project}-leader"): "leader", **handles}
-        for handle, role in handles.items():
-            if not roles.of(call, handle):
-                workers.create(call, handle, role)
-        teams.create(call, team, list(handles))
-    found = teams.find(call, team)
+    if not team:
+        default_team.provide(call, project, leader)
+    found = teams.find(call, team or project)
     if (leader := names.handle(leader) if leader else found.leader) not in found.workers:
         said = f"{leader} is not in the team {found.name}."
         raise Refusal("not_in_team", said, f"Name one of {listed(found.workers)} with --leader.")

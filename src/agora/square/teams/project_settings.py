@@ -22,7 +22,7 @@ LONGEST_COMMAND = 4000
 class Setting(NamedTuple):
     """How one setting is checked and shown. `default` holds until somebody sets it."""
 
-    kind: Literal["speaker", "command", "permission", "duration", "count", "budget"]
+    kind: Literal["speaker", "command", "permission", "switch", "duration", "count", "budget"]
     label: str
     help: str
     default: Any = None
@@ -81,6 +81,15 @@ class Settings(TypedDict, total=False):
             "Most tokens (0 for any)",
             "stop at so many tokens; 0 for no limit",
             most=2 * 10**9,
+        ),
+    ]
+    light: Annotated[
+        bool | None,
+        Setting(
+            "switch",
+            "Light team",
+            "build, review and check the goal as one task, with no leader's wakes and no vote",
+            default=0,
         ),
     ]
     allow_unattended: Annotated[
@@ -151,7 +160,7 @@ def _checked(field: str, value: Any) -> Any:
     if setting.kind == "command":
         limits.at_most(LONGEST_COMMAND, len(value), "characters a command", "Put it in a script.")
         return value.strip()
-    if setting.kind == "permission":
+    if setting.kind in ("permission", "switch"):
         return bool(value)
     if setting.kind == "duration":
         if (value := durations.seconds(value)) < 1:

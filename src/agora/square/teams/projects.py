@@ -42,6 +42,7 @@ class Project(NamedTuple):
     asked: dict[str, Any]
     goal: str
     stop_condition: str
+    light: bool = False
 
 
 class Bookkeeping(NamedTuple):
@@ -59,7 +60,7 @@ class Bookkeeping(NamedTuple):
     pid_started: float | None
 
 
-_STORED = (*Project._fields[:-2], "seq")
+_STORED = (*(field for field in Project._fields if field not in ("goal", "stop_condition")), "seq")
 
 
 @reads
@@ -111,6 +112,7 @@ def select(call: Call, rest: str, *values: object) -> list[Project]:
         cut = brief.data.get("goal_length", len(brief.body))
         fields |= {
             "allow_unattended": bool(fields["allow_unattended"]),
+            "light": bool(fields["light"]),
             "asked": json.loads(fields["asked"]),
             "goal": brief.body[:cut],
             "stop_condition": brief.body[cut:].removeprefix(STOP_CONDITION),

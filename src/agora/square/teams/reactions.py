@@ -27,7 +27,7 @@ def warn_of_workers(call: Call, thread: str, recipients: Sequence[str]) -> None:
         if worker in recipients:
             call.warn(
                 f"{worker} is a project's worker, and a message here does not wake it."
-                f" Post in {followed}, where its team's leader looks."
+                f" Post in {followed}, which its team reads."
             )
 
 

@@ -9,9 +9,11 @@ from agora.square.teams import (
     alerts,
     attempts,
     backoff,
+    completion,
     ending,
     jobs,
     leader_wakes,
+    light,
     merges,
     motions,
     projects,
@@ -72,7 +74,8 @@ def end_job(call: Call, number: int, fault: str = "") -> None:
     jobs.end(call, number)
     last = {run.worker: run for run in worker_runs.select(call, "r.job = ?", number)}
     unable = [worker for worker, run in last.items() if backoff.judge_worker(call, project, run)]
-    if unable or worker_runs.over_budget(call, project.name):
+    costs_runs = not (job.kind == MERGE or (job.kind == FINISH and project.light))
+    if unable or (costs_runs and worker_runs.over_budget(call, project.name)):
         return
     if job.kind == MOTION and not fault and motions.rate_limited(call, project):
         return
@@ -106,6 +109,8 @@ class _Pass:
         self._end_jobs_of_closed_tasks()
         self._withdraw_stale_landings()
         self._merge()
+        if project.light:
+            self._go_on_lightly()
         if spent := worker_runs.over_budget(call, project.name):
             if not self.live:
                 ending.end(call, project, STOPPED, spent)
@@ -114,7 +119,7 @@ class _Pass:
         self._work()
         self._chair()
         retries = (s.until for s in self.setbacks.values() if s.until and s.until > call.now)
-        wake_at = min([self._lead(), *retries])
+        wake_at = min([NEVER if project.light else self._lead(), *retries])
         # A worker that another project has will be free again, and an approval has been asked for.
         may_go_on = (
             self.live or self.unapproved or set(busy(call)) & set(projects.members(call, project))
@@ -186,14 +191,22 @@ class _Pass:
             if not alerts.hold_leader(call, project):
                 self._start(LEAD, "", project.leader)
             return NEVER
-        if (
-            projects.bookkeeping(call, project.name).declared >= leader_wakes.DECLARATIONS
-            and not (self.live or self._backs_off(FINISH, "") or "check" in project.asked)
-            and not (self.unapproved or ending.unfinished(call, project))
-            and sum(map(self._able, team := projects.members(call, project))) >= majority(len(team))
-        ):
-            self._start(FINISH, "", "")
+        declared = projects.bookkeeping(call, project.name).declared >= leader_wakes.DECLARATIONS
+        if declared and self._may_finish() and not self.unapproved:
+            voters = completion.voters(call, project)
+            if sum(map(self._able, voters)) >= majority(len(voters)):
+                self._start(FINISH, "", "")
         return wake_at
+
+    def _go_on_lightly(self) -> None:
+        """Add a light project's next task, or finish it. That takes no run, so needs no budget."""
+        call, project = self.call, self.project
+        if self._may_finish() and not light.plan(call, project) and light.is_built(call, project):
+            self._start(FINISH, "", "")
+
+    def _may_finish(self) -> bool:
+        held = self.live or self._backs_off(FINISH, "") or "check" in self.project.asked
+        return not (held or ending.unfinished(self.call, self.project))
 
     def _start(self, kind: str, subject: str, worker: str = "") -> None:
         self.live.append(jobs.start(self.call, self.project.name, kind, subject, worker))

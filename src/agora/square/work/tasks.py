@@ -250,6 +250,12 @@ def parents(call: Call, number: int) -> list[int]:
     return call.db.column("SELECT parent FROM task_parents WHERE task = ? ORDER BY parent", number)
 
 
+def results(call: Call, thread: str) -> list[str]:
+    """Each result that was posted in a task's thread, in order and without repeats."""
+    sql = "SELECT body FROM messages WHERE thread = ? AND data LIKE ? AND body <> '' ORDER BY seq"
+    return list(dict.fromkeys(call.db.column(sql, thread, '%"task_result":%')))
+
+
 def is_ready(call: Call, number: int) -> bool:
     return bool(call.db.row(f"SELECT 1 FROM tasks WHERE number = ? AND {READY}", number))
 
@@ -390,6 +396,8 @@ def _describe(call: Call, row: tuple[object, ...]) -> Task:
         created_at=first.created_at,
         updated_at=last.created_at,
     )
+    if result and task.project:  # its attempts build on each other, so each tells only a part
+        task = task._replace(result="\n\nLater: ".join(results(call, task.thread)))
     sql = "SELECT number, branch, base, merged, proof FROM landings WHERE state = 'landed'"
     if task.state == "done" and (landed := call.db.row(f"{sql} AND task = ?", task.number)):
         number, branch, base, merged, proof = landed

@@ -30,7 +30,7 @@ class Judgement(BaseModel):
 
 
 class FinalPoll(WorkerRounds):
-    """One round, in which each worker says whether the stop condition holds."""
+    """One round, in which each voter says whether the stop condition holds."""
 
     def __init__(self, context: Context, folder: str, commit: str) -> None:
         run = context.client.call(completion.lead_final_poll, context.job.number, commit)
@@ -78,6 +78,9 @@ def run(context: Context) -> None:
         if faults:
             client.call(completion.fail_completion, job.number, fit(faults))
             return
+    if project.light:
+        client.call(completion.complete_lightly, job.number, proof, project)
+        return
     verdicts = _poll(context, folder, tip, proof)
     client.call(completion.vote_on_completion, job.number, verdicts, proof, project)
 
@@ -103,7 +106,8 @@ def _poll(context: Context, folder: str, tip: str, proof: str) -> list[Verdict]:
     )
     resting = {setback.subject for setback in status.setbacks}
     poll = FinalPoll(context, folder, tip)
-    verdicts = poll.verdicts([w.handle for w in status.workers if w.handle not in resting], asked)
-    if poll.failures and len(verdicts) < majority(len(status.workers)):
+    voters = context.client.call(completion.voters_on_completion, context.job.number)
+    verdicts = poll.verdicts([worker for worker in voters if worker not in resting], asked)
+    if poll.failures and len(verdicts) < majority(len(voters)):
         raise poll.failures[0].refusal()
     return verdicts

@@ -18,7 +18,8 @@ def run(context: Context) -> None:
     branch = TaskBranch(client, project, brief.task.number)
     branch.restore()
     diff = branches.diff(client, project, brief.task.number)
-    prompt = task_prompts.review(brief, context_block.text(client, project), branch.folder, diff)
+    about = context_block.for_reader(client, project)
+    prompt = task_prompts.review(brief, about, branch.folder, diff)
     answer = WorkerSpeaker(context, job.worker, branch.folder).ask(prompt, Review, _unfounded)
     if not isinstance(answer, Failure):
         reasons, approved = fit(answer.value.reasons), answer.value.verdict == "approve"

@@ -46,7 +46,7 @@ def run(context: Context) -> None:
     branch = TaskBranch(client, project, brief.task.number, brief.task.title)
     catch_up.before_work(context, branch.worktree)
     report = _attempt(context, brief, branch)
-    withheld = branch.collect(job.worker)
+    withheld = branch.collect(job.worker, "" if isinstance(report, Failure) else report.summary)
     if not (task := client.call(attempts.task_in_hand, job.number)):
         return
     if task.state == "review" and (isinstance(report, Failure) or report.outcome != "done"):
@@ -118,7 +118,7 @@ def _hand_in(
     client, project, job = context
     # Nothing is merged in a project that may not work unattended, whatever a command wrote.
     changed = project.allow_unattended and (bool(branch.changed()) or branch.brings_trunk())
-    result = fit(report.summary).strip() or (task.result if task.state == "review" else "")
+    result = fit(report.summary).strip()
     named, unmarked = set(map(os.path.normpath, report.files)), branch.unmarked()
     expected = [f for f in report.files if os.path.normpath(f) not in (*withheld, *unmarked)]
     left_out = _about(_WITHHELD, withheld) if withheld else ""
@@ -136,12 +136,12 @@ def _hand_in(
     ]
     if not changed and task.kind != "research":
         faults.append("No file has changed.")
-    elif not (changed or result):
+    elif not (changed or result or (task.state == "review" and task.result)):
         faults.append("It gives no findings.")
     if faults:
         lines = [f"{job.worker} said that it is done, but it is not.", *faults, left_out]
         facts = "\n".join(lines).strip()
-        client.call(attempts.fail_attempt, job.number, fit(facts))
+        client.call(attempts.fail_attempt, job.number, fit(facts), so_far=result if changed else "")
         return
     commit = branch.hand_in() if changed else ""
     if not changed:

@@ -107,6 +107,8 @@ def _settings(request: PageRequest) -> dict[str, Any]:
         match setting.kind:
             case "permission":
                 found[name] = {"read": False, "unattended": True}.get(request.text("permission"))
+            case "switch":
+                found[name] = {"no": False, "yes": True}.get(request.text(name))
             case "duration":
                 found[name] = request.seconds(name)
             case "count" | "budget":
