@@ -218,6 +218,6 @@ class _Conversation:
         self, update: wire.ToolCallUpdate | wire.ToolCallStart | wire.ToolCallProgress
     ) -> wire.ToolCallUpdate:
         """Give all that is known of a tool call, since each message holds only what is new."""
-        known = self._calls.setdefault(update.tool_call_id, {})
+        known = self._calls.setdefault(update.tool_call_id, {"tool_call_id": update.tool_call_id})
         known |= {name: value for name, value in update if value and name != "session_update"}
-        return wire.ToolCallUpdate.model_construct(**known | {"tool_call_id": update.tool_call_id})
+        return wire.ToolCallUpdate.model_construct(**known)
