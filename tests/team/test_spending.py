@@ -149,13 +149,13 @@ def test_a_light_finish_that_fails_becomes_a_task_but_not_for_ever(
     assert mends or any("could not be completed" in body for body in bodies(person.inbox()))
 
 
-def test_a_light_project_can_be_given_its_leader(begin, script, person):
+def test_a_light_project_can_be_given_its_leader(machine, begin, script, person):
     script.on("lead", DECLARE)
     supervisor = begin(light=True, allow_unattended=False)
     supervisor.settle()
 
     script.on("lead", NOTHING, DECLARE)
-    person.update_project("shop", light=False, allow_unattended=True)
+    machine.run("project", "update", "shop", "--full", "--allow-unattended")
     supervisor.settle()
 
     assert state(person) == "completed"

@@ -126,6 +126,10 @@ def test_motions_and_settings_and_who_may_steer(machine, site, sam, person):
         assert name not in kim.offers("/projects/shop")
         assert kim.send(offered[name]).refusal == (403, "not_owner")
 
+    for given, light in (("yes", True), ("", True), ("no", False)):
+        sam.do(offered["update-project"], light=given)
+        assert ("as a light team" in sam.reads("/projects/shop")) == light
+
 
 @pytest.mark.slow
 @pytest.mark.sqlite

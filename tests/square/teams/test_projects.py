@@ -150,7 +150,7 @@ def test_a_start_that_git_refuses_leaves_no_project_active(machine, person):
 def test_a_program_reads_back_each_setting_under_the_name_that_set_it(machine, person):
     given = {"goal": "A", "stop_condition": "B", "speaker": "codex", "check": "make"}
     given |= {"allow_unattended": True, "heartbeat": 60, "parallel": 3, "time_limit": 90}
-    given |= {"max_runs": 5, "max_tokens": 700}
+    given |= {"max_runs": 5, "max_tokens": 700, "light": True}
     job_context(machine, person, start_project(machine, person), "lead", worker="lea")
     person.update_project("shop", **given)
 

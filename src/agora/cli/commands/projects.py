@@ -1,6 +1,5 @@
 """`project start|list|status|trigger|update|stop|logs|approve`."""
 
-from argparse import BooleanOptionalAction
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -26,10 +25,8 @@ def _flag_for(name: str, setting: Setting) -> Arg:
     """The flag of a setting. Left out it gives None, so the default stands only in the help."""
     flag, help, default = project_settings.option(name), setting.help, setting.default
     match setting.kind:
-        case "permission":
+        case "permission" | "switch":
             return Arg(flag, action="store_true", default=None, help=help)
-        case "switch":
-            return Arg(flag, action=BooleanOptionalAction, default=None, help=help)
         case "duration":
             return duration(flag, f"{help} ({durations.typed(default)})")
         case "count" | "budget":
@@ -138,6 +135,7 @@ def trigger_project(shell: Shell, args: Args) -> None:
         default=None,
         help="take --allow-unattended back, from each worker's next task",
     ),
+    Arg("--full", dest="light", action="store_false", default=None, help="take --light back"),
     flag("--reactivate", "go on with a project that has ended, on a clean board"),
     example="agora project update shop --parallel 3 --max-runs 200",
 )

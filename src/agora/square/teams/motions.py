@@ -107,7 +107,7 @@ def close_motion(call: Call, motion: str, reason: str = "") -> Motion:
 def raise_in(call: Call, project: Project, question: str, *, task: int | None = None) -> Motion:
     """Open a motion in the caller's name. Whoever names a `task` also makes it await the motion."""
     if project.light:
-        step = f"Give it a full team: agora project update {project.name} --no-light"
+        step = f"Give it a full team: agora project update {project.name} --full"
         raise Refusal("light_project", f"{project.name} is light, and holds no motions.", step)
     limits.check_body(question)
     limits.at_most(QUESTION, len(question), "characters a motion", "Name a file for the detail.")
