@@ -30,6 +30,7 @@ SCRIPTS = (
     "020_agents.sql",
     "021_pull_requests.sql",
     "022_limits.sql",
+    "023_light_projects.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

@@ -41,7 +41,7 @@ def updated(project: Project, given: Mapping[str, object]) -> str:
 
 
 def called(project: Project) -> str:
-    return f"{project.leader} is called."
+    return f"{project.name} tries again." if project.light else f"{project.leader} is called."
 
 
 def spent(status: ProjectStatus) -> str:
@@ -55,10 +55,8 @@ def spent(status: ProjectStatus) -> str:
 def words(status: ProjectStatus) -> str:
     """Format the goal, the limits, recent failures and the outcome. It holds seats' words."""
     project = status.project
-    limits = (
-        f"{project.parallel} tasks at a time, {typed(project.time_limit)} a run,"
-        f" a heartbeat of {typed(project.heartbeat)}"
-    )
+    leading = "a light team" if project.light else f"a heartbeat of {typed(project.heartbeat)}"
+    limits = f"{project.parallel} tasks at a time, {typed(project.time_limit)} a run, {leading}"
     lines = [
         f"Goal: {_short(project.goal)}",
         f"Stop condition: {_short(project.stop_condition)}",

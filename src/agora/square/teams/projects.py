@@ -43,6 +43,7 @@ class Project(NamedTuple):
     goal: str
     stop_condition: str
     fallback: str = ""
+    light: bool = False
 
 
 class Bookkeeping(NamedTuple):
@@ -112,6 +113,7 @@ def select(call: Call, rest: str, *values: object) -> list[Project]:
         cut = brief.data.get("goal_length", len(brief.body))
         fields |= {
             "allow_unattended": bool(fields["allow_unattended"]),
+            "light": bool(fields["light"]),
             "asked": json.loads(fields["asked"]),
             "goal": brief.body[:cut],
             "stop_condition": brief.body[cut:].removeprefix(STOP_CONDITION),
