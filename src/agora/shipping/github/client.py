@@ -173,11 +173,13 @@ class Api:
             fact = f"GitHub rejected the comment at {response.url.path}: {said}."
             raise Refusal("issue_locked", fact, "Unlock the issue.")
         step = f"Check that GITHUB_TOKEN, or else gh's login, may do that in {self.repository}."
-        raise (Unusable if status == 401 else Refusal)(
-            "not_on_github" if status in (404, 410) else "github_failed",
-            f"GitHub answered {method} {response.url.path} with {status} {said}.",
-            "Try again later." if status >= 500 else "Fix that." if status == 422 else step,
-        )
+        fact = f"GitHub answered {method} {response.url.path} with {status} {said}."
+        if status in (404, 410):
+            raise Refusal("not_on_github", fact, step)
+        if status == 401:
+            raise Unusable("github_failed", fact, step)
+        step = "Try again later." if status >= 500 else "Fix that." if status == 422 else step
+        raise Refusal("github_failed", fact, step)
 
     def _get(self, url: str) -> tuple[httpx2.Response, bool]:
         """Give the answer, and whether it is the same as the last time."""
