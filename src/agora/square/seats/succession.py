@@ -49,9 +49,15 @@ def left_here(call: Call) -> str:
 
 
 def perhaps_left(call: Call) -> list[str]:
-    """List the other seats in the caller's worktree that hold work, and are not known to live."""
+    """List the other seats in the caller's worktree that hold work, and are not known to live.
+
+    A caller that has chosen its handle is somebody else, and gets none.
+    """
+    sql = "SELECT state FROM sessions WHERE session = ?"
+    if not call.caller.harness or call.db.value(sql, call.caller.session) != "made":
+        return []
     holds = f"{_HERE} AND ({_HAS_TASK} OR handle IN (SELECT owner FROM claims))"
-    fates = _fates(call, holds, call.caller.worktree) if call.caller.harness else {}
+    fates = _fates(call, holds, call.caller.worktree)
     return [handle for handle, fate in fates.items() if fate != "alive" and handle != call.seat]
 
 
