@@ -28,6 +28,7 @@ SKIPPED = {
     "it follows until it is stopped": r"agora (tail|listen$)",
     "it needs a terminal": r"agora (chat|attach|brief --watch)",
     "tests/agents runs it, in tmux": r"agora (start|peek|stop) ",
+    "it needs GitHub": r"agora land --(pr|follow)",
     "it sends alerts": r"agora notify (add|test|remove)",
     "it needs a hub": r"curl ",
     "it needs PostgreSQL": r"agora migrate",
