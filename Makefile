@@ -25,7 +25,7 @@ demo: .venv/ready
 	$(BIN)/agora demo
 
 # ALL=1 adds the slow tests, and replays the scenarios over a hub and on PostgreSQL.
-test: .venv/ready $(if $(ALL),.tools/actionlint/ready .tools/old-git/ready .tools/hook-managers/ready)
+test: .venv/ready $(if $(ALL),.tools/actionlint/ready .tools/old-git/ready .tools/new-git/ready .tools/hook-managers/ready)
 	AGORA_ALL_TESTS=$(ALL) $(BIN)/pytest -q -n auto $(ARGS)
 
 # Needs `chromium` on PATH. To keep pictures: AGORA_SCREENSHOTS=FOLDER make test-browser
@@ -104,6 +104,11 @@ pins:
 # The git of Ubuntu 22.04.
 .tools/old-git/ready:
 	micromamba create -q -y -p $(CURDIR)/.tools/old-git --override-channels -c conda-forge 'git=2.34'
+	touch $@
+
+# A git that has the reftable format.
+.tools/new-git/ready:
+	micromamba create -q -y -p $(CURDIR)/.tools/new-git --override-channels -c conda-forge 'git>=2.45'
 	touch $@
 
 # The real programs that write git's hooks anew.

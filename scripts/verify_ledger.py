@@ -9,12 +9,15 @@ can be copied to whoever has reason to doubt an export. docs/record.md has the f
 
 import hashlib
 import json
+import os
 import sys
 from typing import Any
 
 KEYS = (
     "id seq sender kind status urgency critical downgraded to title body data reply_to created_at"
 )
+
+STREAMED = 128 << 20  # bytes
 
 
 def check(ledger: dict[str, Any]) -> tuple[bool, str]:
@@ -58,7 +61,11 @@ def check(ledger: dict[str, Any]) -> tuple[bool, str]:
 def main(path: str) -> int:
     try:
         with open(0 if path == "-" else path, "rb") as file:
-            verified, verdict = check(json.load(file))
+            # A pipe or a device may have no end.
+            text = file.read(-1 if os.path.isfile(path) else STREAMED)
+            if len(text) == STREAMED and file.read(1):
+                raise ValueError("it has more than 128 MiB, so save it to a file")
+            verified, verdict = check(json.loads(text))
     except (OSError, ValueError, RecursionError) as fault:
         verified, verdict = False, f"Cannot read {path} as JSON: {fault}"
     except (KeyError, TypeError, AttributeError):

@@ -66,6 +66,12 @@ def old_git():
 
 
 @pytest.fixture
+def new_git():
+    """The folder that holds a git with the reftable format. Put it first on a machine's PATH."""
+    return tool_folder("new-git") / "bin"
+
+
+@pytest.fixture
 def clock(machine):
     return machine.clock
 

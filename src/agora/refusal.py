@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_NEAR_STEPS = 50_000
+
 
 class Step:
     """An operation to try next. It is data, so each interface can format it in its own way."""
@@ -46,7 +48,13 @@ def near(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> str | None:
     """Return the known name that `name` is most likely a typo of, or None."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(name, list(known), n=1, cutoff=cutoff)), None)
+    # Comparing costs the product of two lengths, and a refusal may be worded under the lock.
+    likely, left = [], _NEAR_STEPS
+    for other in sorted(known, key=lambda other: -sum(map(str.__eq__, name[:12], other))):
+        if (left := left - len(name) * len(other)) < 0:
+            break
+        likely.append(other)
+    return next(iter(get_close_matches(name, likely, n=1, cutoff=cutoff)), None)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from agora.shipping.radar import notify_seats
+
 from support import bodies, eventually
 from support.hook_sessions import Session
 from support.web_client import Site
@@ -43,6 +45,7 @@ def test_what_needs_merges_is_refused_before_anything_runs(machine, person, far)
 def test_the_hooks_brief_guard_and_re_prompt_without_a_fault(machine, far):
     ada, bo = machine.agent("ada", cwd=far), Session(machine).named("bo")
     ada.claim("cart.py")
+    notify_seats(ada)
     machine.write({"cart.py": "Mine.\n"})
 
     assert "ada holds cart.py" in bo.edit("cart.py")

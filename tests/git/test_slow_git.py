@@ -39,6 +39,7 @@ def far(machine):
     """A worktree that conflicts with the main checkout."""
     folder = machine.worktree("far")
     machine.write({"README.md": "Theirs.\n"}, folder)
+    machine.client().radar()
     machine.write({"README.md": "Ours.\n"})
     return folder
 
@@ -71,6 +72,7 @@ def test_a_warning_needs_no_large_untracked_file_read(machine, far):
     bo = Session(machine).named("bo")
     drive(machine, "*.bin", "filter", f"touch {machine.root}/read; cat")
     machine.write({"data/new\nset.bin": DATA}, far)
+    bo.seat.radar()
 
     assert bo.edit("README.md") == ""
     assert "has also changed README.md" in bo.context()
@@ -141,6 +143,9 @@ def test_mail_arrives_though_the_look_at_many_other_worktrees_hangs(machine, ada
     bo = Session(machine).named("bo")
     for number in range(12):  # more than are looked at together
         machine.write({"README.md": "Theirs.\n"}, machine.worktree(f"far-{number}"))
+    machine.client().radar()
+    for number in range(12):  # so that each is read again
+        machine.write({"README.md": "Changed.\n"}, machine.root / f"far-{number}")
     drive(machine, "README.md", "filter", HANG)
     bo.edit("README.md")
     ada.post("design", "Use Redis.", to=["bo"])

@@ -279,6 +279,7 @@ def test_a_patch_names_all_its_files():
 def test_the_first_edit_mentions_a_decision_and_another_worktree(machine, ada, bo):
     ada.decide("design", "Keep it short.", paths=["README.md"])
     machine.write({"README.md": "Theirs.\n"}, machine.worktree("other"))
+    ada.radar()
     bo.context()
 
     assert bo.edit(machine.repo / "README.md") == bo.edit(machine.root / "outside.txt") == ""
@@ -356,6 +357,7 @@ def test_thanks_do_not_re_prompt_and_endless_mail_does_so_five_times(ada, bo):
 def test_stopping_runs_the_radar(machine, bo):
     far = machine.agent("far", cwd=(folder := machine.worktree("far")))
     machine.write({"README.md": "Theirs.\n"}, folder)
+    far.radar()
     machine.write({"README.md": "Ours.\n"})
 
     assert "conflict in README.md" in bo.stop()

@@ -136,7 +136,6 @@ def test_an_agent_cannot_change_what_is_saved(ada):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (b'{"speaker": "mock", "key": "sk-1"}', "key: Extra inputs"),
         (b'{"providers": {"groq": "sk-1"}}', "providers.groq: Input should be an object"),
         (b'{"speaker": "sk-1",\n}', "line 2"),
         ('{"speaker": "mock"}'.encode("utf-16"), "not UTF-8"),
@@ -150,4 +149,16 @@ def test_a_damaged_config_is_named_and_kept_but_not_quoted(machine, config, cont
         defaults.save(machine.client(), "mock")
 
     assert "sk-1" not in caught.value.message
+    assert "delete" not in caught.value.next
     assert config.read_bytes() == content
+
+
+def test_an_unknown_field_stops_nothing_and_is_kept(machine, config):
+    groq = {"url": "https://api.example.org/v1", "key": "sk-1", "region": "eu"}
+    config.parent.mkdir()
+    config.write_text(json.dumps({"theme": "dark", "providers": {"groq": groq}}))
+
+    defaults.save(machine.client(), "mock")
+
+    saved = {"speaker": "mock", "providers": {"groq": groq}, "theme": "dark"}
+    assert json.loads(config.read_text()) == saved

@@ -21,7 +21,7 @@ WAYS = ["local", "hub", "postgres", "hub+postgres"]
 @for_guests
 def mint(call, handle, operator):
     """`register` without its note in the thread `square`, which no scenario expects."""
-    keys._ensure_seat(call, handle, operator=operator)
+    keys.ensure_seat(call, handle, operator=operator)
     return keys._issue(call, "seat", handle).key
 
 

@@ -3,13 +3,15 @@
 import base64
 import json
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from agora.client import joining
 from agora.client.base import Client
-from agora.client.remote import address
+from agora.client.remote import Remote, address
 from agora.refusal import Refusal, Step
-from agora.square import limits
+from agora.square import limits, names
 from agora.square.authority import keys
 from agora.square.authority.keys import INVITE_TTL, Key
 from agora.square.call import Caller
@@ -76,7 +78,11 @@ def seed_key(client: Client, url: str, key: str) -> Identity:
 
 def rotate_key(client: Client, handle: str | None = None) -> Key:
     """Replace your key, or as the admin any seat's. The old one's connections end."""
-    made = client.call(keys.rotate_key, handle)
+    hub = client.hub
+    if hub and (shown := _own_key(client, hub, handle)):
+        made = _rotate(hub, shown, partial(client.call, keys.rotate_key, handle))
+    else:
+        made = client.call(keys.rotate_key, handle)
     if (keyring := client.keyring) and made.handle in keyring.held():
         keyring.keep(made.handle, made.key, operator=made.operator)
     return made
@@ -84,9 +90,38 @@ def rotate_key(client: Client, handle: str | None = None) -> Key:
 
 def rotate_admin_key(client: Client) -> Key:
     """Replace the admin's key. On the record's machine, the new one is kept in the square."""
+    if hub := client.hub:
+        shown = hub.key(client.caller(), admin=True)
+        return _rotate(hub, shown, partial(client.call, keys.rotate_admin_key))
     made = client.call(keys.rotate_admin_key)
-    if not client.remote:
-        save(os.path.join(client.path(), ADMIN_KEY), f"{made.key}\n", 0o600)
+    save(os.path.join(client.path(), ADMIN_KEY), f"{made.key}\n", 0o600)
+    return made
+
+
+def _own_key(client: Client, hub: Remote, handle: str | None) -> str:
+    """Return the key that a rotation shows, if it is also the one that is replaced."""
+    if handle and client.workspace.env.get("AGORA_ADMIN_KEY"):
+        return ""
+    shown = hub.key(client.caller())
+    if not handle or hub.keyring.successor(shown):
+        return shown
+    return shown if client.call(seats.whoami).handle == names.handle(handle) else ""
+
+
+def _rotate(hub: Remote, shown: str, rotate: Callable[..., Key]) -> Key:
+    """Replace the key that is `shown` by one that is made here, and kept before it is sent."""
+    key = hub.keyring.successor(shown) or keys.new_key()
+    hub.keyring.expect(shown, key)
+    try:
+        made = rotate(key_digest=keys.digest(key))._replace(key=key)
+    except Refusal as refusal:
+        if refusal.code == "hub_unreachable":
+            refusal.next = "Run this again when the hub is back. The new key is kept until then."
+        if refusal.code != "bad_request":
+            raise
+        made = rotate()  # a hub of release 0.1.0 makes every key itself
+    hub.keyring.replace(shown, made.key)
+    hub.keyring.expect(shown, "")
     return made
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from agora.client.base import Client, Path
 from agora.git.command import AUTHOR, Git
@@ -15,6 +15,7 @@ from agora.text import listed
 from agora.workspace.workspace import labelled
 
 FILE = "heads.json"
+STREAMED = 128 << 20  # bytes
 
 
 class Witness(NamedTuple):
@@ -82,7 +83,11 @@ def verify_ledger(file: Path) -> Verdict:
         raise Refusal("bad_argument", fact, "Write the export to a file, and give its path.")
     try:
         with open(file, "rb") as content:
-            export = json.load(content)
+            # A file has an end, and a pipe or a device may not.
+            text = content.read() if os.path.isfile(file) else _from_stream(content)
+        export = json.loads(text)
+    except MemoryError:
+        raise _not_a_ledger(file, "it does not fit in memory") from None
     except OSError as fault:
         raise _not_a_ledger(file, str(fault.strerror)) from None
     except (ValueError, RecursionError) as fault:
@@ -93,6 +98,16 @@ def verify_ledger(file: Path) -> Verdict:
         ):
             return verify(thread, turns, export.get("count", len(turns)), head or "")
     raise _not_a_ledger(file, "it lacks a `channel`, a `head` or a list of `turns`")
+
+
+def _from_stream(stream: BinaryIO) -> bytearray:
+    text = bytearray()
+    while part := stream.read(1 << 20):
+        if len(text) + len(part) > STREAMED:
+            said = f"The limit is {STREAMED >> 20} MiB a ledger that is not read from a file."
+            raise Refusal("too_large", said, "Save it to a file, and name that.")
+        text += part
+    return text
 
 
 def _not_a_ledger(file: Path, cause: str) -> Refusal:

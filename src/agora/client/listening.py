@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from agora.client.base import Client
-from agora.client.waiting import RECHECK, until
+from agora.client.waiting import RECHECK, reach, until
 from agora.refusal import Refusal
+from agora.square.call import Call
 from agora.square.sessions import waking
 from agora.square.sessions.waking import Heard, Wake
 
@@ -42,15 +44,22 @@ def listen(
     def left() -> float:
         return max(0, end - time.monotonic())
 
-    client.call(waking.arm_listener, token)
+    def call(operation: Callable[[Call, Any], None], argument: object) -> None:
+        """Make a call that outlasts an outage, for as long as the listener is wanted."""
+
+        def attempt() -> None:
+            if not wanted or wanted():
+                client.call(operation, argument)
+
+        reach(client, attempt, left())
+
+    call(waking.arm_listener, token)
     try:
         while (heard := until(client, look, left(), RECHECK)) and heard.wake:
             last = heard.wake
             if on_wake:
                 on_wake(last)
-            client.call(
-                waking.note_woken, last.messages
-            )  # not before, or a failed wake would be lost
+            call(waking.note_woken, last.messages)  # not before, or a failed wake would be lost
             if once or not left():
                 break
             time.sleep(min(debounce, left()))

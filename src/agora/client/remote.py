@@ -31,15 +31,32 @@ class Remote:
         self.version = ""  # the hub's, once it has answered
 
     def run(self, request: Request) -> tuple[Any, list[str]]:
-        operation, caller = request.operation, request.caller
         limits.check_text(list(request.arguments.values()))
+        key = self.key(request.caller, admin=_may_need_admin(request))
+        try:
+            return self._run(request, key)
+        except Refusal as refusal:
+            # The key may have been replaced by a rotation whose answer was lost.
+            if refusal.code != "bad_key" or not (successor := self.keyring.successor(key)):
+                raise
+            if not (self.keyring.replace(key, successor) or request.arguments.get("key_digest")):
+                refusal.next = "Its rotation got no answer. Run that again to get the new key."
+                raise
+        return self._run(request, successor)
+
+    def _run(self, request: Request, key: str) -> tuple[Any, list[str]]:
+        operation, caller = request.operation, request.caller
         headers = {
-            "Authorization": f"Bearer {self._key(caller, admin=_may_need_admin(request))}",
+            "Authorization": f"Bearer {key}",
             "Content-Type": "application/json",
             "Idempotency-Key": request.retry_key or os.urandom(16).hex(),
             "Agora-Protocol": str(wire.PROTOCOL),
             "Agora-Place": json.dumps({name: getattr(caller, name) for name in PLACE}),
         }
+        if caller.acting_as and not _may_need_admin(request):
+            from urllib.parse import quote
+
+            headers["Agora-As"] = quote(names.handle(caller.acting_as))
         body = json.dumps(wire.plain(_without_defaults(request))).encode()
         status, told, content = self._send(f"/v1/{operation.__name__}", headers, body)
         self.version = told.get("agora-version", "")
@@ -75,12 +92,13 @@ class Remote:
     def doorbell(self, caller: Caller) -> "Bell":
         from agora.client.remote_bell import RemoteBell
 
-        return RemoteBell(self.url, self._key(caller))
+        return RemoteBell(self.url, self.key(caller))
 
     def close(self) -> None:
         """Do nothing: no connection outlives its request."""
 
-    def _key(self, caller: Caller, *, admin: bool = False) -> str:
+    def key(self, caller: Caller, *, admin: bool = False) -> str:
+        """Return the key that this caller shows."""
         handle, acting_as = (
             name and names.handle(name) for name in (caller.handle, caller.acting_as)
         )

@@ -6,8 +6,15 @@ from agora.client.base import Client, Path
 from agora.client.mirror import mirror
 from agora.record import backups, moving
 from agora.record.moving import Moved
+from agora.record.transaction import Transaction
 from agora.square.authority.settings import settings
+from agora.square.call import Call, Caller
 from agora.square.messaging.messages import stored_text
+
+UNCHECKED = (
+    "Keys and bans are as they were at the backup, as no later record could be read. If any were"
+    " revoked or imposed since, check `agora key list` and `agora blocks`."
+)
 
 
 class Restored(NamedTuple):
@@ -31,11 +38,26 @@ def backup(client: Client, file: Path) -> int:
 
 
 def restore(client: Client, file: Path, *, force: bool = False) -> Restored:
-    """Replace the record with a backup. Over a square that holds messages it takes `force`."""
+    """Replace the record with a backup. Over a square that holds messages it takes `force`.
+
+    Keys that were revoked since stay revoked, and bans stay in force. A warning names them.
+    """
+    from agora.square.talk.restoring import keep_in_force
+
+    said = UNCHECKED
+
+    def amend(former: Transaction, copy: Transaction) -> None:
+        nonlocal said
+        now = client.clock()
+        said = keep_in_force(Call(Caller(), now, former), Call(Caller(), now, copy))
+
     client.require_admin()
     with client.database() as record:
-        restored = backups.load(record, client.workspace.path(file), stored_text, force=force)
+        path = client.workspace.path(file)
+        restored = backups.load(record, path, stored_text, amend, force=force)
         record.ring()
+    if said:
+        client.warn(said)
     _fix_copy(client)
     return Restored(*restored)
 

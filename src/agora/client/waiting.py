@@ -35,6 +35,17 @@ def until(
     return found
 
 
+def reach(client: Client, call: Callable[[], Found], timeout: float | None) -> Found:
+    """Make a call, and wait up to `timeout` seconds for a hub or a database that is away."""
+    end, outage = time.monotonic() + (float("inf") if timeout is None else timeout), _Outage(client)
+    pause = SHORTEST
+    while not (found := outage.survive(lambda: [call()])):
+        if (left := end - time.monotonic()) <= 0 and outage.refusal:
+            raise outage.refusal
+        time.sleep(min(left, pause := min(2 * pause, RECHECK)))
+    return found[0]
+
+
 def watch(
     client: Client,
     thread: str | None = None,
@@ -47,7 +58,9 @@ def watch(
 
     The page is empty at the timeout. `mark=False` leaves the messages unseen.
     """
-    identity = client.call(joining.whoami)
+    began = time.monotonic()
+    identity = reach(client, lambda: client.call(joining.whoami), timeout)
+    timeout = timeout and max(0, timeout - (time.monotonic() - began))
     if thread and not identity.handle:
         identity = client.call(joining.join)
         client.warn(f"You joined this square as {identity.handle}.")
@@ -104,7 +117,7 @@ def batches(
                     doorbell.wait(_nap(client, interval))
 
     # "Now" is fixed here, not when the caller first asks for a message.
-    now = client.call(feed, thread).cursor
+    now = reach(client, lambda: client.call(feed, thread), None).cursor
     return follow(0 if from_start else now)
 
 

@@ -17,13 +17,16 @@ class Repository:
     def branch(self) -> str:
         """The current branch, or the one that is being rebased. Empty on a detached head."""
         head = _text(self.git_dir, "HEAD")
-        ref = head.removeprefix("ref: ")
-        if ref == head:
+        ref = head.removeprefix("ref: ") if head.startswith("ref: ") else ""
+        if ref == "refs/heads/.invalid":  # the dummy that the reftable format keeps there
+            from agora.git import reftable
+
+            ref = reftable.head(self.git_dir)
+        if not ref:
             ref = _text(self.git_dir, "rebase-merge/head-name")
             ref = ref or _text(self.git_dir, "rebase-apply/head-name")
         name = ref.removeprefix("refs/heads/")
-        # A repository in the reftable format keeps a dummy in HEAD.
-        return "" if name in (ref, ".invalid") else name
+        return "" if name == ref else name
 
     @property
     def rebased_from(self) -> str:

@@ -204,6 +204,18 @@ class Scratch:
         flags = (word for parent in parents for word in ("-p", parent))
         return self.git("commit-tree", "--no-gpg-sign", "-m", "Trial", *flags, tree)
 
+    def pack(self, commit: str, *parents: str) -> bytes:
+        """The objects of a trial commit that the repository lacks."""
+        command = ("pack-objects", "--revs", "--local", "--window=0", "--stdout", "-q")
+        done = self.git.run(*command, input="\n^".join((commit, *parents)) + "\n")
+        if done.returncode:
+            raise self.git.failure(command[0], done)
+        return done.stdout
+
+    def unpack(self, pack: bytes) -> bool:
+        """Take in what `pack` gave. False if it is damaged."""
+        return not self.git.run("unpack-objects", "-q", input=os.fsdecode(pack)).returncode
+
     def empty_commit(self) -> str:
         return self.commit(self.git("mktree"))
 

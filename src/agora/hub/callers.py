@@ -1,6 +1,7 @@
 """Who sent a request. Its key alone decides the seat; the rest only says where that seat is."""
 
 from functools import lru_cache
+from urllib.parse import unquote
 
 from starlette.datastructures import Headers
 
@@ -24,7 +25,10 @@ def caller(headers: Headers) -> Caller:
         raise Refusal("protocol_mismatch", said, "Upgrade the side with the lower number.")
     place = headers.get("agora-place", "{}")
     limits.at_most(PLACE_SIZE, len(place), "characters in Agora-Place")
-    return _placed(keys.digest(key.strip()), place)
+    found = _placed(keys.digest(key.strip()), place)
+    # It gives no seat: the square refuses any but the key's own, so that `--as` is not ignored.
+    named = unquote(headers.get("agora-as", ""))
+    return found._replace(acting_as=named) if named else found
 
 
 def retry_key(headers: Headers) -> str:

@@ -22,7 +22,8 @@ from agora.hub.write_batcher import WriteBatcher
 from agora.refusal import Refusal
 from agora.square import wire
 from agora.square.call import Caller
-from agora.square.dispatcher import Dispatcher
+from agora.square.dispatcher import Dispatcher, Request
+from agora.square.seats import presence
 from agora.square.talk import relay
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 KEPT = 64  # stretches
 RECHECK = 1.0  # seconds; the net under a lost ring
+STILL_HERE = presence.ACTIVE / 5  # seconds between notes that a listener's seat is here
 REFUSED = 1008  # the close code; the reason is the refusal's code
 
 
@@ -81,12 +83,20 @@ class Stream:
         await socket.accept()
         self._attend(self._listeners | {listener})
         pushing = asyncio.create_task(self._push(listener))
+        attending = asyncio.create_task(self._keep_present(caller))
         try:
             while (await socket.receive())["type"] != "websocket.disconnect":
                 pass
         finally:
             self._attend(self._listeners - {listener})
             pushing.cancel()
+            attending.cancel()
+
+    async def _keep_present(self, caller: Caller) -> None:
+        while True:
+            with suppress(Refusal):  # one that lasts also closes the socket
+                await self._batcher.run(Request(relay.attend, caller, {}))
+            await asyncio.sleep(STILL_HERE)
 
     def _attend(self, listeners: frozenset[Listener]) -> None:
         self._listeners = listeners

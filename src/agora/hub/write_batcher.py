@@ -5,10 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from agora.square.call import marked
 from agora.square.dispatcher import Dispatcher, Request, Response
+from agora.square.stages import stages
 
 READERS = 4
 BATCH = 64  # writes a commit, so that the writers on this machine get their turn at the lock
@@ -36,14 +37,24 @@ class WriteBatcher:
 
     async def run(self, request: Request) -> tuple[Any, list[str]]:
         """Run an operation, and give its result and its warnings."""
-        if marked(request.operation, "reads"):
-            outcome = await self.reading(lambda reader: reader.read(request))
-        else:
-            outcome = self._writer.read(request)  # of a write, that only checks the arguments
-        outcome = outcome or await self._write(request)
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        way, outcome = stages(request), cast(Any, None)
+        try:
+            while True:
+                outcome = await self._do(*way.send(outcome))
+        except StopIteration as end:
+            response: Response = end.value
+        if isinstance(response, Exception):
+            raise response
+        return response
+
+    async def _do(self, stage: str, it: Any) -> object:
+        if stage == "write":
+            return await self._write(it)
+        if stage == "work":
+            return await asyncio.to_thread(it)
+        if marked(it.operation, "reads"):
+            return await self.reading(lambda reader: reader.read(it))
+        return self._writer.read(it)  # of a write, that only checks the arguments
 
     async def reading(self, work: Callable[[Dispatcher], Result]) -> Result:
         def borrow() -> Result:

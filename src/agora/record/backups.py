@@ -74,10 +74,16 @@ def save(database: "Database | Postgres", file: str, search_text: SearchText) ->
 
 
 def load(
-    record: Record, file: str, search_text: SearchText, *, force: bool
+    record: Record,
+    file: str,
+    search_text: SearchText,
+    amend: Callable[[Transaction, Transaction], object],
+    *,
+    force: bool,
 ) -> tuple[int, str | None]:
     """Replace the record with a backup.
 
+    If there is a sound record to replace, `amend` first gets it and a copy of the backup to change.
     Returns the number of messages, and where the former record was kept.
     """
     with closing(_open_backup(file)) as backup:
@@ -85,8 +91,22 @@ def load(
             raise Refusal("bad_backup", f"{file} is damaged.", "Restore another backup.")
     with record.locked():  # from the first look on, or a post in between would be lost
         database = record.current()
-        kept = _back_up_current(database, file, search_text, force=force)
-        put(database, file, search_text)
+        kept, sound = _back_up_current(database, file, search_text, force=force)
+        if not (kept and sound):
+            put(database, file, search_text)
+            return messages(database), kept
+        draft = f"{kept}.draft"
+        try:
+            os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))
+            with closing(_open_backup(file)) as backup, closing(connect(draft)) as copy:
+                backup.backup(copy)
+                migrations.migrate(copy, file)
+                with database.transaction(writing=False) as former, copy:
+                    copy.execute("BEGIN")
+                    amend(former, Transaction(copy, writing=True))
+            put(database, draft, search_text)
+        finally:
+            remove(draft)
         return messages(database), kept
 
 
@@ -134,7 +154,8 @@ def copy_tables(source: Transaction, target: Transaction, search_text: SearchTex
 
 def _back_up_current(
     database: "Database | Postgres", file: str, search_text: SearchText, *, force: bool
-) -> str | None:
+) -> tuple[str | None, bool]:
+    """Return where the record is now kept, if it held anything, and whether it is sound."""
     try:
         if isinstance(database, Database):
             count, sound = messages(database), not damage(database.connection)
@@ -145,7 +166,7 @@ def _back_up_current(
             raise
         count, sound = 0, False
     if sound and not count:
-        return None
+        return None, sound
     if not force:
         held = f"already holds {count:,} messages" if sound else "holds a damaged record"
         raise Refusal(
@@ -159,7 +180,7 @@ def _back_up_current(
         for old, new in zip(files(os.path.join(database.folder, FILE)), files(kept), strict=True):
             with suppress(FileNotFoundError):
                 os.rename(old, new)
-    return kept
+    return kept, sound
 
 
 def _open_backup(file: str) -> sqlite3.Connection:

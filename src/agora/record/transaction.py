@@ -24,6 +24,7 @@ class MustWrite(Exception):
 
 class Transaction:
     engine = "sqlite"
+    spent = 0  # steps of work that its operations have counted
 
     def __init__(self, connection: "sqlite3.Connection", *, writing: bool) -> None:
         self._connection = connection

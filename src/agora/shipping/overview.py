@@ -10,7 +10,7 @@ from agora.client.base import Client
 from agora.git import survey, trees
 from agora.refusal import Refusal
 from agora.shipping import config
-from agora.shipping.sweep import Sweep, folder
+from agora.shipping.sweep import Sweep, folder, snapshots
 from agora.square.page.agents import Agent
 from agora.square.page.collisions import Changed, KnownCollision
 from agora.square.work.collisions import KINDS, forget_collisions
@@ -74,7 +74,8 @@ def look(client: Client, workspace: Workspace, *, resolving: bool) -> Overview:
 def _look(client: Client, workspace: Workspace, resolving: bool) -> Overview:
     repo, settings = storable(workspace.repo), config.approved(workspace)
     with trees.scratch(workspace.require_repository(), workspace.env) as scratch:
-        seen = survey.Survey(scratch, settings.trunk, sample=True)
+        stored = snapshots(client, scratch.repository)
+        seen = survey.Survey(scratch, settings.trunk, sample=True, snapshots=stored)
         swept = Sweep(client, seen)
         found = swept.collisions(settings if resolving else None, None)
         standings = {

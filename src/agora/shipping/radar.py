@@ -2,14 +2,20 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agora import durations
 from agora.client.base import Client
 from agora.refusal import Refusal
 from agora.square.work import collisions
+from agora.square.work.collision_news import TOLD_AT_ONCE
 from agora.square.work.collisions import Collision, report_changes
 from agora.text import storable
+
+if TYPE_CHECKING:
+    from agora.shipping.config import Clone
+    from agora.shipping.sweep import Sweep
 
 INTERVAL = 5.0
 
@@ -44,8 +50,17 @@ def radar(
 
 
 def notify_seats(client: Client) -> None:
-    """Tell the seats of new collisions. With an old git, those are only changes inside claims."""
-    _sweeper(client, True, None, None, None)()
+    """Tell the seats of the new collisions of the caller's own worktrees, as a hook does.
+
+    With an old git, those are only changes inside claims.
+    """
+    with _from_own_worktrees(client) as (swept, clone, told):
+        found, gone = swept.against(told, swept.collisions(clone.config, None))
+    common, reports = storable(clone.repository.common), swept.reports()
+    if found or gone:
+        _report(client, common, found, gone=gone)
+    recalled = [storable(work.worktree.worktree) for work in swept.survey.works if work.recalled]
+    client.call(report_changes, common, reports, notify=True, unsure=recalled or None)
 
 
 def watch_radar(
@@ -84,6 +99,36 @@ def changed_elsewhere(client: Client, paths: Sequence[str]) -> list[Collision]:
         return Sweep(client, seen).changed_elsewhere(paths)
 
 
+def last_changed_elsewhere(client: Client, paths: Sequence[str]) -> list[Collision]:
+    """As `changed_elsewhere`, by the other worktrees' last snapshots, as a hook does."""
+    with _from_own_worktrees(client) as (swept, _, _):
+        return swept.changed_elsewhere(paths)
+
+
+@contextmanager
+def _from_own_worktrees(client: Client) -> Iterator[tuple["Sweep", "Clone", list[Collision]]]:
+    """Look only at the worktrees in which the caller sits or has edited, and recall the others."""
+    from agora.git import survey, trees
+    from agora.shipping.config import Clone
+    from agora.shipping.sweep import Sweep, snapshots
+
+    clone = Clone(client)
+    # Before the worktrees are listed, or a collision in a new one would pass for one that is gone.
+    known = client.call(collisions.told_collisions, storable(clone.repository.common))
+    own = [storable(client.workspace.worktree), *known.edited]
+    with trees.scratch(clone.repository, clone.env) as scratch:
+        stored = snapshots(client, clone.repository)
+        seen = survey.Survey(scratch, clone.config.trunk, sample=True, snapshots=stored, own=own)
+        yield Sweep(client, seen), clone, known.collisions
+
+
+def _report(client: Client, clone: str, found: list[Collision], **options: Any) -> None:
+    """Report collisions, again and again if there are more than one call tells of."""
+    told = TOLD_AT_ONCE
+    while told == TOLD_AT_ONCE:
+        told = len(client.call(collisions.report_collisions, clone, found, **options))
+
+
 def _require_merges(client: Client) -> None:
     from agora.git.command import Git, require_merges
 
@@ -103,7 +148,7 @@ def _sweeper(
     """
     from agora.git import survey, trees
     from agora.shipping.config import Clone
-    from agora.shipping.sweep import Sweep, folder
+    from agora.shipping.sweep import Sweep, folder, snapshots
 
     if isinstance(check, str) and not check.strip():
         raise Refusal("no_command", "The check's command is empty.", "Name one, such as pytest.")
@@ -116,7 +161,8 @@ def _sweeper(
 
     def sweep() -> Radar:
         with trees.scratch(clone.repository, clone.env) as scratch:
-            seen = survey.Survey(scratch, clone.config.trunk, sample=not checker)
+            stored = snapshots(client, clone.repository)
+            seen = survey.Survey(scratch, clone.config.trunk, sample=not checker, snapshots=stored)
             clone.compare(scratch, seen.base)
             found = (swept := Sweep(client, seen)).collisions(clone.config, checker)
         unread = {folder(work): work.fault for work in seen.works if work.fault}
@@ -124,13 +170,7 @@ def _sweeper(
             clone.warn(f"The radar leaves out {worktree}. {fault}")
         common = storable(scratch.repository.common)
         if notify:
-            client.call(
-                collisions.report_collisions,
-                common,
-                found,
-                checked=bool(check),
-                unread=list(unread),
-            )
+            _report(client, common, found, checked=bool(check), unread=list(unread))
         return Radar(found + client.call(report_changes, common, swept.reports(), notify=notify))
 
     return sweep

@@ -1,14 +1,18 @@
 """One sweep of the radar: from what git finds to collisions between seats."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agora.client.base import Client
+from agora.git.repository import Repository
+from agora.git.snapshots import Snapshots
 from agora.git.survey import Survey
 from agora.git.worktrees import Work
 from agora.square.sessions.joining import roster
 from agora.square.work.collisions import KINDS, Collision, Report, claim_holders
 from agora.text import storable
+from agora.workspace.workspace import labelled
 
 if TYPE_CHECKING:  # a hook runs no check, and so does not load that
     from agora.shipping.blame import Checker
@@ -21,6 +25,7 @@ class Sweep:
     def __init__(self, client: Client, survey: Survey) -> None:
         self.client = client
         self.survey = survey
+        self._works = {folder(work): work for work in survey.works}
         machine = client.caller().machine
         self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
 
@@ -40,12 +45,42 @@ class Sweep:
         here = self.client.workspace.worktree
         mine = next((work for work in self.survey.works if work.worktree.worktree == here), None)
         others = [w for w in self.survey.works if w is not mine and w.changes.keys() & set(paths)]
+        if any(work.recalled for work in self.survey.works):
+            others = [work for work in others if work.recalled]  # the caller edits in the rest
         self.survey.weigh(others)
         found = []
         for work in others:
             if changed := work.apart_from(mine).intersection(paths):
                 found.append(self._collision("overlap", [work], changed))
         return found
+
+    def against(
+        self, told: Sequence[Collision], found: Sequence[Collision]
+    ) -> tuple[list[Collision], list[Collision]]:
+        """Compare what a look at its own worktrees has found with what the seats were told.
+
+        Returns the collisions to report, and those of `told` that are sure to be gone. Where a
+        snapshot may lack a worktree's part in a collision, that stays as it was told.
+        """
+        now, gone = {collision.key: collision for collision in found}, []
+        for old in told:
+            if self._has_judged(old):
+                gone += [] if old.key in now else [old]
+            elif new := now.get(old.key):
+                now[old.key] = new._replace(paths=sorted({*old.paths, *new.paths}))
+            elif old.kind == "conflict":
+                now.pop(old._replace(kind="overlap").key, None)
+        return list(now.values()), gone
+
+    def _has_judged(self, collision: Collision) -> bool:
+        """Whether this survey would have found all that is left of the collision."""
+        if not all(place in self._works for place in collision.worktrees):
+            return True  # a worktree is gone
+        works, paths = [self._works[place] for place in collision.worktrees], collision.paths
+        tried = self.survey.merges and not all(work.recalled for work in works)
+        if collision.kind == "check" or not (tried or collision.kind == "claim"):
+            return False
+        return all(w.knows(paths) for w in works) or any(w.is_clear_of(paths) for w in works)
 
     def _merges(self, config: "Config | None") -> Iterator[Collision]:
         for works, conflicts, overlaps, merge in self.survey.trials():
@@ -91,6 +126,13 @@ class Sweep:
             paths=sorted(map(storable, paths)),
             branches=list(map(storable, branches)),
         )
+
+
+def snapshots(client: Client, repository: Repository) -> Snapshots:
+    """A clone's snapshots. They lie in the square's folder, which a sandbox lets an agent write."""
+    if not os.path.isdir(above := os.path.join(client.path(), "snapshots")):
+        client.call(roster)  # a new square takes only an empty folder for its own
+    return Snapshots(os.path.join(above, labelled(repository.folder_name, repository.common)))
 
 
 def folder(work: Work) -> str:

@@ -17,13 +17,15 @@ from agora.workspace.workspace import Workspace
 class Saved(BaseModel):
     """A provider's saved address and key. The key is sent to no other address."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="allow")
     url: str
     key: str = ""
 
 
 class Config(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    """A field that is not known, as from a newer Agora, is kept as it is."""
+
+    model_config = ConfigDict(extra="allow")
     speaker: str = ""
     providers: dict[str, Saved] = {}
 
@@ -48,7 +50,7 @@ def load(workspace: Workspace) -> Config:
     raise Refusal(
         "bad_config",
         f"Cannot use {path(workspace)}. {why}.",
-        "Correct the file, or delete it and run `agora llm` again.",
+        "Correct the file. It holds your saved keys, so keep a copy of it.",
     )
 
 

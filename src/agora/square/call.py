@@ -1,6 +1,7 @@
 """The `Call` that an operation is given, and the decorators that say how to run it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from agora.record.transaction import Transaction
@@ -8,6 +9,22 @@ from agora.refusal import Refusal
 
 SQUARE = "agora"  # the author of what the square says by itself
 Operation = TypeVar("Operation", bound=Callable[..., object])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Work under the writers' lock is counted in steps, each about the comparison of two characters.
+Spend = Callable[[int], None]
+STEPS_UNDER_LOCK = 1_000_000
+BATCH = 250  # rows that one hold of the lock deals with, where a call may have many more
+
+
+class Postponed(Exception):
+    """Raised to undo a write, which starts again once `work` has been done outside the lock.
+
+    `work` returns the refusal that it has met, if any.
+    """
+
+    def __init__(self, work: Callable[[], Refusal | None] | None = None) -> None:
+        self.work = work
 
 
 class Caller(NamedTuple):
@@ -65,6 +82,51 @@ class Call:
         self.flags_to_clear: set[str] = set()  # the seats whose hooks now have something to do
         self.caught_up = False  # whether the caller's hooks have nothing left to do
         self.refusal: Refusal | None = None
+        self.later: list[Callable[[Call], object]] = []
+        self.memo: dict[object, Any] = {}  # it outlasts a run that is undone
+
+    def outside_lock(self, key: Hashable, work: Callable[[Spend], Result]) -> Result:
+        """Work something out that needs no record, and may take long.
+
+        `work` calls its argument with the steps that it is about to take. When they are too many
+        for the writers' lock, the call is undone, and runs again with the result at hand. So `key`
+        must hold all that the result depends on and that may differ by then.
+        """
+        memo, db = self.memo, self.db
+
+        def unlocked() -> Refusal | None:
+            try:
+                memo[key] = work(lambda _: None)
+            except Refusal as refusal:
+                return refusal
+            return None
+
+        def spend(steps: int) -> None:
+            db.spent += steps
+            if db.writing and db.spent > STEPS_UNDER_LOCK:
+                raise Postponed(unlocked)
+
+        if key not in memo:
+            memo[key] = work(spend)
+        result: Result = memo[key]
+        return result
+
+    def afterwards(self, step: Callable[["Call"], object]) -> None:
+        """Run a step in a write of its own, after this call and before its caller is answered."""
+        self.later.append(step)
+
+    def in_batches(
+        self,
+        items: Sequence[Item],
+        store: Callable[["Call", Sequence[Item]], object],
+        size: int = BATCH,
+    ) -> None:
+        """Store a few items now, or many afterwards, with the lock let go between batches."""
+        if len(items) > size:
+            for start in range(0, len(items), size):
+                self.afterwards(partial(_store, store, items[start : start + size]))
+        elif items:
+            store(self, items)
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
@@ -72,6 +134,10 @@ class Call:
     def refuse_after_commit(self, refusal: Refusal) -> None:
         """Commit what the operation stores, but return this refusal in place of its result."""
         self.refusal = refusal
+
+
+def _store(store: Callable[[Call, Item], object], batch: Item, call: Call) -> None:
+    store(call, batch)
 
 
 def _mark(name: str, doc: str) -> Callable[[Operation], Operation]:

@@ -52,7 +52,7 @@ def restart(call: Call) -> None:
     """Postpone every deadline by the length of the pause, and settle any that are still due."""
     square = Call(call.caller, call.now, call.db)  # no seat is the author of what falls due
     square.copies, square.delivered = call.copies, call.delivered
-    square.flags_to_clear = call.flags_to_clear
+    square.flags_to_clear, square.memo = call.flags_to_clear, call.memo
     for kind, module in KINDS.items():
         upcalls.load(f"{module}.shift")(square, call.lag)
         expect(square, kind, call.now)

@@ -1,40 +1,26 @@
 """Running every operation: argument checks, identity, permission, the rate limit and the commit."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from agora.record import flags, logs
 from agora.record.transaction import MustWrite, Transaction
 from agora.refusal import Refusal
 from agora.square import deadlines, limits
 from agora.square.authority import gate
-from agora.square.call import Call, Caller, marked
+from agora.square.call import Call, Caller, Postponed, marked
 from agora.square.seats import identity
+from agora.square.stages import Request as Request
+from agora.square.stages import Response as Response
+from agora.square.stages import stages
 
 if TYPE_CHECKING:
     from agora.record.engines import Record
     from agora.record.protocols import Bell
 
 
-class Request:
-    """One call of an operation. A write with the `retry_key` of an earlier one stores nothing."""
-
-    def __init__(
-        self,
-        operation: Callable[..., object],
-        caller: Caller,
-        arguments: dict[str, object],
-        retry_key: str = "",
-    ) -> None:
-        self.operation = operation
-        self.caller = caller
-        self.arguments = arguments
-        self.retry_key = retry_key
-
-
-# A result and its warnings, or else what the operation raised.
-Response = tuple[Any, list[str]] | Exception
 Seen = TypeVar("Seen")
+COMMIT_ROWS = 3000  # changed in one commit, after which the other requests wait for the next
 
 
 class Dispatcher:
@@ -56,7 +42,16 @@ class Dispatcher:
 
     def run(self, request: Request) -> tuple[Any, list[str]]:
         """Run a request, and return the operation's result and its warnings."""
-        response = self.read(request) or self.write([request])[0]
+        way, outcome = stages(request), cast(Any, None)
+        try:
+            while True:
+                stage, it = way.send(outcome)
+                if stage == "work":
+                    outcome = it()
+                else:
+                    outcome = self.read(it) if stage == "read" else self.write([it])[0]
+        except StopIteration as end:
+            response: Response = end.value
         if isinstance(response, Exception):
             raise response
         return response
@@ -79,15 +74,29 @@ class Dispatcher:
         """Settle what is due, run requests that `read` has passed on, and commit all at once.
 
         One that fails is undone by itself. A fault of the storage is raised, and undoes them all.
+        One that would hold the lock for too long is answered with `Postponed`.
         """
+        memo: dict[object, Any] = {}
+        while True:
+            try:
+                return self._write(requests, memo)
+            except Postponed as postponed:  # by the settling
+                if postponed.work and (refusal := postponed.work()):
+                    raise refusal from None
+
+    def _write(self, requests: Sequence[Request], memo: dict[object, Any]) -> list[Response]:
         done: list[Call] = []
         responses: list[Response] = []
         with self.database.explained(), self.database.locked():
             with self.database.transaction(writing=True) as db:
                 if self._is_due(db, now := self.clock()):
                     done.append(Call(Caller(), now, db))
+                    done[-1].memo = memo
                     deadlines.settle(done[-1])
                 for request in requests:
+                    if responses and db.changes > COMMIT_ROWS:
+                        responses.append(Postponed())
+                        continue
                     call = Call(request.caller, now, db)
                     try:
                         with db.undone_on_failure():
@@ -172,10 +181,10 @@ class Dispatcher:
 
 
 def _perform(call: Call, request: Request) -> Response:
-    operation = request.operation
+    operation, call.memo = request.operation, request.memo
 
     def work() -> object:
-        result = operation(call, **request.arguments)
+        result = request.step(call) if request.step else operation(call, **request.arguments)
         gate.review(call, operation)
         if call.said and not marked(operation, "unmetered"):
             from agora.square.authority import rate_limit
@@ -185,6 +194,7 @@ def _perform(call: Call, request: Request) -> Response:
 
     identity.identify(call, operation)
     gate.admit(call, operation)
+    request.admitted = True
     if request.retry_key:
         from agora.square import retries
 
@@ -193,4 +203,5 @@ def _perform(call: Call, request: Request) -> Response:
         result = work()
     if late := call.refusal:  # its warnings are about what was stored, so they go along
         return Refusal(late.code, "\n".join([late.message, *call.warnings]), late.next, late.quotes)
+    request.later = call.later
     return result, call.warnings

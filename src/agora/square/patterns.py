@@ -36,17 +36,29 @@ def literal(path: str) -> str:
 
 
 def overlapping(
-    ours: Sequence[str], theirs: Sequence[str], *, case_blind: bool = False
+    ours: Sequence[str],
+    theirs: Sequence[str],
+    *,
+    case_blind: bool = False,
+    spend: Callable[[int], None] = lambda _: None,
+    test: Callable[[str, str], bool] | None = None,
 ) -> Iterator[tuple[int, int]]:
-    """Yield the index pairs of patterns that overlap."""
+    """Yield the index pairs of patterns that overlap, or that pass a stricter `test`.
+
+    `spend` is told of the most steps that each next part of the work can take.
+    """
+    test = test or overlap
     if case_blind:
         ours, theirs = [p.lower() for p in ours], [p.lower() for p in theirs]
     stems = [_stem(pattern) for pattern in theirs]
     for i, one in enumerate(ours):
         own = _stem(one)
+        spend(4 * len(stems))
         for j, stem in enumerate(stems):
-            if (stem.startswith(own) or own.startswith(stem)) and overlap(one, theirs[j]):
-                yield i, j
+            if stem.startswith(own) or own.startswith(stem):
+                spend((len(one) + 20) * (len(theirs[j]) + 20))
+                if test(one, theirs[j]):
+                    yield i, j
 
 
 def overlap(one: str, other: str) -> bool:

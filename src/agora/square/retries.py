@@ -9,6 +9,8 @@ from agora.square import wire
 from agora.square.call import Call, marked
 
 RETENTION = 3600  # seconds
+KEPT = 100_000  # outcomes, at the most
+LARGEST = 8 << 20  # characters of an outcome that is kept
 
 
 def once(
@@ -20,24 +22,36 @@ def once(
         return _replay(call, operation, row[0])
     before = call.db.changes
     result = work()
-    if call.db.changes > before:
-        late = call.refusal and wire.error(call.refusal)
-        outcome = {"result": wire.plain(result), "warnings": call.warnings, "error": late}
-        last = call.db.value("SELECT COALESCE(MAX(position), 0) FROM retries")
-        call.db.write(
-            "INSERT INTO retries VALUES (?, ?, ?, ?)",
-            last + 1,
-            digest,
-            call.now,
-            None if marked(operation, "gives_key") else json.dumps(outcome),
-        )
-        if last % 100 == 0:  # deletes faster than rows are added, so about an hour is kept
-            call.db.write(
-                "DELETE FROM retries WHERE made_at < ?"
-                " AND position < (SELECT MIN(position) + 1000 FROM retries)",
-                call.now - RETENTION,
-            )
+    if call.db.changes == before and not call.later:
+        return result
+    late = call.refusal and wire.error(call.refusal)
+    outcome = None if marked(operation, "gives_key") else _outcome(result, call.warnings, late)
+    if call.db.writing:
+        _store(call, digest, outcome)
+    else:  # its first write is yet to come
+        first = call.later[0]
+        call.later[0] = lambda step: _store(step, digest, outcome) and first(step)
     return result
+
+
+def _outcome(result: object, warnings: list[str], error: object) -> str | None:
+    text = json.dumps({"result": wire.plain(result), "warnings": warnings, "error": error})
+    return text if len(text) <= LARGEST else None
+
+
+def _store(call: Call, digest: str, outcome: str | None) -> bool:
+    """Keep an outcome, and return False if a repeat has come first."""
+    last = call.db.value("SELECT COALESCE(MAX(position), 0) FROM retries")
+    sql = "INSERT INTO retries VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    stored = call.db.write(sql, last + 1, digest, call.now, outcome)
+    if last % 100 == 0:  # deletes faster than rows are added, so about an hour is kept
+        call.db.write(
+            "DELETE FROM retries WHERE (made_at < ? OR position <= ?)"
+            " AND position < (SELECT MIN(position) + 1000 FROM retries)",
+            call.now - RETENTION,
+            last - KEPT,
+        )
+    return bool(stored)
 
 
 def erase(call: Call) -> None:

@@ -80,6 +80,21 @@ class Keyring:
     def keep(self, handle: str, key: str, *, operator: bool) -> None:
         _save(os.path.join(self.folder, "keys", handle), {"key": key, "operator": operator})
 
+    def successor(self, key: str) -> str:
+        """Return the key that was asked for in this one's place, until the answer has come."""
+        return self.workspace.recall("successor", key)
+
+    def expect(self, key: str, successor: str) -> None:
+        self.workspace.remember("successor", key, successor)
+
+    def replace(self, key: str, successor: str) -> bool:
+        """Keep the successor in place of a stored key. Return False if that is not stored here."""
+        holders = {handle: kept for handle, kept in self.held().items() if kept["key"] == key}
+        for handle, kept in holders.items():
+            self.keep(handle, successor, operator=bool(kept["operator"]))
+            self.expect(key, "")
+        return bool(holders)
+
     def stick(self, handle: str) -> None:
         self.workspace.remember("seat", f"{self.folder}\n{self._places()[0]}", self.require(handle))
 

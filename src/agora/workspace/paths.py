@@ -31,12 +31,22 @@ def in_repository(workspace: Workspace, typed: str | os.PathLike[str]) -> str:
     return "**" if not path else f"{path}/" if is_folder else path
 
 
+def worktree_of(workspace: Workspace, typed: str) -> str:
+    """Return the one of this repository's worktrees that holds a file, or else the caller's."""
+    return _holder(workspace, real_path(workspace.path(typed))) or workspace.worktree
+
+
 def _from_top(workspace: Workspace, path: str) -> str | None:
     """Return the path relative to whichever of this repository's worktrees holds it, or None."""
+    top = _holder(workspace, path)
+    return None if top is None else path.removeprefix(top).strip("/")
+
+
+def _holder(workspace: Workspace, path: str) -> str | None:
     holder = find_repository(path if os.path.isdir(path) else os.path.dirname(path))
     while holder and workspace.repository:
         if holder.common == workspace.repository.common:
-            return path.removeprefix(holder.worktree).strip("/")
+            return holder.worktree
         parent = os.path.dirname(holder.worktree)  # a submodule lies within ours
         holder = find_repository(parent) if parent != holder.worktree else None
     return None

@@ -393,3 +393,21 @@ def test_the_manual_shows_the_table_of_moves():
 
     shown = {state: tuple(re.findall(r"`(\w+)`", moves)) for state, moves in rows}
     assert shown == tasks.MOVES
+
+
+def test_a_task_does_not_name_the_private_thread_that_it_awaits(machine, ada, bo, cy):
+    ada.create_thread("merger", private=True)
+    ada.invite_to_thread("merger", ["bo"])
+    ask = ada.post("merger", "Which price?", to=["bo"], type="ask")
+    task = ada.take_task(ada.create_task("Price it").number)
+
+    def seen_by_cy():
+        return repr([cy.tasks(), cy.show_task(task.number), cy.read(task.thread), cy.digest()])
+
+    assert ada.block_task(task.number, "No price yet.", awaits=ask.id).awaits == ask.id
+    assert "a private ask" in seen_by_cy()
+    assert "merger" not in seen_by_cy()
+
+    bo.post("merger", "Ten.", reply_to=ask.id)
+    assert "A private ask is settled" in seen_by_cy()
+    assert "merger" not in seen_by_cy()

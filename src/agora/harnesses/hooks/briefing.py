@@ -22,10 +22,10 @@ def briefing(hook: Hook, files: list[str]) -> str:
         for d in client.call(decisions_on, files)[:MAX_LINES]
     ]
     if os.path.isdir(os.path.join(repository.common, "worktrees")):
-        from agora.shipping.radar import changed_elsewhere
+        from agora.shipping.radar import last_changed_elsewhere
 
         with hook.watchdog.extra("the look at other worktrees", WORKTREES_TIMEOUT):
-            for found in changed_elsewhere(client, files)[:MAX_LINES]:
+            for found in last_changed_elsewhere(client, files)[:MAX_LINES]:
                 whose = f" ({listed(found.seats)})" if found.seats else ""
                 side, paths = found.sides()[0], named(found.paths[:3])
                 lines.append(f"The worktree on {side}{whose} has also changed {paths}.")

@@ -3,7 +3,7 @@
 import os
 
 from agora.client.listening import listen
-from agora.client.waiting import until
+from agora.client.waiting import reach, until
 from agora.harnesses.harness import IDLE
 from agora.harnesses.hooks.hook import Hook
 from agora.square.sessions import joining
@@ -16,6 +16,7 @@ JOIN_TIMEOUT = 10  # seconds to wait for the hook that joins, which starts besid
 def idle(hook: Hook) -> int:
     client, harness = hook.client, os.getppid()
     hook.watchdog.cancel()
+    reach(client, lambda: os.getppid() != harness or client.call(joining.whoami), IDLE)
     if not until(client, lambda: client.call(joining.whoami).handle, JOIN_TIMEOUT, 0.2):
         return 0
     if hook.harness.listen(client, hook.id):

@@ -10,7 +10,7 @@ from agora.harnesses.hooks.hook import Hook
 from agora.refusal import Refusal, Step
 from agora.text import storable
 from agora.views.fence import fence
-from agora.workspace.paths import in_repository
+from agora.workspace.paths import in_repository, worktree_of
 
 _FILES = ("file_path", "filePath", "notebook_path", "path")
 _PATCHES = ("command", "patchText", "patch", "input")
@@ -44,8 +44,10 @@ def _edit(hook: Hook, arguments: Json) -> None:
             files.append(storable(in_repository(hook.client.workspace, file)))
     if not files:
         return
+    workspace = hook.client.workspace
+    others = (top for file in typed if (top := worktree_of(workspace, file)) != workspace.worktree)
     try:
-        hook.client.call(before_edit, files)
+        hook.client.call(before_edit, files, elsewhere=next(map(storable, others), None))
     except Refusal as refusal:
         _deny(hook, "edit", refusal)
     else:

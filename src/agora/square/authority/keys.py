@@ -66,7 +66,7 @@ def register(call: Call, handle: str, *, operator: bool = False) -> Key:
         )
     if not operator:
         _refuse_operator(call, handle)
-    _ensure_seat(call, handle, operator=operator)
+    ensure_seat(call, handle, operator=operator)
     _log(
         call,
         "registered",
@@ -96,8 +96,7 @@ def accept_invite(call: Call, key_digest: str) -> str:
 
     Only the key's SHA-256 is sent, so a lost answer can be asked for again.
     """
-    if len(key_digest) != 64 or key_digest.strip("0123456789abcdef"):
-        raise Refusal("bad_hash", "That is not a SHA-256 in hex.", "Use `agora join TOKEN`.")
+    _check_digest(key_digest, "agora join TOKEN")
     sql = "SELECT handle, became FROM keys WHERE kind = 'invite' AND digest = ?"
     handle, became = call.db.row(sql, call.caller.key) or ("", "")
     if became == key_digest:
@@ -105,7 +104,7 @@ def accept_invite(call: Call, key_digest: str) -> str:
     if became is not None or call.db.row("SELECT 1 FROM keys WHERE digest = ?", key_digest):
         raise identity.bad_key()
     _refuse_operator(call, _unused_handle(call, handle))
-    _ensure_seat(call, handle, operator=False)
+    ensure_seat(call, handle, operator=False)
     call.db.write("UPDATE keys SET became = ? WHERE digest = ?", key_digest, call.caller.key)
     call.db.insert("keys", digest=key_digest, kind="seat", handle=handle)
     _log(call, "registered", f"{handle} joined by an invite.")
@@ -117,15 +116,20 @@ def accept_invite(call: Call, key_digest: str) -> str:
 @unmetered
 @gives_key
 @while_paused
-def rotate_key(call: Call, handle: str | None = None) -> Key:
-    """Replace your key, or as the admin any seat's. The old one's connections end."""
+def rotate_key(call: Call, handle: str | None = None, *, key_digest: str | None = None) -> Key:
+    """Replace your key, or as the admin any seat's. The old one's connections end.
+
+    Send the SHA-256 of a key of your own making, and a lost answer cannot lock you out.
+    """
     handle = _target_handle(call, handle)
+    if _is_repeat(call, key_digest):
+        return _key(call, handle, "")
     if not call.admin:
         rate_limit.stop_flood(call, call.seat)
     if not call.db.write("DELETE FROM keys WHERE kind = 'seat' AND handle = ?", handle):
         raise _no_key(handle)
     _log(call, "key_rotated", f"The key of {handle} was replaced.")
-    return _issue(call, "seat", handle)
+    return _issue(call, "seat", handle, key_digest=key_digest)
 
 
 @writes
@@ -145,14 +149,19 @@ def revoke_key(call: Call, handle: str | None = None) -> None:
 @for_guests
 @unmetered
 @gives_key
-def rotate_admin_key(call: Call, *, keep_others: bool = False) -> Key:
+def rotate_admin_key(
+    call: Call, *, keep_others: bool = False, key_digest: str | None = None
+) -> Key:
     """Make a new admin key, and revoke the others.
 
-    `keep_others` keeps them, for when the key is for another hub's machine.
+    `keep_others` keeps them, for when the key is for another hub's machine. `key_digest` is as for
+    `rotate_key`.
     """
+    if _is_repeat(call, key_digest):
+        return _key(call, "", "")
     if not keep_others and call.db.write("DELETE FROM keys WHERE kind = 'admin'"):
         _log(call, "key_rotated", "The admin's key was replaced.")
-    return _issue(call, "admin", "")
+    return _issue(call, "admin", "", key_digest=key_digest)
 
 
 @reads
@@ -190,11 +199,38 @@ def new_key() -> str:
     return f"agora_{os.urandom(24).hex()}"
 
 
-def _issue(call: Call, kind: str, handle: str, expires_at: float | None = None) -> Key:
+def _check_digest(key_digest: str, command: str) -> None:
+    if len(key_digest) != 64 or key_digest.strip("0123456789abcdef"):
+        raise Refusal("bad_hash", "That is not a SHA-256 in hex.", f"Use `{command}`.")
+
+
+def _is_repeat(call: Call, key_digest: str | None) -> bool:
+    """Return whether the caller already shows the key that it asks for. Refuse another's."""
+    if key_digest is None:
+        return False
+    _check_digest(key_digest, "agora key rotate")
+    taken = call.db.row("SELECT 1 FROM keys WHERE digest = ?", key_digest)
+    if taken and key_digest != call.caller.key:
+        raise Refusal("bad_hash", "That key is in use.", "Make a new one.")
+    return bool(taken)
+
+
+def _issue(
+    call: Call,
+    kind: str,
+    handle: str,
+    expires_at: float | None = None,
+    key_digest: str | None = None,
+) -> Key:
     if not square_id(call):
         call.db.insert("square", id=os.urandom(8).hex())
-    key = new_key()
-    call.db.insert("keys", digest=digest(key), kind=kind, handle=handle, expires_at=expires_at)
+    key = "" if key_digest else new_key()
+    stored = key_digest or digest(key)
+    call.db.insert("keys", digest=stored, kind=kind, handle=handle, expires_at=expires_at)
+    return _key(call, handle, key, expires_at)
+
+
+def _key(call: Call, handle: str, key: str, expires_at: float | None = None) -> Key:
     return Key(handle, key, square_id(call), identity.is_operator(call, handle), expires_at)
 
 
@@ -207,6 +243,7 @@ def _unused_handle(call: Call, handle: str) -> str:
         raise Refusal(
             "seat_exists", f"{handle} has a key already.", Step("rotate_key", handle=handle)
         )
+    identity.refuse_lookalike(call, handle)
     return handle
 
 
@@ -220,7 +257,7 @@ def _exists(call: Call, handle: str) -> bool:
     return handle in identity.all_handles(call)
 
 
-def _ensure_seat(call: Call, handle: str, *, operator: bool) -> None:
+def ensure_seat(call: Call, handle: str, *, operator: bool) -> None:
     if not _exists(call, handle):
         nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
         kind = "operator" if operator else "member"

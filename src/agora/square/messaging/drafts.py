@@ -5,7 +5,7 @@ from typing import Any
 
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
-from agora.square.call import SQUARE, Call
+from agora.square.call import SQUARE, Call, Spend
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.seats.identity import all_handles, existing
@@ -80,7 +80,13 @@ def mentioned(call: Call, text: str) -> list[str]:
     from agora.square.messaging.mentions import mentions
 
     handles = set(all_handles(call))
-    known, unknown = mentions(text, handles)
+
+    def find(spend: Spend) -> tuple[list[str], list[str]]:
+        # Each backtick or tilde may begin code whose end is looked for in all the rest.
+        spend((text.count("`") + text.count("~")) * len(text) + 1000 * text.count("@"))
+        return mentions(text, handles)
+
+    known, unknown = call.outside_lock(("mentions", text, frozenset(handles)), find)
     if unknown:
         words = listed([f"@{word.rstrip(names.JOINERS)}" for word in unknown])
         call.warn(f"Nobody here is called {words}.{did_you_mean(unknown[0], handles)}")

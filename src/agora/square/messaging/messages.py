@@ -282,10 +282,13 @@ def _wakes(message: Message) -> bool:
     """Return whether a message should wake its recipients.
 
     A reply that settles nothing does not, or two polite agents would thank each other for ever. Nor
-    does the end of a claim that its idle holder, or a seat that shared it, has no more use for.
+    does the end of a claim that its idle holder, or a seat that shared it, has no more use for. Nor
+    does an overlap, which still merges.
     """
     data = message.data
     if message.type == "reply":
         settles = any(map(data.get, ("answers", "declines", "objects")))
         return settles or data.get("urgency") == "interrupt"
+    if data.get("event") == "collision":
+        return data.get("kind") != "overlap"
     return data.get("event") not in ("expired", "share_ended")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
-from agora.square.call import SQUARE, Call, marked
+from agora.square.call import SQUARE, STEPS_UNDER_LOCK, Call, Spend, marked
 from agora.square.seats import presence, succession
 
 PRESENCE = 30  # seconds; reading more often than this does not cost a write each time
@@ -134,6 +134,10 @@ def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> No
     call.seat, call.scope, call.operator = handle, scope, kind == "operator"
     if row and (scope == "--as" or not caller.worktree):
         here = row[2:]  # neither speaking for a seat nor a bare HTTP request moves it
+        if scope == "key" and not presence.is_open(call, row[-1]):
+            here = (*row[2:-1], caller.session)  # but the request shows that it is here
+    if not row and handle != login(call):
+        refuse_lookalike(call, handle)
     if not row or row[2:] != here or call.db.writing or call.now - row[1] > PRESENCE:
         call.db.write(
             "INSERT INTO seats"
@@ -147,6 +151,28 @@ def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> No
             call.now,
             *here,
         )
+
+
+def refuse_lookalike(call: Call, handle: str) -> None:
+    """Refuse a new handle that looks like a seat's, the person's or the square's own."""
+    if other := _lookalike(call, handle):
+        said = f"{handle!a} is written with other letters than {other!a}, but looks the same."
+        raise Refusal("handle_in_use", said, "Choose a handle that looks different.")
+
+
+def _lookalike(call: Call, handle: str) -> str:
+    known = [SQUARE, login(call), *all_handles(call)]
+    others = tuple(other for other in known if not (handle.isascii() and other.isascii()))
+    if handle in known or not others:
+        return ""
+
+    def find(spend: Spend) -> str:
+        spend(STEPS_UNDER_LOCK + 1)  # the table is slow to load
+        from agora.square.lookalikes import lookalike
+
+        return lookalike(handle, others)
+
+    return call.outside_lock(("lookalike", handle, others), find)
 
 
 def assign_seat(call: Call) -> None:
@@ -168,7 +194,8 @@ def assign_seat(call: Call) -> None:
     started = call.db.column("SELECT handle FROM agents")
     taken = {SQUARE, login(call), *started} | set(all_handles(call)) - free
     candidates = (stem if n == 1 else f"{stem}-{n}" for n in range(1, len(taken) + 2))
-    act_as(call, next(handle for handle in candidates if handle not in taken), caller.scope)
+    unused = (handle for handle in candidates if not (handle in taken or _lookalike(call, handle)))
+    act_as(call, next(unused), caller.scope)
     bind_session(call, "made")
 
 

@@ -18,10 +18,25 @@ def report(call: Call, **columns: object) -> None:
 def report_for(call: Call, session: str, seat: str, **columns: object) -> None:
     limits.check_found(*map(str, columns.values()))
     sql = "INSERT INTO presence (session, seat) VALUES (?, ?) ON CONFLICT DO NOTHING"
-    call.db.write(sql, session, seat)
+    if call.db.write(sql, session, seat) and call.caller.key:
+        _forget_surplus(call, session, seat)
     settings = "".join(f", {column} = ?" for column in columns)
     sql = f"UPDATE presence SET seat = ?{settings} WHERE session = ?"
     call.db.write(sql, seat, *columns.values(), session)
+
+
+def _forget_surplus(call: Call, session: str, seat: str) -> None:
+    """Keep a key's seat to so many sessions, since it names them freely. The ended go first."""
+    sql = "SELECT session FROM presence WHERE seat = ? AND session <> ?"
+    order = "ORDER BY state = 'ended', listener = '', listened_at DESC, session"
+    for surplus in call.db.column(f"{sql} {order}", seat, session)[limits.SESSIONS - 1 :]:
+        call.db.write("DELETE FROM presence WHERE session = ?", surplus)
+
+
+def is_open(call: Call, session: str) -> bool:
+    """Return whether there is such a session, and it has not reported its end."""
+    sql = "SELECT 1 FROM presence WHERE session = ? AND state = 'ended'"
+    return bool(session) and not call.db.row(sql, session)
 
 
 def report_process(call: Call) -> None:

@@ -126,6 +126,7 @@ def reserve_agent(
     else:
         _require_free(call, tasks.find(call, agent.task), agent.handle)
     _require_unused(call, names.handle(agent.handle), reuse)
+    identity.refuse_lookalike(call, names.handle(agent.handle))
     if in_the_way:
         fact = f"There is a {one_line(in_the_way)} called {agent.handle} already."
         raise Refusal("handle_in_use", fact, "Choose another name with --name.")

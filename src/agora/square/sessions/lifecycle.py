@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agora.record.transaction import slots
 from agora.square import limits, names
 from agora.square.call import Call, for_guests, reads, unmetered, while_blocked, writes
 from agora.square.deciding.debts import owed_by
@@ -98,17 +99,10 @@ def note_told(
 ) -> None:
     """Record what a hook has shown. If nothing is left, flag the session as having no news."""
     limits.at_most(limits.PAGE, len(previewed) + len(briefed), "messages and files to mark")
-    if whole:
-        reading.ack(call, whole)
-    for id in previewed:
-        call.db.write(
-            "UPDATE deliveries SET previewed = 1, wakes = 0 WHERE recipient = ? AND position ="
-            " (SELECT position FROM messages WHERE thread = ? AND seq = ?)",
-            call.seat,
-            *names.split_id(id),
-        )
-    for path in briefed:
-        call.db.write("UPDATE edits SET briefed = 1 WHERE seat = ? AND path = ?", call.seat, path)
+    limits.at_most(limits.PAGE, len(whole), "messages or threads to mark")
+    call.in_batches(whole, reading.ack)
+    call.in_batches(previewed, _note_previewed)
+    call.in_batches(briefed, _note_briefed)
     activity.set_stall(call, call.seat, "")
     if recapped:
         presence.report(call, recapped=1)
@@ -184,6 +178,21 @@ def step_away(call: Call, seat: str, how: str) -> None:
             ask = messages.at(call, thread, seq)
             said = f"{seat} has {how}, and still owes an answer to {ask.id}."
             messages.notice(call, ask, "left_owing", said, [asker])
+
+
+def _note_previewed(call: Call, ids: Sequence[str]) -> None:
+    for id in ids:
+        call.db.write(
+            "UPDATE deliveries SET previewed = 1, wakes = 0 WHERE recipient = ? AND position ="
+            " (SELECT position FROM messages WHERE thread = ? AND seq = ?)",
+            call.seat,
+            *names.split_id(id),
+        )
+
+
+def _note_briefed(call: Call, paths: Sequence[str]) -> None:
+    sql = f"UPDATE edits SET briefed = 1 WHERE seat = ? AND path IN ({slots(paths)})"
+    call.db.write(sql, call.seat, *paths)
 
 
 def _scoped_process(call: Call, process: str) -> str:

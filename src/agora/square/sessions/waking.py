@@ -80,6 +80,10 @@ def hear_wake(call: Call, token: str, *, when_idle: bool = False) -> Heard:
 def note_woken(call: Call, ids: Sequence[str]) -> None:
     """Note that these messages have woken you. They stay unread."""
     limits.at_most(limits.PAGE, len(ids), "messages to mark")
+    call.in_batches(ids, _note_woken)
+
+
+def _note_woken(call: Call, ids: Sequence[str]) -> None:
     peers = set()
     for id in ids:
         for position, author in call.db.rows(

@@ -1,10 +1,11 @@
 """Reading threads and the inbox, and marking what was read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import chain, islice
 
 from agora.square import limits, names
-from agora.square.call import SQUARE, Call, for_guests, reads
+from agora.square.call import BATCH, SQUARE, Call, for_guests, reads
 from agora.square.deciding.debts import owed_by
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.messages import Message, Page
@@ -84,6 +85,7 @@ def ack(call: Call, targets: Sequence[str] = (), *, later: bool = False) -> int:
     With `later` the messages only count as peeked at.
     """
     places: list[tuple[str, int]] = []
+    whole: dict[str, int] = {}
     count, targets = 0, [targets] if isinstance(targets, str) else targets
     limits.at_most(limits.PAGE, len(targets), "messages or threads to mark")
     for target in dict.fromkeys(targets):
@@ -91,8 +93,10 @@ def ack(call: Call, targets: Sequence[str] = (), *, later: bool = False) -> int:
             message = messages.find(call, target)
             places.append((message.thread, message.seq))
         elif (thread := threads.for_reading(call, target)) and call.seat:
-            count += seen.unread(call, thread)
-            seen.mark(call, thread, 1, seen.length(call, thread))
+            count += 0 if thread in whole else seen.unread(call, thread)
+            whole[thread] = seen.length(call, thread)
+    places = [place for place in places if place[0] not in whole]
+    call.in_batches(list(whole.items()), _mark_threads)
     if not targets:
         places = call.db.rows("SELECT thread, seq FROM peeks WHERE seat = ?", call.seat)
     return count + _mark(call, places, later)
@@ -199,14 +203,28 @@ def _unread(call: Call, among: list[str] | None, limit: int) -> Page:
     return Page(found, total - len(found))
 
 
-def _mark(call: Call, places: Iterable[tuple[str, int]], later: bool) -> int:
+def _mark_threads(call: Call, lengths: Sequence[tuple[str, int]]) -> None:
+    for thread, length in lengths:
+        seen.mark(call, thread, 1, length)
+
+
+def _mark(call: Call, places: Sequence[tuple[str, int]], later: bool) -> int:
     if not call.seat:
         return 0  # a guest has nowhere to keep what it has seen
     new = [place for place in dict.fromkeys(places) if not seen.has_seen(call, call.seat, *place)]
-    for thread, seq in new:
+    # A long page is marked afterwards even if little of it is new, or it would be read again
+    # under the lock.
+    if new and len(places) > BATCH >= len(new):
+        call.afterwards(lambda step: _store(step, new, later=later))
+    else:
+        call.in_batches(new, partial(_store, later=later))
+    return len(new)
+
+
+def _store(call: Call, places: Sequence[tuple[str, int]], *, later: bool) -> None:
+    for thread, seq in places:
         if later:
             sql = "INSERT INTO peeks VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
             call.db.write(sql, call.seat, thread, seq)
         else:
             seen.mark(call, thread, seq, seq)
-    return len(new)

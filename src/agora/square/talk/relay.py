@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agora.refusal import Refusal
 from agora.square import limits, names
 from agora.square.authority import gate
-from agora.square.call import Call, Caller
+from agora.square.call import Call, Caller, for_guests, internal, reads
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.seats import identity
@@ -47,6 +47,13 @@ def begin(
     listener, last = _listener(call, caller), end(call)
     name = threads.stored_name(listener, thread) if thread else None
     return name, last if cursor is None else min(cursor, last)
+
+
+@reads
+@internal
+@for_guests
+def attend(call: Call) -> None:
+    """Do nothing but what every call does: note that its seat is here."""
 
 
 def next_batch(call: Call, cursor: int | None, callers: Iterable[Caller]) -> Batch:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agora.square import names
 from agora.square.call import Call, internal, reads, unmetered, writes
 from agora.square.deciding import asks
-from agora.square.messaging import messages
+from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.talk import runs
 from agora.square.teams import jobs, motions, projects, worker_runs
@@ -223,11 +223,12 @@ def _note_result(call: Call, job: Job, task: Task, result: str) -> None:
 def _brief(call: Call, task: Task) -> Brief:
     thread = messages.select(call, "WHERE thread = ? AND seq > 1 ORDER BY seq", task.thread)
     said = [message for message in thread if message.type not in ("system", "proof")][-SAID:]
-    if names.is_id(task.resumed_after):
-        where, seq = names.split_id(task.resumed_after)
-        sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
-        asked = messages.select(call, sql, where, seq, task.resumed_after)
-        said = [message for message in said if message not in asked] + asked
+    if names.is_id(ask := tasks.unmasked(call, task.number, "resumed_after")):
+        where, seq = names.split_id(ask)
+        if threads.may_read(call, where, task.holder or task.assignee):
+            sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
+            asked = messages.select(call, sql, where, seq, ask)
+            said = [message for message in said if message not in asked] + asked
     where = "state <> 'open' AND (thread IN (?, ?) OR task = ?)"
     decided = motions.select(call, where, task.motion, task.resumed_after, task.number)
     runs = worker_runs.select(call, "j.kind = 'work' AND j.subject = ?", str(task.number))

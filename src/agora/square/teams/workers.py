@@ -67,6 +67,7 @@ def create(call: Call, name: str, role: str, speaker: str = "") -> Worker:
     if not is_free(call, handle):
         fact = f"{handle} is the handle of a seat that is not a worker."
         raise Refusal("handle_in_use", fact, "Choose another name.")
+    identity.refuse_lookalike(call, handle)
     if not call.db.write("DELETE FROM former_workers WHERE handle = ?", handle):
         nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
         call.db.insert("seats", handle=handle, kind="member", seen_at=0, **nowhere)

@@ -1,15 +1,16 @@
 """Claims: expiring holds on paths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from agora import durations
 from agora.durations import spoken
-from agora.record.transaction import slots
+from agora.record.transaction import Row, slots
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.square import deadlines, limits, patterns
+from agora.square import deadlines, limits, matching, patterns
 from agora.square.authority.settings import setting
-from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
+from agora.square.call import BATCH, SQUARE, Call, for_guests, reads, unmetered, writes
 from agora.square.messaging import messages, threads
 from agora.square.messaging.threads import CLAIMS
 from agora.square.seats import succession
@@ -118,15 +119,11 @@ def release(call: Call, paths: Sequence[str] | None = None) -> list[Claim]:
         anyones = has_power(call, "operational")
         held = select(call, "repo = ?", repository(call)) if anyones else _mine(call)
         held += [claim for claim in _quiet_here(call) if anyones or claim.owner == call.seat]
-        wanted, ended = patterns.checked(paths), []
+        wanted = patterns.checked(paths)
         shared = {} if call.operator else _shared_with_caller(call, wanted)
-        for path in wanted:
-            if path in shared:
-                owner = shared[path].owner
-                call.warn(f"{one_line(path)} stays with {owner}, who shares it with you.")
-            else:
-                ended += _inside(call, path, held)
-        ended = list(dict.fromkeys(ended))
+        for path, theirs in shared.items():
+            call.warn(f"{one_line(path)} stays with {theirs.owner}, who shares it with you.")
+        ended = _inside(call, [path for path in wanted if path not in shared], held)
     _end(call, ended, "released", lambda _, what: f"{call.seat} released {what}.")
     return ended
 
@@ -170,7 +167,7 @@ def held_by_others(
     Those of the seats in `besides`, by default the caller, do not count, nor does a pattern that
     is shared with one of them. `quiet` adds the quiet claims in the caller's checkout.
     """
-    repo, own = repository(call), [call.seat] if besides is None else besides
+    repo, own = repository(call), {call.seat} if besides is None else set(besides)
     sql = "SELECT path, owner, case_blind FROM claims WHERE repo = ? ORDER BY path"
     rows = call.db.rows(sql, repo)
     found = []
@@ -180,29 +177,36 @@ def held_by_others(
             for path, owner, case_blind in rows
             if owner not in own and bool(case_blind or call.caller.case_blind) == blind
         ]
-        found += [(i, held[j]) for i, j in patterns.overlapping(wanted, held, case_blind=blind)]
-    where = "repo = ? AND path = ?"
-    known = {path: select(call, where, repo, path)[0] for path in {path for _, path in found}}
+        found += [
+            (i, held[j]) for i, j in matching.overlapping(call, wanted, held, case_blind=blind)
+        ]
+    known = _at(call, repo, sorted({path for _, path in found}))
     near = [claim for claim in (_quiet_here(call) if quiet else ()) if claim.owner not in own]
-    pairs = patterns.overlapping(wanted, [c.path for c in near], case_blind=call.caller.case_blind)
+    pairs = matching.overlapping(call, wanted, [claim.path for claim in near])
     met = [(i, known[path]) for i, path in sorted(found)] + [(i, near[j]) for i, j in pairs]
-    return [
-        (i, claim) for i, claim in met if not sharing.allows(call, claim.shared, wanted[i], own)
-    ]
+    shared = {
+        owner: sharing.allowed(call, sharing.given_by(call, repo, owner), wanted, own)
+        for owner in {claim.owner for _, claim in met if claim.shared}
+    }
+    return [(i, claim) for i, claim in met if wanted[i] not in shared.get(claim.owner, ())]
 
 
 def already_claimed(call: Call, found: Sequence[tuple[str, Claim]]) -> Refusal:
     """Make the refusal for paths that the caller wants, each paired with a claim in its way."""
-    held = list(dict.fromkeys(claim for _, claim in found))
+    held = distinct(claim for _, claim in found)
     facts = [holding(claim, call.now) for claim in held[:5]]
     facts += [f"{len(held) - 5:,} more claims are in the way."] if held[5:] else []
-    shared = [share.path for claim in held for share in claim.shared if share.seat == call.seat]
+    shared = [share.path for c in held[:BATCH] for share in c.shared if share.seat == call.seat]
     if shared:
         facts.append(f"Only this is shared with you: {named(list(dict.fromkeys(shared)))}.")
     facts.append("A holder can let you work there too, with `claim --share`.")
     owners = {claim.owner for claim in held}
     facts += [succession.offer(seat) for seat in succession.perhaps_left(call) if seat in owners]
     return Refusal("already_claimed", "\n".join(facts), ask_for(call, found), quotes=True)
+
+
+def distinct(found: Iterable[Claim]) -> list[Claim]:
+    return list({(held.path, held.owner, held.until): held for held in found}.values())
 
 
 def holding(held: Claim, now: float) -> str:
@@ -250,7 +254,7 @@ def _refuse_parts_of_files(wanted: list[str], reason: str) -> None:
 def _take(call: Call, wanted: list[str], reason: str) -> None:
     """End the other seats' claims on these paths, also those that they share with the caller."""
     found = held_by_others(call, wanted, besides=())
-    in_the_way = list(dict.fromkeys(held for _, held in found if held.owner != call.seat))
+    in_the_way = distinct(held for _, held in found if held.owner != call.seat)
     said = f"{call.seat} took over your claim on"
     _end(call, in_the_way, "taken", lambda _, what: f"{said} {what}.", reason)
 
@@ -260,23 +264,23 @@ def _shared_with_caller(call: Call, wanted: Sequence[str]) -> dict[str, Claim]:
     sql = "SELECT 1 FROM shares WHERE repo = ? AND seat = ?"
     if not call.db.row(sql, call.caller.repo, call.seat):
         return {}
-    return {
-        wanted[index]: held
-        for index, held in held_by_others(call, wanted, besides=(), quiet=False)
-        if sharing.covers(call, held.path, wanted[index])
-        and sharing.allows(call, held.shared, wanted[index], [call.seat])
+    near = {held.path: held for _, held in held_by_others(call, wanted, besides=(), quiet=False)}
+    holders = matching.containing(call, list(near), wanted)[0]
+    shared = {
+        owner: sharing.allowed(
+            call, sharing.given_by(call, call.caller.repo, owner), wanted, [call.seat]
+        )
+        for owner in {near[path].owner for path in holders.values()}
     }
+    found = {path: near[holders[path]] for path in wanted if path in holders}
+    return {path: held for path, held in found.items() if path in shared[held.owner]}
 
 
 def _inside_wider(call: Call, wanted: list[str], mine: list[Claim]) -> dict[str, Claim]:
     """Map each path that has no claim of its own to a wider one of `mine` that contains it."""
-    claimed = {held.path for held in mine}
-    return {
-        path: held
-        for path in wanted
-        for held in mine
-        if path not in claimed and sharing.covers(call, held.path, path)
-    }
+    claimed = {held.path: held for held in mine}
+    inside, _ = matching.containing(call, list(claimed), [p for p in wanted if p not in claimed])
+    return {path: claimed[wider] for path, wider in inside.items()}
 
 
 def _hold(
@@ -286,6 +290,10 @@ def _hold(
     repo, until = call.caller.repo, call.now + length
     sql = "SELECT path FROM claims WHERE repo = ? AND owner = ?"
     renewed = set(call.db.column(sql, repo, call.seat)).intersection(wanted)
+    count = call.db.value("SELECT COUNT(*) FROM claims WHERE owner = ?", call.seat)
+    if new := len(wanted) - len(renewed):
+        advice = "Release some, or claim their folder."
+        limits.at_most(limits.HELD, count + new, "claims a seat", advice)
     verb = "renews" if len(renewed) == len(wanted) else "claims"
     said = f"{call.seat} {verb} {named(wanted)} for {spoken(length)}"
     data = {"paths": wanted, "repo": repo, "until": until, "reason": reason}
@@ -308,16 +316,30 @@ def _hold(
         sql = "DELETE FROM quiet_claims WHERE repo = ? AND path = ? AND owner = ?"
         call.db.write(sql, repo, path, call.seat)
     deadlines.expect(call, "claims", until)
-    stored = select(call, f"repo = ? AND path IN ({slots(wanted)})", repo, *wanted)
-    return {held.path: held for held in stored}
+    return _at(call, repo, wanted)
+
+
+def _at(call: Call, repo: str, paths: Sequence[str]) -> dict[str, Claim]:
+    """Return the claims that have exactly these paths, by path."""
+    rows = []
+    for start in range(0, len(paths), limits.PATHS):
+        some = paths[start : start + limits.PATHS]
+        rows += _rows(call, f"repo = ? AND path IN ({slots(some)})", repo, *some)
+    return {held.path: held for held in _described(call, rows)}
 
 
 def _with_shares(call: Call, found: list[Claim]) -> list[Claim]:
     """Give each claim its holder's shares that overlap its path."""
-    holders = {(held.repo, held.owner) for held in found}
-    given = {holder: sharing.given_by(call, *holder) for holder in holders}
+    paths: dict[tuple[str, str], list[str]] = {}
+    for held in found:
+        paths.setdefault((held.repo, held.owner), []).append(held.path)
+    shared = {
+        holder: iter(sharing.by_path(call, given, own))
+        for holder, own in paths.items()
+        if (given := sharing.given_by(call, *holder))
+    }
     return [
-        c._replace(shared=tuple(sharing.overlapping(call, given[c.repo, c.owner], [c.path])))
+        c._replace(shared=next(each)) if (each := shared.get((c.repo, c.owner))) else c
         for c in found
     ]
 
@@ -327,8 +349,15 @@ def _mine(call: Call) -> list[Claim]:
 
 
 def select(call: Call, where: str, *values: object) -> list[Claim]:
+    return _described(call, _rows(call, where, *values))
+
+
+def _rows(call: Call, where: str, *values: object) -> list[Row]:
     sql = f"SELECT path, owner, repo, until, thread, seq FROM claims WHERE {where}"
-    rows = call.db.rows(f"{sql} ORDER BY repo, path", *values)
+    return call.db.rows(f"{sql} ORDER BY repo, path", *values)
+
+
+def _described(call: Call, rows: list[Row]) -> list[Claim]:
     said = {place: _announcement(call, *place) for place in {row[4:] for row in rows}}
     found = [
         Claim(path, owner, repo, until + call.lag, *said[thread, seq])
@@ -356,11 +385,14 @@ def _announcement(call: Call, thread: str, seq: int) -> tuple[str, str]:
     return message.data.get("reason", ""), message.id
 
 
-def _inside(call: Call, path: str, held: list[Claim]) -> list[Claim]:
-    fold = str.lower if call.caller.case_blind else str
-    if inside := [claim for claim in held if patterns.contains(fold(path), fold(claim.path))]:
-        return inside
-    wider = [claim.path for claim in held if patterns.overlap(path, claim.path)]
+def _inside(call: Call, paths: list[str], held: list[Claim]) -> list[Claim]:
+    """Return the claims that lie inside the paths. Refuse a path that has none."""
+    claimed = [claim.path for claim in held]
+    inside, used = matching.containing(call, paths, claimed)
+    if (path := next((path for path in paths if path not in used), None)) is None:
+        place = {path: number for number, path in enumerate(inside)}
+        return sorted((c for c in held if c.path in inside), key=lambda c: place[c.path])
+    wider = [claimed[j] for _, j in matching.overlapping(call, [path], claimed, case_blind=False)]
     hint = (
         f" It is part of {named(wider)}." if wider else did_you_mean(path, (c.path for c in held))
     )
@@ -379,6 +411,8 @@ def _end(
 ) -> None:
     """Drop claims, and say so where each was announced. A holder who did not do it is told."""
     groups: dict[tuple[str, str, str], list[str]] = {}
+    may_read = cache(lambda thread, seat: threads.may_read(call, thread, seat))
+    public = cache(lambda: threads.for_writing(call, CLAIMS))
     for held in ended:
         where, it = "WHERE repo = ? AND path = ? AND owner = ?", (held.repo, held.path, held.owner)
         thread = call.db.value(f"SELECT thread FROM claims {where}", *it)
@@ -386,9 +420,9 @@ def _end(
         if not thread and held.owner == call.seat:
             continue  # a quiet claim ends as it began, without a message
         if not thread or not all(
-            threads.may_read(call, thread, seat) for seat in (held.owner, call.seat or held.owner)
+            may_read(thread, seat) for seat in (held.owner, call.seat or held.owner)
         ):
-            thread = threads.for_writing(call, CLAIMS)
+            thread = public()
         groups.setdefault((thread, held.owner, held.repo), []).append(held.path)
     for (thread, owner, repo), paths in groups.items():
         messages.event(

@@ -44,24 +44,14 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
         return
     if EVERYWHERE in call.blocked:
         raise held_and_blocked()
-    held = list(dict.fromkeys(claimed.claim for claimed in found))
+    held = claims.distinct(claimed.claim for claimed in found)
     paths = list(dict.fromkeys(claimed.path for claimed in found))
     if anyway.strip():
-        from agora.square.authority import rate_limit
-
         limits.check_size(anyway)
-        rate_limit.stop_flood(call, call.seat or SQUARE)
         owners = list(dict.fromkeys(claim.owner for claim in held))
         said = f"{call.seat or 'Someone'} bypassed the guard to commit {named(paths)}: {anyway}"
-        messages.event(
-            call,
-            threads.for_writing(call, threads.CLAIMS),
-            "guard_passed",
-            said,
-            to=owners,
-            paths=paths[: limits.PATHS],
-            repo=call.caller.repo,
-        )
+        # Afterwards, or all the files would be gone through again under the lock.
+        call.afterwards(lambda step: _note_bypass(step, paths[: limits.PATHS], owners, said))
         call.warn(f"This commit bypasses the claims of {named(owners)}, who will be told.")
     # An editor's git has no terminal, so a caller with neither harness nor seat is the person too.
     elif call.operator or (call.admin and not call.seat):
@@ -76,13 +66,17 @@ def guard_commit(call: Call, files: Sequence[str], *, anyway: str = "") -> None:
 @reads
 @for_guests
 @while_blocked
-def before_edit(call: Call, files: Sequence[str], *, brief_again: bool = False) -> None:
+def before_edit(
+    call: Call, files: Sequence[str], *, brief_again: bool = False, elsewhere: str | None = None
+) -> None:
     """Refuse if another seat holds one of the files. Else keep the claims on them alive.
 
     Where another seat shares the checkout, the rest become quiet claims until your turn ends.
     With `brief_again`, your session is briefed on the files as after their first edit.
+    `elsewhere` is the worktree that they lie in, if it is not yours.
     """
     limits.check_paths(len(files))
+    limits.check_found(elsewhere or "")
     blocked = EVERYWHERE in call.blocked
     if found := claimed_files(call, files):
         if blocked:
@@ -93,10 +87,10 @@ def before_edit(call: Call, files: Sequence[str], *, brief_again: bool = False) 
     wanted, worktree = [patterns.literal(file) for file in files], call.caller.worktree
     mine = claims.held_by_others(call, wanted, besides=(), quiet=False)
     until = call.now - call.lag + min(MIN_TTL_AFTER_EDIT, setting(call, "claim_ttl"))
-    for _, held in mine:
+    for held in claims.distinct(held for _, held in mine):
         sql = "UPDATE claims SET until = ? WHERE repo = ? AND path = ? AND until < ?"
         call.db.write(sql, until, held.repo, held.path, until)
-    if presence.shares_checkout(call):
+    if presence.shares_checkout(call) and _has_room(call, "quiet_claims", "owner"):
         machine = call.caller.machine
         for path in set(wanted) - {wanted[index] for index, _ in mine}:
             call.db.write(
@@ -115,9 +109,26 @@ def before_edit(call: Call, files: Sequence[str], *, brief_again: bool = False) 
         "INSERT INTO edits (seat, worktree, path) VALUES (?, ?, ?)"
         f" ON CONFLICT (seat, worktree, path) DO {if_known}"
     )
+    if not _has_room(call, "edits", "seat"):  # at worst it is briefed on a file again
+        call.db.write("DELETE FROM edits WHERE seat = ?", call.seat)
     for file in files:
-        if call.db.write(sql, call.seat, worktree, file):
+        if call.db.write(sql, call.seat, elsewhere or worktree, file):
             call.flags_to_clear.add(call.seat)
+
+
+def _has_room(call: Call, table: str, column: str) -> bool:
+    count: int = call.db.value(f"SELECT COUNT(*) FROM {table} WHERE {column} = ?", call.seat)
+    return count < limits.HELD
+
+
+def _note_bypass(call: Call, paths: list[str], owners: list[str], said: str) -> None:
+    from agora.square.authority import rate_limit
+
+    rate_limit.stop_flood(call, call.seat or SQUARE)
+    thread = threads.for_writing(call, threads.CLAIMS)
+    messages.event(
+        call, thread, "guard_passed", said, to=owners, paths=paths, repo=call.caller.repo
+    )
 
 
 def held_and_blocked() -> Refusal:

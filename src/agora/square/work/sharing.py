@@ -1,11 +1,11 @@
 """Sharing: a holder lets other seats change some of the paths that it has claimed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from agora.refusal import Refusal, Step
-from agora.square import names, patterns
-from agora.square.call import SQUARE, Call
+from agora.square import limits, matching, names, patterns
+from agora.square.call import SQUARE, Call, Spend
 from agora.square.messaging import messages, threads
 from agora.square.seats import identity
 from agora.text import listed, one_line
@@ -32,29 +32,37 @@ def given_by(call: Call, repo: str, owner: str) -> list[Share]:
     return [Share(*row) for row in call.db.rows(sql, repo, owner)]
 
 
-def allows(call: Call, shares: Iterable[Share], pattern: str, seats: Sequence[str]) -> bool:
-    """Return whether all of a pattern is shared with one of the seats."""
-    return any(share.seat in seats and covers(call, share.path, pattern) for share in shares)
+def allowed(
+    call: Call, shares: Iterable[Share], paths: Sequence[str], seats: Collection[str]
+) -> Collection[str]:
+    """Return those of the paths of which all is shared with one of the seats."""
+    shared = sorted({share.path for share in shares if share.seat in seats})
+    return matching.containing(call, shared, paths)[0]
 
 
-def covers(call: Call, outer: str, inner: str) -> bool:
-    """Return whether `outer` contains `inner`, ignoring case if the caller's disk does."""
-    fold = str.lower if call.caller.case_blind else str
-    return patterns.contains(fold(outer), fold(inner))
+def by_path(call: Call, shares: Sequence[Share], paths: Sequence[str]) -> list[tuple[Share, ...]]:
+    """For each path, return the shares that overlap it."""
 
+    def work(spend: Spend) -> list[tuple[Share, ...]]:
+        found: list[list[Share]] = [[] for _ in paths]
+        shared, blind = [share.path for share in shares], call.caller.case_blind
+        for i, j in patterns.overlapping(paths, shared, case_blind=blind, spend=spend):
+            found[i].append(shares[j])
+        return list(map(tuple, found))
 
-def overlapping(call: Call, shares: Sequence[Share], paths: Sequence[str]) -> list[Share]:
-    shared = [share.path for share in shares]
-    pairs = patterns.overlapping(shared, paths, case_blind=call.caller.case_blind)
-    return list(dict.fromkeys(shares[index] for index, _ in pairs))
+    return call.outside_lock(("shares", tuple(shares), tuple(paths)), work)
 
 
 def give(call: Call, paths: Sequence[str], seats: Sequence[str], thread: str) -> None:
     """Share paths that the caller holds, and tell each seat of those that are new to it."""
     repo = call.caller.repo
     before = given_by(call, repo, call.seat)
+    count = len(before)
     for seat in seats:
-        if new := [path for path in paths if not allows(call, before, path, [seat])]:
+        old = allowed(call, before, paths, [seat])
+        if new := [path for path in paths if path not in old]:
+            count += len(new)
+            limits.at_most(limits.HELD, count, "shared paths a seat", "Share their folder.")
             for path in new:
                 call.db.insert("shares", repo=repo, owner=call.seat, path=path, seat=seat)
             said = f"{call.seat} shares {_named(new)} with {seat}, who may edit and commit there."
@@ -64,7 +72,10 @@ def give(call: Call, paths: Sequence[str], seats: Sequence[str], thread: str) ->
 def take_back(call: Call, paths: Sequence[str], seats: Sequence[str], thread: str) -> None:
     """End, as a whole, each of the caller's shares with these seats that overlaps the paths."""
     repo = call.caller.repo
-    shares = overlapping(call, given_by(call, repo, call.seat), paths)
+    given = [share for share in given_by(call, repo, call.seat) if share.seat in seats]
+    met = matching.overlapping(call, [share.path for share in given], paths)
+    shares = list(dict.fromkeys(given[index] for index, _ in met))
+    inside, _ = matching.containing(call, paths, [share.path for share in shares])
     for seat in seats:
         if not (ended := [share.path for share in shares if share.seat == seat]):
             said = f"You do not share {_named(paths)} with {seat}."
@@ -72,7 +83,7 @@ def take_back(call: Call, paths: Sequence[str], seats: Sequence[str], thread: st
         _delete(call, repo, call.seat, seat, ended)
         said = f"{call.seat} no longer shares {_named(ended)} with {seat}."
         _tell(call, seat, "claim_unshared", said, repo, ended, thread)
-        if wider := [path for path in ended if not any(covers(call, p, path) for p in paths)]:
+        if wider := [path for path in ended if path not in inside]:
             call.warn(f"That ends the sharing of all of {_named(wider)} with {seat}.")
 
 
@@ -82,8 +93,9 @@ def end_unclaimed(call: Call, repo: str, owner: str) -> None:
         return
     held = call.db.column("SELECT path FROM claims WHERE repo = ? AND owner = ?", repo, owner)
     ended: dict[str, list[str]] = {}
+    inside, _ = matching.containing(call, held, sorted({share.path for share in shares}))
     for path, seat in shares:
-        if not any(covers(call, claimed, path) for claimed in held):
+        if path not in inside:
             ended.setdefault(seat, []).append(path)
     for seat, paths in ended.items():
         _delete(call, repo, owner, seat, paths)

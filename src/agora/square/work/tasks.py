@@ -34,6 +34,7 @@ CLOSED = tuple(state for state, moves in MOVES.items() if not moves)
 KINDS = ("change", "research")
 ATTEMPTS = 3
 TITLE = 200  # characters
+PRIVATE = "(private)"  # stands for an ask in a thread that the caller is not in
 _STORED = (
     "number",
     "thread",
@@ -159,13 +160,13 @@ def move(
     assignee = task.assignee if assignee is None else assignee
     attempts = task.attempts if attempts is None else attempts
     facts = {"state": state, "holder": holder, "assignee": assignee}
-    facts |= {"awaits": awaits, **({"handed_in": handed_in} if handed_in else {})}
-    stored: dict[str, object] = {**facts, "attempts": attempts}
+    facts |= {"awaits": _shown(call, awaits, ""), **({"handed_in": handed_in} if handed_in else {})}
+    stored: dict[str, object] = {**facts, "attempts": attempts, "awaits": awaits}
     stored["not_before"] = not_before and not_before - call.lag
-    if task.awaits and task.awaits != awaits:
-        stored["resumed_after"] = task.awaits
+    if (awaited := unmasked(call, number, "awaits")) not in ("", awaits):
+        stored["resumed_after"] = awaited
         if is_referred(call, number):  # the question is moot now
-            debts.close(call, messages.at(call, *names.split_id(task.awaits)), "withdrawn")
+            debts.close(call, messages.at(call, *names.split_id(awaited)), "withdrawn")
     if result.strip():
         limits.check_size(result)
         data = {"task_result": number}
@@ -310,10 +311,10 @@ def settle(call: Call) -> float | None:
     for task in select(call, "awaits <> ''"):
         # Of several people who were asked about a failed task, one is enough.
         failed = is_referred(call, task.number)
-        if not is_unsettled(call, task.awaits) or (
-            failed and "answered" in _debts(call, task.awaits)
-        ):
-            reopen(call, task, f"{task.awaits} is settled, so task {task.number} goes on.")
+        awaited = unmasked(call, task.number, "awaits")
+        if not is_unsettled(call, awaited) or (failed and "answered" in _debts(call, awaited)):
+            what = _shown(call, awaited, "").replace(PRIVATE, "A private ask")
+            reopen(call, task, f"{what} is settled, so task {task.number} goes on.")
     cooling = "archived = 0 AND not_before > 0"
     for task in select(call, f"{cooling} AND not_before <= ?", call.now):
         call.db.write("UPDATE tasks SET not_before = 0 WHERE number = ?", task.number)
@@ -376,6 +377,7 @@ def _describe(call: Call, row: tuple[object, ...]) -> Task:
     assert last
     title, _, description = first.body.partition("\n\n")
     stored["archived"] = bool(stored["archived"])
+    stored |= {name: _shown(call, stored[name], call.seat) for name in ("awaits", "resumed_after")}
     stored["not_before"] = stored["not_before"] and stored["not_before"] + call.lag
     task = Task(
         **stored,
@@ -398,7 +400,21 @@ def _describe(call: Call, row: tuple[object, ...]) -> Task:
     return task._replace(why_not_running=why_not_running(call, task))
 
 
+def unmasked(call: Call, number: int, column: str) -> str:
+    """A task's `awaits` or `resumed_after`, even if it lies in a private thread."""
+    return str(call.db.value(f"SELECT {column} FROM tasks WHERE number = ?", number))
+
+
+def _shown(call: Call, awaited: str, reader: str) -> str:
+    """What a task awaits, or `PRIVATE` if the reader may not know its thread's name."""
+    thread = names.split_id(awaited)[0] if names.is_id(awaited) else ""
+    public = not thread or threads.kind(call, thread) == "public"
+    return awaited if public or threads.is_member(call, thread, reader) else PRIVATE
+
+
 def _awaited(call: Call, task: Task) -> str:
+    if task.awaits == PRIVATE:
+        return "waits for the answer to a private ask"
     if not names.is_id(task.awaits):
         return f"waits for the motion {task.awaits}"
     thread, seq = names.split_id(task.awaits)
