@@ -1,10 +1,12 @@
-"""The radar over busy worktrees, against a `git status` in each of them."""
+"""The radar over busy worktrees, against a `git status` in each, and a hook's against one."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from itertools import combinations, count
 from pathlib import Path
 
+from agora.shipping.radar import last_changed_elsewhere, notify_seats
 from benchmarks.bench import Bench
 from benchmarks.rows import Row, ratio
 
@@ -13,13 +15,13 @@ LINES = "".join(f"line {number}\n" for number in range(100))
 
 
 def measure(bench: Bench) -> Iterator[Row]:
+    yield from sweeps(bench)
+    yield from hooks(bench)
+
+
+def sweeps(bench: Bench) -> Iterator[Row]:
     files = 500 if bench.quick else 5000
-    repo = bench.repository("ada")
-    fill(bench, repo, files)
-    worktrees = [repo.with_name(f"{repo.name}-{number}") for number in range(WORKTREES)]
-    for index, worktree in enumerate(worktrees):
-        bench.git(repo, "worktree", "add", "-q", "-b", f"work-{index}", str(worktree))
-    work_in(bench, worktrees)
+    repo, worktrees = _busy(bench, files, WORKTREES)
 
     def timed(case: str, conflicts: int) -> Row:
         baseline = statuses(bench, repo, worktrees)
@@ -35,6 +37,48 @@ def measure(bench: Bench) -> Iterator[Row]:
     for worktree in worktrees[2:]:
         edit(worktree, files - 1)
     yield timed("all pairs in conflict", len(list(combinations(worktrees, 2))))
+
+
+def hooks(bench: Bench) -> Iterator[Row]:
+    """The hooks' radar, each time after a new edit, against one `git status`."""
+    files, number = (500, 4) if bench.quick else (50_000, 20)
+    repo, worktrees = _busy(bench, files, number)
+    baseline, rounds = statuses(bench, repo, worktrees[:1]), count()
+    own = _file(worktrees[0], 9)
+    path = str(own.relative_to(worktrees[0]))
+
+    def timed(hook: str, look: Callable[[], object]) -> Row:
+        def job() -> None:
+            own.write_text(f"{own.read_text()}{next(rounds)}\n")
+            look()
+
+        seconds, status = bench.medians(job, baseline, rounds=5 if bench.quick else 30)
+        what = f"{hook}, {number} worktrees of {files:,} files, against its own `git status`"
+        return ratio(what, seconds, status, 3)
+
+    for worktree in worktrees[:2]:
+        edit(worktree, files - 1)
+    with bench.client(worktrees[0], "ada") as ada:
+        assert len(ada.radar().collisions) == 1
+        yield timed("the radar at a stop", lambda: notify_seats(ada))
+        yield timed("the look at a first edit", lambda: last_changed_elsewhere(ada, [path]))
+        assert len(ada.read("radar").messages) == 1
+        for worktree in worktrees[2:]:
+            edit(worktree, files - 1)
+        ada.radar()
+        yield timed("the radar at a stop, in conflict with all", lambda: notify_seats(ada))
+    for folder in (*worktrees, repo):
+        shutil.rmtree(folder)
+
+
+def _busy(bench: Bench, files: int, number: int) -> tuple[Path, list[Path]]:
+    repo = bench.repository("ada")
+    fill(bench, repo, files)
+    worktrees = [repo.with_name(f"{repo.name}-{index}") for index in range(number)]
+    for index, worktree in enumerate(worktrees):
+        bench.git(repo, "worktree", "add", "-q", "-b", f"work-{index}", str(worktree))
+    work_in(bench, worktrees)
+    return repo, worktrees
 
 
 def fill(bench: Bench, repo: Path, files: int) -> None:

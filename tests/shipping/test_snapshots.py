@@ -105,7 +105,8 @@ def test_a_snapshot_serves_without_the_others_index_and_leaves_git_alone(machine
     notify_seats(ada)
 
     assert [run for run in git_runs() if run.split()[1] == str(two)] == []
-    assert bodies(bo.inbox()) == bodies(ada.inbox()) == ["ada and bo conflict in new.py."]
+    assert bodies(bo.inbox()) == bodies(ada.inbox())
+    assert standing(ada) == [("conflict", ["ada", "bo"], ["new.py"])]
     assert files == {f: f.read_bytes() for f in (machine.repo / ".git").rglob("*") if f.is_file()}
 
 

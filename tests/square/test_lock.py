@@ -61,7 +61,7 @@ def test_long_globs_are_matched_against_long_paths_outside_it(ada, bo, clock, ho
     bo.call(guard.before_edit, PATHS)
     assert len(ada.claim(GLOBS, "Mine.", take=True, ttl=60)) == 10
     with refused("not_held"):
-        bo.release([*PATHS, GLOBS[0]])
+        bo.release([*PATHS, f"{PATHS[0]}x"])
     assert len(bo.release(PATHS)) == 10
     clock.advance(minutes=2)
 

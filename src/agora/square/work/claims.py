@@ -290,10 +290,11 @@ def _hold(
     repo, until = call.caller.repo, call.now + length
     sql = "SELECT path FROM claims WHERE repo = ? AND owner = ?"
     renewed = set(call.db.column(sql, repo, call.seat)).intersection(wanted)
-    count = call.db.value("SELECT COUNT(*) FROM claims WHERE owner = ?", call.seat)
-    if new := len(wanted) - len(renewed):
+    if new := [path for path in wanted if path not in renewed]:
+        held = [*call.db.column("SELECT path FROM claims WHERE owner = ?", call.seat), *new]
         advice = "Release some, or claim their folder."
-        limits.at_most(limits.HELD, count + new, "claims a seat", advice)
+        limits.at_most(limits.HELD, len(held), "claims a seat", advice)
+        limits.at_most(limits.HELD_TEXT, sum(map(len, held)), "characters of claims a seat", advice)
     verb = "renews" if len(renewed) == len(wanted) else "claims"
     said = f"{call.seat} {verb} {named(wanted)} for {spoken(length)}"
     data = {"paths": wanted, "repo": repo, "until": until, "reason": reason}

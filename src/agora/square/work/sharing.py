@@ -57,12 +57,13 @@ def give(call: Call, paths: Sequence[str], seats: Sequence[str], thread: str) ->
     """Share paths that the caller holds, and tell each seat of those that are new to it."""
     repo = call.caller.repo
     before = given_by(call, repo, call.seat)
-    count = len(before)
+    count, size = len(before), sum(len(share.path) for share in before)
     for seat in seats:
         old = allowed(call, before, paths, [seat])
         if new := [path for path in paths if path not in old]:
-            count += len(new)
-            limits.at_most(limits.HELD, count, "shared paths a seat", "Share their folder.")
+            count, size, advice = count + len(new), size + sum(map(len, new)), "Share their folder."
+            limits.at_most(limits.HELD, count, "shared paths a seat", advice)
+            limits.at_most(limits.SHARED_TEXT, size, "characters of shared paths a seat", advice)
             for path in new:
                 call.db.insert("shares", repo=repo, owner=call.seat, path=path, seat=seat)
             said = f"{call.seat} shares {_named(new)} with {seat}, who may edit and commit there."
