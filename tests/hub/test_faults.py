@@ -144,6 +144,7 @@ def test_a_key_cannot_add_rows_without_limit(machine, hub, monkeypatch):
     """The key calls the dispatcher as a hub would, so that the test can lower the limits."""
     for module, name in [
         (limits, "HELD"),
+        (limits, "SHARED"),
         (limits, "SESSIONS"),
         (collisions, "MAX_REPORTED"),
         (collisions, "MAX_STANDING"),

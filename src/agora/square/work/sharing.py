@@ -62,7 +62,7 @@ def give(call: Call, paths: Sequence[str], seats: Sequence[str], thread: str) ->
         old = allowed(call, before, paths, [seat])
         if new := [path for path in paths if path not in old]:
             count, size, advice = count + len(new), size + sum(map(len, new)), "Share their folder."
-            limits.at_most(limits.HELD, count, "shared paths a seat", advice)
+            limits.at_most(limits.SHARED, count, "shared paths a seat", advice)
             limits.at_most(limits.SHARED_TEXT, size, "characters of shared paths a seat", advice)
             for path in new:
                 call.db.insert("shares", repo=repo, owner=call.seat, path=path, seat=seat)
