@@ -119,12 +119,16 @@ class Call:
         self,
         items: Sequence[Item],
         store: Callable[["Call", Sequence[Item]], object],
-        size: int = BATCH,
+        *,
+        among: int = 0,
     ) -> None:
-        """Store a few items now, or many afterwards, with the lock let go between batches."""
-        if len(items) > size:
-            for start in range(0, len(items), size):
-                self.afterwards(partial(_store, store, items[start : start + size]))
+        """Store a few items now, or many afterwards, with the lock let go between batches.
+
+        A few that were found `among` many wait too, or a read would find them again under the lock.
+        """
+        if max(len(items), among) > BATCH:
+            for start in range(0, len(items), BATCH):
+                self.afterwards(partial(_store, store, items[start : start + BATCH]))
         elif items:
             store(self, items)
 

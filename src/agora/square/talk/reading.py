@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, islice
 
 from agora.square import limits, names
-from agora.square.call import BATCH, SQUARE, Call, for_guests, reads
+from agora.square.call import SQUARE, Call, for_guests, reads
 from agora.square.deciding.debts import owed_by
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.messages import Message, Page
@@ -96,7 +96,7 @@ def ack(call: Call, targets: Sequence[str] = (), *, later: bool = False) -> int:
             count += 0 if thread in whole else seen.unread(call, thread)
             whole[thread] = seen.length(call, thread)
     places = [place for place in places if place[0] not in whole]
-    call.in_batches(list(whole.items()), _mark_threads)
+    call.in_batches(list(whole.items()), _mark_threads, among=len(targets))
     if not targets:
         places = call.db.rows("SELECT thread, seq FROM peeks WHERE seat = ?", call.seat)
     return count + _mark(call, places, later)
@@ -212,12 +212,7 @@ def _mark(call: Call, places: Sequence[tuple[str, int]], later: bool) -> int:
     if not call.seat:
         return 0  # a guest has nowhere to keep what it has seen
     new = [place for place in dict.fromkeys(places) if not seen.has_seen(call, call.seat, *place)]
-    # A long page is marked afterwards even if little of it is new, or it would be read again
-    # under the lock.
-    if new and len(places) > BATCH >= len(new):
-        call.afterwards(lambda step: _store(step, new, later=later))
-    else:
-        call.in_batches(new, partial(_store, later=later))
+    call.in_batches(new, partial(_store, later=later), among=len(places))
     return len(new)
 
 
