@@ -110,7 +110,7 @@ def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> No
     caller = call.caller
     if caller.key and scope != "key":
         raise keys_seat_only(call)
-    here = (
+    here: tuple[str, ...] = (
         caller.harness,
         caller.repo,
         caller.branch,

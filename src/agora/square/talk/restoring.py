@@ -59,7 +59,7 @@ def _ended(key: Row) -> str:
 
 def _delegations(former: Call, call: Call) -> list[str]:
     sql = "SELECT seat, powers FROM delegations"
-    now = dict(former.db.rows(sql))
+    now: dict[str, str] = dict(former.db.rows(sql))
     ended = [
         seat
         for seat, powers in call.db.rows(f"{sql} WHERE until > ? ORDER BY seat", call.now)
