@@ -7,13 +7,16 @@ import pytest
 
 import agora
 from agora import durations
+from agora.client import ledgers
 from agora.debate import plan
 from agora.hub import bodies
+from agora.mcp import stdio
 from agora.square import limits
 from agora.square.authority import charter
 from agora.square.authority.settings import DEFAULTS
 from agora.square.deciding import counting, votes
 from agora.square.talk import moderation
+from agora.square.work import collisions
 
 from support import BIN, PROJECT
 
@@ -59,6 +62,15 @@ def test_the_limits_are_those_of_the_code():
         "the reason for a block": moderation.REASON,
         "paths in a claim": limits.PATHS,
         "a path": limits.PATH,
+        "claims of one seat": limits.HELD,
+        "their paths together": limits.HELD_TEXT,
+        "paths that one seat shares, counted for each other seat": limits.SHARED,
+        "those paths together": limits.SHARED_TEXT,
+        "pairs of overlapping paths in one write": limits.MATCHES,
+        "reported worktrees in a square": collisions.MAX_REPORTED,
+        "standing collisions in a square": collisions.MAX_STANDING,
+        "a request to `agora mcp`": stdio.LONGEST,
+        "a ledger to verify, unless it is a file": ledgers.STREAMED,
         "a value, as given and as stored": limits.VALUE,
         "nesting in JSON": limits.NESTING,
         "a file": limits.FILE,

@@ -94,6 +94,16 @@ def test_a_hook_runs_git_no_more_often_among_more_worktrees(machine, git_runs):
     assert counts == [8] * 4
 
 
+def test_each_standing_conflict_costs_a_hook_three_more_runs_of_git(machine, git_runs, clash):
+    ada, _, one, _ = clash
+    machine.write({"notes.md": "New."}, one)
+    git_runs()
+
+    notify_seats(ada)
+
+    assert len(git_runs()) == 8 + 1 + 3  # the one more compares its own snapshot with the fork
+
+
 def test_a_snapshot_serves_without_the_others_index_and_leaves_git_alone(machine, git_runs):
     (ada, one), (bo, two) = seated(machine, "ada"), seated(machine, "bo")
     for folder in (one, two):

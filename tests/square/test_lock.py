@@ -7,7 +7,7 @@ import pytest
 
 from agora import Refusal
 from agora.record.database import Database
-from agora.square.call import BATCH, writes
+from agora.square.call import BATCH, STEPS_UNDER_LOCK, writes
 from agora.square.messaging import messages, threads
 from agora.square.sessions.lifecycle import note_told
 from agora.square.work import guard
@@ -66,7 +66,7 @@ def test_long_globs_are_matched_against_long_paths_outside_it(ada, bo, clock, ho
     clock.advance(minutes=2)
 
     assert bo.claims() == []
-    assert_brief(holds)
+    assert_brief(holds, STEPS_UNDER_LOCK // 2)
 
 
 @pytest.mark.scenario

@@ -55,7 +55,7 @@ def notify_seats(client: Client) -> None:
     With an old git, those are only changes inside claims.
     """
     with _from_own_worktrees(client) as (swept, clone, told):
-        found, gone = swept.against(told, swept.collisions(clone.config, None))
+        found, gone = swept.against(told, swept.collisions(clone.config, None, told))
     common, reports = storable(clone.repository.common), swept.reports()
     if found or gone:
         _report(client, common, found, gone=gone)

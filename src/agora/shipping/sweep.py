@@ -29,9 +29,14 @@ class Sweep:
         machine = client.caller().machine
         self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
 
-    def collisions(self, config: "Config | None", checker: "Checker | None") -> list[Collision]:
-        """Find the collisions. With a `config`, each conflict says what of it looks resolvable."""
-        found = [*self._merges(config), *self._claims()]
+    def collisions(
+        self, config: "Config | None", checker: "Checker | None", told: Sequence[Collision] = ()
+    ) -> list[Collision]:
+        """Find the collisions.
+
+        With a `config`, each conflict says what of it looks resolvable, unless it was `told` as is.
+        """
+        found = [*self._merges(config, {old.key: old.paths for old in told}), *self._claims()]
         found += self._checks(checker) if checker else ()
         return sorted(found, key=lambda collision: KINDS.index(collision.kind))
 
@@ -82,11 +87,13 @@ class Sweep:
             return False
         return all(w.knows(paths) for w in works) or any(w.is_clear_of(paths) for w in works)
 
-    def _merges(self, config: "Config | None") -> Iterator[Collision]:
+    def _merges(
+        self, config: "Config | None", told: dict[tuple[str, str], list[str]]
+    ) -> Iterator[Collision]:
         for works, conflicts, overlaps, merge in self.survey.trials():
             kind = "conflict" if conflicts else "overlap"
             found = self._collision(kind, works, conflicts or overlaps, base=len(works) == 1)
-            if conflicts and merge and config:
+            if conflicts and merge and config and told.get(found.key) != found.paths:
                 from agora.shipping.merging import resolvable
 
                 paths = conflicts.intersection(resolvable(self.survey.scratch, merge, config))
