@@ -178,6 +178,7 @@ def test_a_collision_that_has_ended_is_withdrawn(machine, clash, end):
     assert len(stored(ada)) == (1 if end in ("removed", "deleted") else 2)
 
 
+@pytest.mark.scenario
 def test_a_bystanders_hook_withdraws_only_what_has_lost_a_worktree(machine, clash):
     cy, _ = seated(machine, "cy")
     notify_seats(cy)
