@@ -283,10 +283,12 @@ def _wakes(message: Message) -> bool:
 
     An agent's reply that answers nothing does not, or two polite agents would thank each other for
     ever. Nor does the end of a claim that its idle holder, or a seat that shared it, has no more
-    use for.
+    use for. Nor does an overlap, which still merges.
     """
     data = message.data
     if message.type == "reply":
         matters = any(map(data.get, ("answers", "declines", "late", "objects", "operator")))
         return matters or data.get("urgency") == "interrupt"
+    if data.get("event") == "collision":
+        return data.get("kind") != "overlap"
     return data.get("event") not in ("expired", "share_ended")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agora.square import names
 from agora.square.call import SQUARE, Call, internal, reads, unmetered, writes
 from agora.square.deciding import asks
-from agora.square.messaging import messages
+from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.talk import runs
 from agora.square.teams import jobs, motions, projects, worker_runs
@@ -231,10 +231,11 @@ def _brief(call: Call, task: Task) -> Brief:
     said = [
         message for message in thread if _is_said(task, message) and message.body not in setbacks
     ][-SAID:]
-    if names.is_id(task.resumed_after):
-        where, seq = names.split_id(task.resumed_after)
-        sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
-        said += messages.select(call, sql, where, seq, task.resumed_after)
+    if names.is_id(ask := tasks.unmasked(call, task.number, "resumed_after")):
+        where, seq = names.split_id(ask)
+        if threads.may_read(call, where, task.holder or task.assignee):
+            sql = "WHERE thread = ? AND (seq = ? OR reply_to = ?) ORDER BY seq"
+            said += messages.select(call, sql, where, seq, ask)
     if (project := projects.find(call, task.project)).light:  # no leader passes these on
         said += _remarks(call, project)
     said = sorted({m.id: m for m in said}.values(), key=lambda m: messages.position(call, m))
