@@ -198,7 +198,7 @@ def test_a_session_that_cannot_be_resumed_is_replaced(machine, script):
         ({"prompt": [[error(-32603, "Oops", data={"key": "hush-hush"})]]}, "crashed", '"[key]"'),
         ({"prompt": [[{"error": "Oops"}]]}, "crashed", ""),
         ({"prompt": [[{"result": {"stopReason": "max_tokens"}}]]}, "cut_off", "limit of tokens"),
-        ({"prompt": [[{"result": {"stopReason": "refusal"}}]]}, "empty", "refused"),
+        ({"prompt": [[{"result": {"stopReason": "refusal"}}]]}, "refused", "refused"),
         ({"prompt": [[{"result": {"stopReason": "cancelled"}}]]}, "crashed", "cancelled"),
         ({"new": [[{"result": []}]]}, "crashed", "does not fit the protocol"),
         ({"initialize": [[{"result": {"protocolVersion": 9}}]]}, "crashed", "version 9"),
