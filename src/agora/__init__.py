@@ -47,6 +47,7 @@ __all__ = [
     "Proof",
     "ProofCheck",
     "Proposal",
+    "Pruned",
     "Radar",
     "Receipt",
     "Refusal",

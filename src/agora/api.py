@@ -15,6 +15,7 @@ from agora.client import (
     listening,
     madr,
     mirror,
+    pruning,
     upkeep,
     waiting,
 )
@@ -210,6 +211,7 @@ class Agora(Client):
     ledger = ledgers.ledger
     witness = ledgers.witness
     mirror = mirror.mirror
+    prune = pruning.prune
 
     create_invite = admission.create_invite
     accept_invite = admission.accept_invite

@@ -11,6 +11,7 @@ from agora.client.admission import Invite as Invite
 from agora.client.doctor import Check as Check
 from agora.client.ledgers import Witness as Witness
 from agora.client.ledgers import verify_ledger as verify_ledger
+from agora.client.pruning import Pruned as Pruned
 from agora.client.runner import AgentRunner as AgentRunner
 from agora.client.upkeep import Restored as Restored
 from agora.record.moving import Moved as Moved

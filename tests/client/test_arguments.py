@@ -17,6 +17,7 @@ GOOD = {
     **dict.fromkeys(("reason", "text", "token", "kind", "role"), "a"),
     "motion": "motion-1",
     "term": 1,
+    "before": 60,
     "number": 1,
     **dict.fromkeys(("workers", "targets"), ("a",)),
     **dict.fromkeys(("title", "speaker"), "a"),

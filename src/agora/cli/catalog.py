@@ -163,6 +163,7 @@ JOBS = {
     "The record": {
         "ledger": "record.ledger",
         "mirror": "record.mirror",
+        "prune": "record.prune",
         "backup": "record.backup",
         "restore": "record.restore",
         "migrate": "record.migrate",

@@ -150,6 +150,10 @@ class Shell:
             self._progress = True
             self._send(2, f"\r\x1b[K{one_line(line, width)}".encode(), clear=False)
 
+    def step(self, words: str) -> None:
+        """Show a person at a terminal how far Agora's own long work has come."""
+        self.progress(f"\n{words}".encode())
+
     def agrees(self, question: str) -> bool:
         """Ask the person. Outside a terminal the answer is no."""
         if self.json or not os.isatty(0):

@@ -53,7 +53,7 @@ def table(listing: Table) -> str:
         grid.add_column(column, style="" if number else "bold", overflow="fold")
     for row in listing.rows:
         grid.add_row(*map(Text, row))
-    return _drawn(grid)
+    return _drawn(grid) + (f"\n{notice(listing.left_out)}" if listing.left_out else "")
 
 
 def notice(words: str, style: str = "dim") -> str:

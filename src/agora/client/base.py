@@ -159,6 +159,17 @@ class Client:
         with self._lock, self.transport.database.explained():
             yield self.transport.database
 
+    def look(
+        self,
+        work: Callable[Concatenate[Call, Arguments], Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Read the local database as the square itself, for maintenance. It takes no lock."""
+        with self.database() as record, record.transaction(writing=False) as db:
+            return work(Call(Caller(), self.clock(), db), *args, **kwargs)
+
     def path(self) -> str:
         """The square's folder."""
         return self.location[0]

@@ -68,7 +68,7 @@ def shared_with_caller(client: Client, held: list[Claim]) -> list[Claim]:
         return []
     from agora.square.sessions.joining import whoami
 
-    me = client.call(whoami).handle
+    me = client.call(whoami, recent=True).handle
     return [each for each in held if each.owner != me]
 
 

@@ -6,9 +6,10 @@ import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from agora.client import alerting, mirror
+from agora.client import alerting, verifying
 from agora.client.base import Client
 from agora.client.git_hooks import GUARD, LINKS
+from agora.client.verifying import Progress
 from agora.git.command import Git, require_merges
 from agora.record import migrations
 from agora.record.database import ADDRESS, FILE, LOCK, Database, files
@@ -16,13 +17,15 @@ from agora.record.drives import network_drive
 from agora.record.errors import damage
 from agora.refusal import Refusal
 from agora.square.sessions.joining import whoami
-from agora.square.talk.ledger import broken_chains
+from agora.square.talk.ledger import disguised, ledger_heads
 from agora.text import counted, listed
 
 if TYPE_CHECKING:
     from agora.record.postgres.engine import Postgres
 
 ROOM = 20_000_000  # bytes
+SMALL = 16_000_000  # bytes of a database that is always read whole
+FULL = "`agora doctor --full` verifies all"
 MOVE = (
     "Move it to a local disk: `agora backup FILE`, point AGORA_HOME (or AGORA_DIR, if it is set)"
     " at a local folder, then `agora restore FILE`."
@@ -37,9 +40,16 @@ class Check(NamedTuple):
     fix: str | None
 
 
-def doctor(client: Client) -> list[Check]:
-    """Check the square's path, rights, drive, record, chains and Markdown copy, git and alerts."""
-    return [*_square(client), *_git(client), *_alerts(client)]
+def doctor(client: Client, *, full: bool = False) -> list[Check]:
+    """Check the square's path, rights, drive, record, chains and Markdown copy, git and alerts.
+
+    In a large square it verifies the newest messages and a sample, and says so, unless `full`.
+    """
+    return examine(client, full, lambda _: None)
+
+
+def examine(client: Client, full: bool, progress: Progress) -> list[Check]:
+    return [*_square(client, full, progress), *_git(client), *_alerts(client)]
 
 
 def _alerts(client: Client) -> list[Check]:
@@ -51,7 +61,7 @@ def _alerts(client: Client) -> list[Check]:
     return failed or [Check("alerts", True, "set up, and the last one did not fail", None)]
 
 
-def _square(client: Client) -> list[Check]:
+def _square(client: Client, full: bool, progress: Progress) -> list[Check]:
     checks: list[Check] = []
     try:
         folder, scope = client.location
@@ -62,7 +72,8 @@ def _square(client: Client) -> list[Check]:
         checks.append(Check("square", True, f"{folder} (chosen by {scope}){state}", None))
         checks += _folder(folder)
         if exists:
-            for check in _record(client):  # one by one, so that a refusal keeps those before it
+            # One by one, so that a refusal keeps those before it.
+            for check in _record(client, full, progress):
                 checks.append(check)
     except Refusal as refusal:
         fix = refusal.next if isinstance(refusal.next, str) else RESTORE
@@ -118,7 +129,7 @@ def _git_hooks(client: Client, common: str) -> Iterator[Check]:
 
 def _hub(client: Client) -> list[Check]:
     """Check the hub's address, key and version. Its record is checked on its own machine."""
-    handle = client.call(whoami).handle
+    handle = client.call(whoami, recent=True).handle
     assert client.hub
     return [
         Check("square", True, f"{client.hub.url} (chosen by {client.location[1]})", None),
@@ -164,10 +175,15 @@ def _folder(folder: str) -> Iterator[Check]:
     yield _check("space", found, f"only {found}" if free < ROOM else "", "Free some space there.")
 
 
-def _sqlite(database: Database) -> Iterator[Check]:
+def _sqlite(database: Database, full: bool, progress: Progress) -> Iterator[Check]:
     journal = database.connection.execute("PRAGMA journal_mode").fetchone()[0]
     fault = "" if journal == "wal" else "the drive could not take a write-ahead log: safe, but slow"
     yield _check("journal", "write-ahead log", fault, MOVE)
+    if not full and os.path.getsize(database.path) > SMALL:
+        opens = f"opens, in format {migrations.VERSION}; not read whole: {FULL}"
+        yield Check("record", True, opens, None)
+        return
+    progress("Reading the whole database")
     fault = f"damaged: {found}" if (found := damage(database.connection)) else ""
     yield _check("record", f"intact, in format {migrations.VERSION}", fault, RESTORE)
 
@@ -180,17 +196,27 @@ def _postgres(database: "Postgres") -> Iterator[Check]:
     yield Check("record", True, f"{database.server.place}, in format {migrations.VERSION}", None)
 
 
-def _record(client: Client) -> Iterator[Check]:
+def _record(client: Client, full: bool, progress: Progress) -> Iterator[Check]:
     with client.database() as record:
         database = record.current()
-        checks = list(_sqlite(database) if isinstance(database, Database) else _postgres(database))
+        if isinstance(database, Database):
+            checks = list(_sqlite(database, full, progress))
+        else:
+            checks = list(_postgres(database))
     yield from checks
     if not checks[-1].ok:
         return
-    broken = client.call(broken_chains)
+    verified, total, broken, wrong = verifying.verify(client, full=full, progress=progress)
+    chains, copy = "all verify", "the copy matches the record"
+    if verified < total:
+        part = f"{verified:,} of {total:,} messages"
+        chains = f"every head, and {part}, the newest and a sample; {FULL}"
+        copy += " for those messages"
+    if broken:
+        readable = client.call(ledger_heads)
+        broken = [name if name in readable else disguised(name) for name in broken]
     fix = f"`agora ledger THREAD` shows where. {RESTORE}"
-    yield _check("chains", "all verify", f"broken: {listed(broken)}" if broken else "", fix)
+    yield _check("chains", chains, f"broken: {listed(broken)}" if broken else "", fix)
     if not broken:
-        wrong = sum(1 for _ in mirror.faults(client))
-        fault = f"{counted(wrong, 'file')} missing, edited or stray" if wrong else ""
-        yield _check("markdown", "the copy matches the record", fault, "agora mirror")
+        fault = f"{counted(len(wrong), 'file')} missing, edited or stray" if wrong else ""
+        yield _check("markdown", copy, fault, "agora mirror")

@@ -13,10 +13,12 @@ def join(
     square: str | None = None,
     repo: str | None = None,
     take: bool = False,
+    recent: bool = False,
 ) -> Identity:
     """Take a seat. The handle then sticks to this session, or else to this worktree.
 
     So does `square`, until `square="repo"`. `repo` names this repository in every square.
+    `recent` is as for the roster.
     """
     repo = repo and names.name(repo, "repository name")
     if square:
@@ -24,14 +26,14 @@ def join(
         client.given_square = square
     if handle and client.keyring and not client.keyring.given:
         client.keyring.stick(names.handle(handle))
-    identity = client.call(joining.join, handle, take=take)
+    identity = client.call(joining.join, handle, take=take, recent=recent)
     if square:
         client.workspace.remember_square(square)
         if client.workspace.env.get("AGORA_DIR"):
             client.warn("AGORA_DIR is set, and overrides that square until you unset it.")
     if repo:
         client.workspace.remember_repo(repo)
-        return client.call(joining.whoami)
+        return client.call(joining.whoami, recent=recent)
     return identity
 
 

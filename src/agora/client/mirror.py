@@ -1,14 +1,11 @@
 """Writing the record as Markdown: repairing the square's own copy, and exporting threads."""
 
 import os
-import re
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from glob import glob
 
+from agora.client import copies
 from agora.client.base import Client, Path
 from agora.client.mirrored_files import Folder
-from agora.client.pages import as_block, existing_bytes, write_files
+from agora.client.pages import as_block, write_files
 from agora.record import markdown
 from agora.refusal import Refusal
 from agora.square.messaging.messages import Message
@@ -16,7 +13,6 @@ from agora.square.messaging.messages import text as words_of
 from agora.square.talk.feed import feed
 from agora.square.talk.ledger import ledger_heads
 from agora.square.talk.thread_management import Thread, threads
-from agora.system.files import save
 from agora.views.transcript import heading
 
 MARK = "<!-- Written by `agora mirror`, which replaces this file. -->\n"
@@ -29,49 +25,7 @@ def mirror(client: Client, out: Path | None = None) -> list[str]:
     """
     if out is not None:
         return _write_pages(client, client.workspace.path(out))
-    repaired = []
-    with client.database(), closing(faults(client)) as found:
-        for file, text in found:
-            if text is None:
-                os.remove(file)
-            else:
-                save(file, text)
-            repaired.append(file)
-    return repaired
-
-
-def faults(client: Client) -> Generator[tuple[str, str | None], None, None]:
-    """Yield each wrong file of the square's copy with its right text, or None to delete it.
-
-    The writers' lock is held over each step, so that a repair cannot undo a retraction.
-    """
-    cursor, square = 0, client.path()
-    while True:
-        with client.database() as database, database.locked():
-            public = {
-                thread.name: thread.messages
-                for thread in client.call(threads, archived=True)
-                if thread.kind == "public"
-            }
-            messages, cursor = client.call(feed, cursor=cursor)
-            for message in messages:
-                file = markdown.path(square, message.thread, message.seq)
-                text = markdown.render(message._asdict())
-                if message.thread in public and existing_bytes(file) != text.encode():
-                    yield file, text
-            if not messages:
-                yield from ((file, None) for file in _strays(square, public))
-                return
-
-
-def _strays(square: str, lengths: dict[str, int]) -> Iterator[str]:
-    """Yield copies of messages that the record lacks, and drafts that a killed writer left."""
-    folder = os.path.join(square, markdown.FOLDER)
-    for found in glob("*/*", root_dir=folder, include_hidden=True):
-        thread, name = os.path.split(found)
-        copy = re.fullmatch(r"([0-9]{6,})\.md", name)
-        if name.endswith(".draft") or (copy and int(copy[1]) > lengths.get(thread, 0)):
-            yield os.path.join(folder, found)
+    return copies.repair(client)
 
 
 def _write_pages(client: Client, folder: str) -> list[str]:

@@ -47,9 +47,9 @@ def watch(
 
     The page is empty at the timeout. `mark=False` leaves the messages unseen.
     """
-    identity = client.call(joining.whoami)
+    identity = client.call(joining.whoami, recent=True)
     if thread and not identity.handle:
-        identity = client.call(joining.join)
+        identity = client.call(joining.join, recent=True)
         client.warn(f"You joined this square as {identity.handle}.")
     warned = False
 

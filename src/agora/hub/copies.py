@@ -4,7 +4,7 @@ import logging
 import os
 from functools import partial
 
-from agora.record import markdown
+from agora.record import markdown, packed
 from agora.square.dispatcher import Dispatcher
 from agora.square.talk import relay
 from agora.system.files import save
@@ -21,5 +21,6 @@ def erase_retracted(dispatcher: Dispatcher, after: int) -> None:
             try:
                 if os.path.exists(file):
                     save(file, markdown.render(message._asdict()))
+                packed.erase(database.folder, message._asdict())
             except OSError as fault:
                 logging.getLogger(__name__).warning("Cannot erase %s: %s", file, fault.strerror)

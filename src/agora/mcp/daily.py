@@ -24,7 +24,7 @@ WAIT, LONGEST_WAIT = 30, 50
 @tool(Agora.join, "handle take", Effect.ENSURES, own_help=True)
 def whoami(context: ToolContext, given: Given) -> str:
     """Show your seat, the others, the person and the rules. `handle` takes that seat."""
-    me = context.client.join(**given)
+    me = context.client.join(**given, recent=True)
     return (
         f"{people.identity(me, context.now)}\n{authority.standing(me, context.now, context.spell)}"
     )
@@ -38,9 +38,9 @@ def read_charter(context: ToolContext, given: Given) -> str:
 
 @tool(Agora.who, "", Effect.LOOKS)
 def who_is_reachable(context: ToolContext, given: Given) -> str:
-    seats = context.client.who()
-    table = presence.table(seats, context.now).text()
-    return f"{table}\n{presence.LEGEND}" if seats else table
+    found = context.client.status(recent=True)
+    table = presence.table(found.seats, context.now, left_out=found.left_out).text()
+    return f"{table}\n{presence.LEGEND}" if found.seats else table
 
 
 @tool(

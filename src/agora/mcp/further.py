@@ -1,10 +1,12 @@
 """The tools that `--tools` adds."""
 
 from agora.api import Agora
+from agora.client.claiming import relative_paths
 from agora.debate import detached
 from agora.mcp.context import ToolContext
 from agora.mcp.tool import Effect, Given, tool
 from agora.square.deciding.votes import CLOSES_IN
+from agora.square.limits import SHOWN
 from agora.square.state import json_values
 from agora.views import claims as holding
 from agora.views import people, receipts, shared, standing
@@ -44,20 +46,21 @@ def resolve(context: ToolContext, given: Given) -> str:
 
 @tool(Agora.decisions, "thread all", Effect.LOOKS)
 def decisions(context: ToolContext, given: Given) -> str:
-    return standing.decisions(context.client.decisions(**given), context.now).text()
+    found = context.client.decisions(**given, limit=SHOWN + 1)
+    return standing.decisions(found, context.now, SHOWN).text()
 
 
 @tool(Agora.digest, "thread since", Effect.LOOKS)
 def digest(context: ToolContext, given: Given) -> str:
-    found = context.client.digest(**given)
-    return together(standing.digest(found, context.now, context.client.workspace.repo))
+    found = context.client.digest(**given, limit=SHOWN + 1)
+    return together(standing.digest(found, context.now, context.client.workspace.repo, SHOWN))
 
 
 @tool(Agora.why, "path", Effect.LOOKS, path=str)
 def why(context: ToolContext, given: Given) -> str:
-    return together(
-        standing.why(context.client.why(**given), context.now, context.client.workspace.repo)
-    )
+    client = context.client
+    found, paths = client.why(**given), relative_paths(client, given["path"])
+    return together(standing.why(found, paths, context.now, client.workspace.repo))
 
 
 @tool(Agora.open_vote, "thread question options closes_in voters quorum", Effect.ADDS)
@@ -83,7 +86,8 @@ def votes(context: ToolContext, given: Given) -> str:
 
 @tool(Agora.threads, "archived", Effect.LOOKS)
 def threads(context: ToolContext, given: Given) -> str:
-    return people.threads(context.client.threads(**given), context.now).text()
+    found = context.client.threads(**given, limit=SHOWN + 1)
+    return people.threads(found, context.now, SHOWN).text()
 
 
 @tool(Agora.create_thread, "name private purpose", Effect.ENSURES)

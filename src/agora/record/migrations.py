@@ -28,6 +28,7 @@ SCRIPTS = (
     "018_landings.sql",
     "019_shared_claims.sql",
     "020_agents.sql",
+    "021_age.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

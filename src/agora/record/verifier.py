@@ -1,5 +1,6 @@
 """Verifying a ledger without the record. `scripts/verify_ledger.py` does the same without Agora."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from agora.record.chain import Entry, link
@@ -21,12 +22,23 @@ def broken(seq: int, reason: str) -> Verdict:
     return Verdict(False, seq, reason, [])
 
 
-def verify(thread: str, turns: list[Entry], count: int, head: str) -> Verdict:
-    """Recompute a thread's hash chain, and compare it with the stated count and head."""
+def verify(
+    thread: str,
+    turns: list[Entry],
+    count: int,
+    head: str,
+    after: tuple[int, str] = (0, ""),
+    later: Sequence[Entry] = (),
+) -> Verdict:
+    """Recompute a thread's hash chain, and compare it with the stated count and head.
+
+    For a stretch of it, `after` is the number and hash of the turn before, and `later` has the
+    retractions that follow.
+    """
     ours = any(turn.get("id") == f"{thread}#{turn.get('seq')}" for turn in turns)
-    seals = {seal for turn in turns if (seal := _seal(turn))}
-    previous, unchecked = "", []
-    for seq, turn in enumerate(turns, 1):
+    seals = {seal for turn in (*turns, *later) if (seal := _seal(turn))}
+    (start, previous), unchecked = after, []
+    for seq, turn in enumerate(turns, start + 1):
         try:
             stated, computed = turn["hash"], link(previous, thread, turn)
         except (KeyError, ValueError):
@@ -41,8 +53,8 @@ def verify(thread: str, turns: list[Entry], count: int, head: str) -> Verdict:
         elif turn["body"] or (turn["id"], stated, computed) not in seals:
             return broken(seq, "the turn is not a tombstone that a retraction names")
         previous = stated
-    if (count, head or "") != (len(turns), previous):
-        return broken(len(turns) + 1, "the chain does not end at its count and head")
+    if (count, head or "") != (start + len(turns), previous):
+        return broken(start + len(turns) + 1, "the chain does not end at its count and head")
     return Verdict(True, None, "", unchecked)
 
 

@@ -22,7 +22,8 @@ class Sweep:
         self.client = client
         self.survey = survey
         machine = client.caller().machine
-        self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
+        seats = client.call(roster, recent=True)
+        self.roster = sorted(seat for seat in seats if seat.machine == machine)
 
     def collisions(self, config: "Config | None", checker: "Checker | None") -> list[Collision]:
         """Find the collisions. With a `config`, each conflict says what of it looks resolvable."""

@@ -151,6 +151,10 @@ class Dispatcher:
             for message in call.copies:
                 file = markdown.path(self.database.folder, message["thread"], message["seq"])
                 save(file, markdown.render(message))
+                if message["data"].get("retracted"):
+                    from agora.record import packed
+
+                    packed.erase(self.database.folder, message)
         except OSError as fault:
             call.warn(
                 f"It is in the record, but its Markdown copy was not written ({fault.strerror})."

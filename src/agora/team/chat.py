@@ -26,7 +26,9 @@ def say(
     """
     found = client.call(overview.project_status, project).project
     if blocking and not to:
-        to = [found.owner if client.call(whoami).handle == found.leader else found.leader]
+        to = [
+            found.owner if client.call(whoami, recent=True).handle == found.leader else found.leader
+        ]
     return client.call(
         posting.post, found.thread, body, to=to, blocking=blocking, reply_to=reply_to
     )

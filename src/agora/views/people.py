@@ -1,11 +1,15 @@
 """Seats and threads as text."""
 
+from collections.abc import Sequence
+
 from agora.durations import ago, last_here
+from agora.square.sessions.attendance import Presence
 from agora.square.sessions.joining import Identity, Seat
 from agora.square.talk.thread_management import Thread
 from agora.text import counted, listed, one_line
 from agora.views.notices import the_person
-from agora.views.tables import Table
+from agora.views.presence import LEFT_OUT
+from agora.views.tables import Table, older
 
 SCOPES = {
     "session": "sticks to this session",
@@ -31,7 +35,7 @@ def identity(me: Identity, now: float) -> str:
     return "\n".join(filter(None, lines))
 
 
-def roster(seats: list[Seat], now: float) -> Table:
+def roster(seats: Sequence[Seat | Presence], now: float, *, left_out: bool = False) -> Table:
     return Table(
         ("handle", "kind", "harness", "branch", "worktree", "last seen"),
         (
@@ -46,10 +50,11 @@ def roster(seats: list[Seat], now: float) -> Table:
             for s in seats
         ),
         "Nobody has joined yet.",
+        left_out=LEFT_OUT.format("roster") if left_out else "",
     )
 
 
-def threads(found: list[Thread], now: float) -> Table:
+def threads(found: list[Thread], now: float, shown: int | None = None) -> Table:
     return Table(
         ("thread", "kind", "owner", "messages", "unread", "latest", "purpose"),
         (
@@ -62,7 +67,8 @@ def threads(found: list[Thread], now: float) -> Table:
                 ago(now - t.updated_at),
                 t.purpose,
             )
-            for t in found
+            for t in found[:shown]
         ),
         "No threads yet. A first post starts one.",
+        left_out=older("threads", found, shown),
     )

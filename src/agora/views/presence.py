@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from agora.square.sessions.waking import Wake
 
 CHANNELS = 8  # on a wake line
+LEFT_OUT = (
+    "Seats that left over a week ago, and workers with no active project, are left out:"
+    " `agora {} --all` has them."
+)
 LEGEND = """\
 working: in a turn. idle: between turns. active: here in the last ten minutes. offline: gone.
 Listener armed: a message wakes it. STALE: its listener died. none: mail waits for its turn."""
 
 
-def table(seats: list[Presence], now: float) -> Table:
+def table(seats: list[Presence], now: float, *, left_out: bool = False) -> Table:
     return Table(
         ("handle", "presence", "listener", "unread", "owed", "harness", "branch", "last seen"),
         (
@@ -34,6 +38,7 @@ def table(seats: list[Presence], now: float) -> Table:
             for s in seats
         ),
         "Nobody has joined yet.",
+        left_out=LEFT_OUT.format("who") if left_out else "",
     )
 
 

@@ -4,10 +4,10 @@ from agora.durations import ago, last_here, spoken
 from agora.square.deciding.decisions import Decision
 from agora.square.deciding.obligations import Obligation, Owed
 from agora.square.deciding.proposals import Proposal
-from agora.square.talk.digests import Digest, Why
+from agora.square.talk.digests import Digest, Why, most_relevant
 from agora.text import one_line
 from agora.views import claims, votes
-from agora.views.tables import Table
+from agora.views.tables import Table, older
 from agora.views.transcript import verdict
 
 
@@ -29,7 +29,12 @@ def proposals(found: list[Proposal]) -> Table:
     return Table(columns, map(row, found), "No proposals.", widest=2000)
 
 
-def decisions(found: list[Decision], now: float) -> Table:
+def decisions(found: list[Decision], now: float, shown: int | None = None) -> Table:
+    """List the latest `shown` decisions, the newest first."""
+    return _decisions(found[::-1][:shown], now, older("decisions", found, shown))
+
+
+def _decisions(found: list[Decision], now: float, left_out: str = "") -> Table:
     def row(d: Decision) -> tuple[str, ...]:
         state = f"lands in {spoken(d.lands_at - now)}" if d.state == "pending" else d.state
         adopted = f"Adopts {d.adopted} (agreed: {', '.join(d.agreed) or 'nobody'}). "
@@ -37,26 +42,29 @@ def decisions(found: list[Decision], now: float) -> Table:
         return d.id, d.author, state, d.scope or "", text, " ".join(d.paths), "; ".join(d.open)
 
     columns = ("decision", "by", "state", "scope", "text", "paths", "left open")
-    return Table(columns, map(row, found), "No decisions.")
+    return Table(columns, map(row, found), "No decisions.", left_out=left_out)
 
 
-def digest(found: Digest, now: float, repo: str) -> list[Table]:
+def digest(found: Digest, now: float, repo: str, shown: int | None = None) -> list[Table]:
+    asks = ((_part(o), o.asker, _debtor(o, now), _asked(o, now), o.text) for o in found.questions)
+    columns = ("open question", "by", "to", "asked", "question")
     return [
-        _questions("open question", found.questions, now, "No open questions."),
-        decisions(found.decisions, now),
+        Table(columns, [*asks][::-1], "No open questions."),
+        decisions(found.decisions, now, shown),
         claims.table(found.claims, now, repo),
         votes.table(found.votes, now),
     ]
 
 
-def why(found: Why, now: float, repo: str) -> list[Table]:
+def why(found: Why, paths: list[str], now: float, repo: str) -> list[Table]:
     runs = (
         (m.id, m.author, verdict(proof), ago(now - m.created_at), proof["command"])
         for m in found.proofs
         for proof in [m.data["proof"]]
     )
     proofs = Table(("proof", "by", "result", "when", "command"), runs, "No proofs.")
-    return [decisions(found.decisions, now), claims.table(found.claims, now, repo), proofs]
+    decided = _decisions(most_relevant(found.decisions, paths), now)
+    return [decided, claims.table(found.claims, now, repo), proofs]
 
 
 def _questions(title: str, found: list[Obligation], now: float, empty: str) -> Table:

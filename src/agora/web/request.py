@@ -30,7 +30,7 @@ class PageRequest:
 
     @cached_property
     def me(self) -> joining.Identity:
-        return self.call(joining.whoami)
+        return self.call(joining.whoami, recent=True)
 
     @cached_property
     def desk(self) -> desk.Desk:

@@ -113,7 +113,7 @@ class Words(Completer):
         return "", {}
 
     def _handles(self) -> Choices:
-        others = self.view.client.call(joining.whoami).others
+        others = self.view.client.call(joining.whoami, recent=True).others
         return {seat.handle: seat.branch for seat in others}
 
     def _threads(self) -> Choices:

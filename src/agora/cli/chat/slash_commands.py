@@ -14,8 +14,9 @@ from agora.cli.chat.view import View
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.authority import blocks
+from agora.square.limits import SHOWN
 from agora.square.messaging.messages import TYPES
-from agora.square.sessions import joining
+from agora.square.sessions import attendance
 from agora.square.talk import moderation, posting, thread_management
 from agora.text import one_line
 from agora.views import authority, people
@@ -132,11 +133,13 @@ def _blocks(view: View) -> None:
 
 
 def _who(view: View) -> None:
-    _table(view, people.roster(view.client.call(joining.roster), view.client.clock()))
+    found = view.client.call(attendance.status, recent=True)
+    _table(view, people.roster(found.seats, view.client.clock(), left_out=found.left_out))
 
 
 def _threads(view: View) -> None:
-    _table(view, people.threads(view.client.call(thread_management.threads), view.client.clock()))
+    found = view.client.call(thread_management.threads, limit=SHOWN + 1)
+    _table(view, people.threads(found, view.client.clock(), SHOWN))
 
 
 def _summary(view: View) -> None:

@@ -1,10 +1,12 @@
 """Asking and deciding: proposals, decisions, digests, obligations and votes."""
 
+from agora.cli import listing
 from agora.cli.commands.posting import TO, posted
 from agora.cli.operations import command_for
-from agora.cli.parser import TEXT, Arg, Args, command, flag, text
+from agora.cli.parser import TEXT, Arg, Args, command, duration, flag, text
 from agora.cli.shell import Shell
 from agora.client import deciding
+from agora.client.claiming import relative_paths
 from agora.durations import typed
 from agora.square.deciding import decisions as ruling
 from agora.square.deciding import obligations
@@ -15,7 +17,6 @@ from agora.square.deciding.proposals import Proposal
 from agora.square.deciding.votes import Vote
 from agora.square.messaging.messages import Message
 from agora.square.talk import digests
-from agora.square.talk.digests import Digest
 from agora.text import counted
 from agora.views import receipts, standing
 from agora.views import votes as vote_views
@@ -72,10 +73,11 @@ def reserve_close(shell: Shell, notice: Message) -> None:
     ANY_THREAD,
     flag("--all", "also those that are pending or have ended"),
     Arg("--export", metavar="DIR", help="write those in force as MADR files"),
+    listing.limit("decisions"),
     example="agora decisions --export docs/decisions",
 )
 def decisions(shell: Shell, args: Args) -> None:
-    """List the decisions in force."""
+    """List the decisions in force, the newest first."""
     if args.export:
         from agora.client.madr import export_decisions
 
@@ -83,29 +85,34 @@ def decisions(shell: Shell, args: Args) -> None:
         said = f"Wrote {counted(len(files), 'decision')} to {args.export}."
         shell.done({"files": files, "more": 0}, said)
     else:
-        found = shell.client.call(ruling.decisions, args.thread, all=args.all)
-        shell.table(
-            {"decisions": found, "more": 0}, standing.decisions(found, shell.client.clock())
-        )
+        asked, shown = listing.bound(args)
+        found = shell.client.call(ruling.decisions, args.thread, all=args.all, limit=asked)
+        table = standing.decisions(found, shell.client.clock(), shown)
+        shell.table({"decisions": found, "more": 0}, table)
 
 
-@command_for(
-    digests.digest,
+@command(
     ANY_THREAD,
-    since="only the decisions of that time, such as 8h",
+    duration("--since", "only the decisions of that time, such as 8h"),
+    listing.limit("decisions"),
     example="agora digest design --since 8h",
 )
-def digest(shell: Shell, found: Digest) -> None:
-    client = shell.client
-    shell.table(found, *standing.digest(found, client.clock(), client.workspace.repo))
+def digest(shell: Shell, args: Args) -> None:
+    """List the open questions and votes, standing decisions and live claims of a thread, or all.
+
+    The newest come first. What is still open or held stays, however old it is.
+    """
+    client, (asked, shown) = shell.client, listing.bound(args)
+    found = client.call(digests.digest, args.thread, since=args.since, limit=asked)
+    shell.table(found, *standing.digest(found, client.clock(), client.workspace.repo, shown))
 
 
 @command(Arg("path"), example="agora why src/auth/login.py")
 def why(shell: Shell, args: Args) -> None:
     """Show the decisions, claims and proofs that bear on a file."""
     client = shell.client
-    found = deciding.why(client, args.path)
-    shell.table(found, *standing.why(found, client.clock(), client.workspace.repo))
+    found, paths = deciding.why(client, args.path), relative_paths(client, args.path)
+    shell.table(found, *standing.why(found, paths, client.clock(), client.workspace.repo))
 
 
 @command_for(obligations.owed, example="agora owed")

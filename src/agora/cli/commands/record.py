@@ -1,6 +1,6 @@
-"""`ledger`, `mirror`, `backup`, `restore` and `migrate`."""
+"""`ledger`, `mirror`, `prune`, `backup`, `restore` and `migrate`."""
 
-from agora.cli.parser import Arg, Args, command, flag, usage
+from agora.cli.parser import Arg, Args, command, duration, flag, usage
 from agora.cli.shell import Shell
 from agora.client import ledgers, upkeep
 from agora.client import mirror as pages
@@ -47,6 +47,27 @@ def mirror(shell: Shell, args: Args) -> None:
     else:
         text = f"Wrote {counted(len(files), 'file')} to {args.out}."
     shell.done({"files": files, "more": 0}, text)
+
+
+@command(
+    duration("--before", "what is older than this, such as 30d", required=True),
+    example="agora prune --before 30d",
+)
+def prune(shell: Shell, args: Args) -> int:
+    """Pack old Markdown copies into a page a thread, under packed/, and delete old logs.
+
+    Every message and chain stays in the record. Exit 1 if a broken chain was left alone.
+    """
+    from agora.client.pruning import prune_showing
+
+    done = prune_showing(shell.client, args.before, shell.step)
+    text = f"Packed {counted(done.files, 'file')} of {counted(done.threads, 'thread')},"
+    text += f" and deleted {counted(done.logs, 'log')}."
+    if done.broken:
+        text += f" Left alone, since the chain is broken: {listed(done.broken)}."
+        text += " Next: agora doctor --full"
+    shell.done(done, text)
+    return 1 if done.broken else 0
 
 
 @command(Arg("file"), example="agora backup ~/square.db")

@@ -1,18 +1,19 @@
 """Seats and their presence: `join`, `whoami`, `roster`, `who`, `status` and `listen`."""
 
-from agora.cli.operations import command_for
 from agora.cli.parser import Arg, Args, command, duration, flag, usage
 from agora.cli.shell import Shell
 from agora.client import joining, listening
 from agora.square.sessions import attendance
 from agora.square.sessions import joining as seats
-from agora.square.sessions.attendance import Presence, Status
-from agora.square.sessions.joining import Identity, Seat
+from agora.square.sessions.attendance import Status
 from agora.square.sessions.waking import Wake
 from agora.views import authority, people
 from agora.views import presence as presence_views
 
 TAKE = flag("--take", "take the handle over from a session that used it in the last ten minutes")
+ALL = flag(
+    "--all", "also the seats that left long ago, and finished workers; --json always has all"
+)
 
 
 @command(
@@ -38,7 +39,14 @@ def join(shell: Shell, args: Args) -> None:
         from agora.client.admission import accept_invite
 
         accept_invite(client, token)
-    me = joining.join(client, args.handle, square=args.square, repo=args.repo, take=args.take)
+    me = joining.join(
+        client,
+        args.handle,
+        square=args.square,
+        repo=args.repo,
+        take=args.take,
+        recent=not args.json,
+    )
     _show_identity(shell, me)
     if token and not args.no_setup:
         from agora.cli.commands.setup import after_invite
@@ -46,15 +54,20 @@ def join(shell: Shell, args: Args) -> None:
         after_invite(shell)
 
 
-@command_for(seats.whoami, example="agora whoami")
-def whoami(shell: Shell, me: Identity) -> None:
+@command(example="agora whoami")
+def whoami(shell: Shell, args: Args) -> None:
     """Show your handle and square, what decided each, and the rules."""
-    _show_identity(shell, me)
+    _show_identity(shell, shell.client.call(seats.whoami, recent=not args.json))
 
 
-@command_for(seats.roster, example="agora roster")
-def roster(shell: Shell, found: list[Seat]) -> None:
-    shell.table({"seats": found, "more": 0}, people.roster(found, shell.client.clock()))
+@command(ALL, example="agora roster")
+def roster(shell: Shell, args: Args) -> None:
+    """List the seats, the last seen first."""
+    if args.json:
+        shell.data({"seats": shell.client.call(seats.roster), "more": 0})
+    else:
+        found, now = _status(shell, args), shell.client.clock()
+        shell.table(found, people.roster(found.seats, now, left_out=found.left_out))
 
 
 def _show_identity(shell: Shell, me: seats.Identity) -> None:
@@ -65,19 +78,22 @@ def _show_identity(shell: Shell, me: seats.Identity) -> None:
 WOKEN = 2  # the exit code that harnesses take for a wake
 
 
-@command_for(attendance.who, example="agora who")
-def who(shell: Shell, seats: list[Presence]) -> None:
-    _show_presence(shell, {"seats": seats, "more": 0}, seats)
+@command(ALL, example="agora who")
+def who(shell: Shell, args: Args) -> None:
+    """List the seats, the last seen first: whether each is here, can be woken, and owes answers."""
+    found = _status(shell, args)
+    _show_presence(shell, {"seats": found.seats, "more": 0}, found)
 
 
-@command_for(attendance.status, example="agora status")
-def status(shell: Shell, found: Status) -> None:
+@command(ALL, example="agora status")
+def status(shell: Shell, args: Args) -> None:
     """Summarize the square: your seat, the claims and open questions, and who is here."""
+    found = _status(shell, args)
     hub = shell.client.hub
     if not shell.json:
         shell.out(presence_views.headline(found) + (f"\n{hub.describe()}" if hub else ""))
     about = hub and {"url": hub.url, "version": hub.version, "mismatch": hub.mismatch() or None}
-    _show_presence(shell, found._asdict() | {"hub": about}, found.seats)
+    _show_presence(shell, found._asdict() | {"hub": about}, found)
 
 
 @command(
@@ -102,7 +118,12 @@ def listen(shell: Shell, args: Args) -> int:
     return WOKEN if woken and args.once else 0
 
 
-def _show_presence(shell: Shell, result: object, seats: list[attendance.Presence]) -> None:
-    shell.table(result, presence_views.table(seats, shell.client.clock()))
-    if seats and not shell.json:
+def _status(shell: Shell, args: Args) -> Status:
+    return shell.client.call(attendance.status, recent=not (args.all or args.json))
+
+
+def _show_presence(shell: Shell, result: object, found: Status) -> None:
+    now = shell.client.clock()
+    shell.table(result, presence_views.table(found.seats, now, left_out=found.left_out))
+    if found.seats and not shell.json:
         shell.out(presence_views.LEGEND)

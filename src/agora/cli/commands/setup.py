@@ -138,15 +138,18 @@ def set_setting(shell: Shell, value: int | str) -> None:
     shell.done({"name": shell.args.name, "value": value}, f"{shell.args.name} is now {value}.")
 
 
-@command(example="agora doctor")
+@command(
+    flag("--full", "verify every message of a large square too; writers need not wait"),
+    example="agora doctor",
+)
 def doctor(shell: Shell, args: Args) -> int:
     """Check the square and each harness's wiring. Exit 1 on a fault, with its fix."""
     from textwrap import indent
 
-    from agora.client.doctor import doctor
+    from agora.client.doctor import examine
     from agora.harnesses.setup.report import harness_checks
 
-    checks = doctor(shell.client) + harness_checks(shell.client)
+    checks = examine(shell.client, args.full, shell.step) + harness_checks(shell.client)
     lines = [
         f"{'ok' if check.ok else 'FAULT':<6}{check.name:<10}{check.found}"
         + (f"\n{'':<6}{'fix':<10}{indent(check.fix, ' ' * 16).lstrip()}" if check.fix else "")

@@ -1,7 +1,8 @@
 """`threads`, and the `thread` commands."""
 
+from agora.cli import listing
 from agora.cli.operations import command_for
-from agora.cli.parser import Arg
+from agora.cli.parser import Arg, Args, command, flag
 from agora.cli.shell import Shell
 from agora.durations import spoken
 from agora.square.talk import thread_management
@@ -9,11 +10,16 @@ from agora.square.talk.thread_management import Thread
 from agora.views import people, receipts
 
 
-@command_for(
-    thread_management.threads, archived="list the archived ones too", example="agora threads"
+@command(
+    flag("--archived", "list the archived ones too"),
+    listing.limit("threads"),
+    example="agora threads",
 )
-def threads(shell: Shell, found: list[Thread]) -> None:
-    shell.table({"threads": found, "more": 0}, people.threads(found, shell.client.clock()))
+def threads(shell: Shell, args: Args) -> None:
+    """List the threads that you may read, the latest first."""
+    asked, shown = listing.bound(args)
+    found = shell.client.call(thread_management.threads, archived=args.archived, limit=asked)
+    shell.table({"threads": found, "more": 0}, people.threads(found, shell.client.clock(), shown))
 
 
 @command_for(

@@ -4,9 +4,10 @@ import os
 
 from agora.harnesses.hooks import behind
 from agora.harnesses.hooks.hook import Hook
-from agora.square.talk.digests import decisions_on
+from agora.square import patterns
+from agora.square.talk.digests import decisions_on, most_relevant
 from agora.square.work.claims import named
-from agora.text import listed, quoted
+from agora.text import counted, listed, quoted
 from agora.views.fence import fence
 
 WORKTREES_TIMEOUT = 3.0  # seconds for asking git about the other worktrees
@@ -17,10 +18,13 @@ def briefing(hook: Hook, files: list[str]) -> str:
     client, repository = hook.client, hook.client.workspace.repository
     if not repository:
         return ""
+    decided = most_relevant(client.call(decisions_on, files), [*map(patterns.literal, files)])
     lines = [
         f"Decision {d.id} by {d.author} covers {named(d.paths[:3])}: {quoted(d.text, 200)}"
-        for d in client.call(decisions_on, files)[:MAX_LINES]
+        for d in decided[:MAX_LINES]
     ]
+    if rest := len(decided[MAX_LINES:]):
+        lines.append(f"{counted(rest, 'more decision')}: `agora why FILE` lists them all.")
     if os.path.isdir(os.path.join(repository.common, "worktrees")):
         from agora.shipping.radar import changed_elsewhere
 

@@ -16,7 +16,9 @@ JOIN_TIMEOUT = 10  # seconds to wait for the hook that joins, which starts besid
 def idle(hook: Hook) -> int:
     client, harness = hook.client, os.getppid()
     hook.watchdog.cancel()
-    if not until(client, lambda: client.call(joining.whoami).handle, JOIN_TIMEOUT, 0.2):
+    if not until(
+        client, lambda: client.call(joining.whoami, recent=True).handle, JOIN_TIMEOUT, 0.2
+    ):
         return 0
     if hook.harness.listen(client, hook.id):
         return 0

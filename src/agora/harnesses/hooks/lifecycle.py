@@ -51,7 +51,7 @@ def _recap(hook: Hook) -> str:
 
 def stop(hook: Hook) -> None:
     client = hook.client
-    if not client.call(joining.whoami).handle:
+    if not client.call(joining.whoami, recent=True).handle:
         return
     if client.workspace.repository:
         from agora.shipping.radar import notify_seats

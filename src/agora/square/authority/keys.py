@@ -217,7 +217,7 @@ def _refuse_operator(call: Call, handle: str) -> None:
 
 
 def _exists(call: Call, handle: str) -> bool:
-    return handle in identity.all_handles(call)
+    return bool(identity.handles_among(call, [handle]))
 
 
 def _ensure_seat(call: Call, handle: str, *, operator: bool) -> None:

@@ -11,7 +11,7 @@ from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names, patterns
 from agora.square.authority import rate_limit
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
-from agora.square.deciding import debts, proposals
+from agora.square.deciding import debts, decision_keys, proposals
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.drafts import Draft, sent_before
 from agora.square.messaging.messages import Message
@@ -97,13 +97,16 @@ def decide(
     debts.answer(draft)
     draft.data |= rate_limit.urgency(call, critical=critical, interrupt=interrupt)
     message = draft.send("decide", key)
+    number = call.db.value("SELECT COALESCE(MAX(number), 0) + 1 FROM decisions")
     call.db.write(
         "INSERT INTO decisions (number, thread, seq, state, lands_at)"
-        " SELECT COALESCE(MAX(number), 0) + 1, ?, ?, 'pending', ? FROM decisions",
+        " VALUES (?, ?, ?, 'pending', ?)",
+        number,
         message.thread,
         message.seq,
         lands_at - call.lag if within else lands_at,
     )
+    decision_keys.add(call, number, message)
     if within:
         deadlines.expect(call, "decisions", lands_at)
     else:
@@ -133,11 +136,19 @@ def object_to(call: Call, id: str, body: str) -> Message:
 
 @reads
 @for_guests
-def decisions(call: Call, thread: str | None = None, *, all: bool = False) -> list[Decision]:
-    """List the decisions in force, earliest first. With `all`, also those pending or ended."""
-    found = select(call, "1 = 1" if all else "state = 'in force'")
-    only = thread and threads.for_reading(call, thread)
-    return [decision for decision in found if not only or decision.thread == only]
+def decisions(
+    call: Call, thread: str | None = None, *, all: bool = False, limit: int | None = None
+) -> list[Decision]:
+    """List the decisions in force, earliest first. With `all`, also those pending or ended.
+
+    `limit` keeps only the latest.
+    """
+    where = "1 = 1" if all else "state = 'in force'"
+    if thread:
+        return select(
+            call, f"{where} AND thread = ?", threads.for_reading(call, thread), limit=limit
+        )
+    return select(call, where, limit=limit)
 
 
 @writes
@@ -186,14 +197,21 @@ def shift(call: Call, seconds: float) -> None:
     call.db.write("UPDATE decisions SET lands_at = lands_at + ? WHERE state = 'pending'", seconds)
 
 
-def select(call: Call, where: str, *values: object) -> list[Decision]:
-    """List the decisions that meet a condition, in threads that the caller may read."""
+def select(call: Call, where: str, *values: object, limit: int | None = None) -> list[Decision]:
+    """List the decisions that meet a condition, or the latest `limit` of them, earliest first.
+
+    Those in threads that the caller may not read are left out.
+    """
+    if limit is not None:
+        limits.check_page(limit)
     rows = call.db.rows(
         "SELECT thread, seq, number, state, lands_at, superseded_by FROM decisions"
-        f" WHERE {where} AND thread NOT IN {threads.HIDDEN} ORDER BY number",
+        f" WHERE {where} AND thread NOT IN {threads.HIDDEN}"
+        + (f" ORDER BY number DESC LIMIT {limit:d}" if limit else ""),
         *values,
         *threads.reader(call),
     )
+    rows.sort(key=lambda row: row[2])
     return [_describe(call, messages.at(call, *row[:2]), *row[2:]) for row in rows]
 
 
@@ -207,6 +225,8 @@ def find(call: Call, id: str, thread: str = "") -> Decision:
 def set_state(call: Call, id: str, state: str, superseded_by: str | None = None) -> None:
     sql = "UPDATE decisions SET state = ?, superseded_by = ? WHERE thread = ? AND seq = ?"
     call.db.write(f"{sql} AND {STANDING}", state, superseded_by, *names.split_id(id))
+    if state != "in force":
+        decision_keys.remove(call, *names.split_id(id))
 
 
 def may_decide(call: Call, thread: str, seat: str) -> bool:
@@ -253,7 +273,12 @@ def _superseded(draft: Draft, id: str) -> Decision:
 
 def _refuse_conflict(call: Call, thread: str, scope: str, former: Decision | None) -> None:
     """Refuse if an earlier decision is in the way."""
-    for first in select(call, STANDING):
+    by_scope, values = decision_keys.for_scope(scope)
+    # A rival that had landed would have superseded `former` already.
+    pending = "SELECT number FROM decisions WHERE state = 'pending'"
+    unseen = f"SELECT number FROM decisions m WHERE thread = ? AND {seen.UNSEEN}"
+    where = f"{STANDING} AND number IN ({by_scope} UNION ALL {pending} UNION ALL {unseen})"
+    for first in select(call, where, *values, thread, call.seat):
         if former and first.id == former.id:
             continue
         here = first.thread == thread

@@ -8,7 +8,8 @@ from agora.square import limits, names
 from agora.square.call import SQUARE, Call
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
-from agora.square.seats.identity import all_handles, existing
+from agora.square.seats import recent
+from agora.square.seats.identity import all_handles, existing, handles_among
 from agora.text import listed, quoted
 
 
@@ -77,11 +78,13 @@ class Draft:
 def mentioned(call: Call, text: str) -> list[str]:
     if "@" not in text:
         return []
-    from agora.square.messaging.mentions import mentions
+    from agora.square.messaging.mentions import beginnings, mentions
 
-    handles = set(all_handles(call))
-    known, unknown = mentions(text, handles)
+    possible = beginnings(text, 10)
+    found = all_handles(call) if possible is None else handles_among(call, possible)
+    known, unknown = mentions(text, set(found))
     if unknown:
+        handles = recent.handles(call)
         words = listed([f"@{word.rstrip(names.JOINERS)}" for word in unknown])
         call.warn(f"Nobody here is called {words}.{did_you_mean(unknown[0], handles)}")
     return known

@@ -32,6 +32,14 @@ def mentions(text: str, handles: Collection[str]) -> tuple[list[str], list[str]]
     return list(known), list(unknown)
 
 
+def beginnings(text: str, most: int) -> set[str] | None:
+    """List every handle that the text could mention, or give None if it has over `most` @ signs."""
+    if text.count("@") > most:
+        return None
+    words = [_word(after[: limits.NAME]) for after in folded(text).split("@")[1:]]
+    return {word[: end + 1] for word in words for end in range(len(word))}
+
+
 def _continues(character: str) -> bool:
     """Return whether a neighbouring letter would be part of the same word."""
     return is_letter(character) and not unspaced(character)

@@ -100,12 +100,16 @@ def position(call: Call, message: Message) -> int:
 
 
 def recent(call: Call, since: float, thread: str = "") -> tuple[str, list[object]]:
-    """Build an SQL condition, with its values, for the `messages m` of the last `since` seconds.
+    """Build an SQL condition, with its values, for the `messages m` of the last `since` seconds."""
+    return from_time(call, call.now - durations.seconds(since), thread)
+
+
+def from_time(call: Call, start: float, thread: str = "") -> tuple[str, list[object]]:
+    """Build an SQL condition, with its values, for the `messages m` from a time on.
 
     Times have no index, and are out of order where a clock was set back. So it goes back in
     doubling steps until it meets a long run of older messages, and bounds the query there.
     """
-    start = call.now - durations.seconds(since)
     if thread:
         place, values, floor = "m.thread = ? AND m.seq", [thread], seen.length(call, thread)
     else:

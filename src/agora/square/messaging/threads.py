@@ -9,13 +9,31 @@ LOG = "square"  # where the square notes what belongs to no other thread
 CLAIMS = "claims"
 RADAR = "radar"
 RESERVED = (LOG, CLAIMS, RADAR)  # always public, and owned by the square
-# The threads that the caller may not read. Its parameters are `reader(call)`.
-HIDDEN = (
-    "(SELECT name FROM threads, (SELECT CAST(? AS TEXT) AS reader, CAST(? AS TEXT) AS followed)"
-    " AS given WHERE (kind <> 'public'"
-    " AND NOT EXISTS (SELECT 1 FROM members WHERE thread = name AND seat = reader))"
-    " OR EXISTS (SELECT 1 FROM blocks WHERE thread = name"
-    " AND (seat = reader OR session = followed)))"
+SUGGESTED = 200  # the latest threads, among which a mistyped name is looked for
+_GIVEN = "SELECT CAST(? AS TEXT) AS reader, CAST(? AS TEXT) AS followed"
+_CLOSED = (
+    "t.kind <> 'public'"
+    " AND NOT EXISTS (SELECT 1 FROM members b WHERE b.thread = t.name AND b.seat = reader)"
+)
+_BLOCKED = "(b.seat = reader OR b.session = followed)"
+
+
+def _hidden(column: str) -> str:
+    return (
+        f"(SELECT t.name FROM threads t, ({_GIVEN}) AS given WHERE t.name = {column} AND ({_CLOSED}"
+        f" OR EXISTS (SELECT 1 FROM blocks b WHERE b.thread = t.name AND {_BLOCKED})))"
+    )
+
+
+# The parameters of these three are `reader(call)`.
+# For `thread NOT IN {HIDDEN}`. It looks up the row's own thread, and no other.
+HIDDEN = _hidden("thread")
+# The same, as a condition on `threads`.
+READABLE = f"name NOT IN {_hidden('threads.name')}"
+# Every thread that the caller may not read, for a query that goes over very many rows.
+ALL_HIDDEN = (
+    f"(WITH given AS ({_GIVEN}) SELECT t.name FROM threads t, given WHERE {_CLOSED}"
+    f" UNION SELECT b.thread FROM blocks b, given WHERE {_BLOCKED})"
 )
 EVERYWHERE = ""  # the thread of a block that covers the square
 
@@ -72,9 +90,17 @@ def members(call: Call, thread: str) -> list[str]:
     return call.db.column(sql, thread)
 
 
-def readable(call: Call) -> list[str]:
-    sql = f"SELECT name FROM threads WHERE name NOT IN {HIDDEN} ORDER BY name"
-    return call.db.column(sql, *reader(call))
+def latest(call: Call, limit: int | None, where: str = "1 = 1") -> list[str]:
+    """List the threads that the caller may read, the most recently active first."""
+    sql = f"SELECT name FROM threads WHERE {where} AND {READABLE} ORDER BY updated_at DESC, name"
+    return call.db.column(f"{sql} LIMIT ?", *reader(call), limit or 2**31 - 1)
+
+
+def readable_messages(call: Call) -> int:
+    """Count the messages that the caller may read."""
+    hidden = f"SELECT COALESCE(SUM(count), 0) FROM threads WHERE name IN {ALL_HIDDEN}"
+    sql = f"SELECT COALESCE(MAX(position), 0) - ({hidden}) FROM messages"
+    return int(call.db.value(sql, *reader(call)))
 
 
 def for_reading(call: Call, thread: str) -> str:
@@ -84,9 +110,10 @@ def for_reading(call: Call, thread: str) -> str:
     """
     require_unblocked(call, name := stored_name(call, thread))
     if not may_read(call, name, call.seat):
+        hint = did_you_mean(name, latest(call, SUGGESTED))
         raise Refusal(
             "no_such_thread",
-            f"There is no thread {name} that you can read.{did_you_mean(name, readable(call))}",
+            f"There is no thread {name} that you can read.{hint}",
             Step("threads"),
         )
     return name
@@ -102,7 +129,7 @@ def for_writing(call: Call, thread: str) -> str:
     if row is None and name.startswith("dm:"):
         _start_direct(call, name)
     elif row is None:
-        if name not in RESERVED and (like := near(name, readable(call), cutoff=0.8)):
+        if name not in RESERVED and (like := near(name, latest(call, SUGGESTED), cutoff=0.8)):
             call.warn(f"This started a new thread, {name}. Did you mean {like}?")
         start(call, name, "public")
     elif row[0] != "public" and not is_member(call, name, call.seat):

@@ -6,7 +6,9 @@ from agora.square import limits
 from agora.square.call import Call, for_guests, internal, reads, unmetered, writes
 from agora.square.deciding import decisions
 from agora.square.deciding.decisions import Decision
-from agora.square.seats import presence
+from agora.square.messaging import messages
+from agora.square.seats import presence, recent
+from agora.square.seats.identity import is_worker
 from agora.square.sessions import activity
 from agora.square.sessions.attendance import Presence
 from agora.square.work import landings, tasks
@@ -72,8 +74,8 @@ def listing(call: Call, seats: list[Presence]) -> list[Agent]:
             "SELECT handle, task, harness, worktree, state, host, pid FROM agents"
         )
     }
-    workers = set(call.db.column("SELECT handle FROM workers"))
-    members = [s for s in seats if s.kind == "member" and s.harness and s.handle not in workers]
+    members = [s for s in seats if s.kind == "member" and s.harness]
+    members = [seat for seat in members if not is_worker(call, seat.handle)]
     taken = {seat.worktree for seat in members if seat.state != "offline"}
     found = []
     for seat in members:
@@ -95,11 +97,16 @@ def listing(call: Call, seats: list[Presence]) -> list[Agent]:
 
 def lately(call: Call, since: float) -> Lately:
     """List what has landed and what was decided after a time."""
-    at = "SELECT created_at FROM messages m WHERE m.thread = landings.thread AND m.seq = state_seq"
+    after, values = messages.from_time(call, since)
+    events = (
+        "SELECT l.number FROM messages m CROSS JOIN landings l"
+        f" WHERE l.thread = m.thread AND l.state_seq = m.seq AND {after} AND m.created_at > ?"
+    )
     asked_by_project = "SELECT name || '.supervisor' FROM projects"
-    where = f"state = 'landed' AND asker NOT IN ({asked_by_project}) AND ({at}) > ?"
-    landed = landings.select(call, f"{where} ORDER BY state_seq DESC LIMIT ?", since, limits.PAGE)
-    where = "state = 'in force' AND lands_at > ?"
+    where = f"state = 'landed' AND asker NOT IN ({asked_by_project}) AND number IN ({events})"
+    rest = f"{where} ORDER BY state_seq DESC LIMIT ?"
+    landed = landings.select(call, rest, *values, since, limits.PAGE)
+    where = "state = 'in force' AND number IN (SELECT number FROM decisions WHERE lands_at > ?)"
     return Lately(landed, decisions.select(call, where, since)[::-1])
 
 
@@ -112,6 +119,8 @@ def watched_seats(call: Call) -> list[Watched]:
         "SELECT DISTINCT handle, harness, stall, since, transcript FROM activity"
         " JOIN seats ON handle = activity.seat JOIN presence ON presence.seat = handle"
         " WHERE machine = '' AND presence.state = 'working' AND presence.session = seats.session"
+        " AND handle IN (SELECT handle FROM seats WHERE seen_at > ?)",
+        recent.since(call),
     )
     return [Watched(*row) for row in rows]
 

@@ -53,13 +53,7 @@ def thread_previews(call: Call, limit: int, *, archived: bool = False) -> list[T
 def latest_threads(call: Call, limit: int, *, archived: bool = False) -> list[Thread]:
     """List the most recently active threads: the open ones, or else the `archived` ones."""
     limits.check_page(limit)
-    found = call.db.column(
-        f"SELECT name FROM threads WHERE archived = ? AND name NOT IN {threads.HIDDEN}"
-        " ORDER BY updated_at DESC, name LIMIT ?",
-        int(archived),
-        *threads.reader(call),
-        limit,
-    )
+    found = threads.latest(call, limit, f"archived = {archived:d}")
     return [thread_management.describe(call, name) for name in found]
 
 

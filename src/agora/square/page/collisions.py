@@ -60,7 +60,6 @@ def reported_changes(call: Call) -> list[Changed]:
     """
     if not gate.in_charge(call):
         return []
-    sitting = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? ORDER BY handle"
     return [
         Changed(repo, f"{machine}:{clone}", branch or "detached", seats, json.loads(paths))
         for repo, machine, clone, worktree, branch, paths in call.db.rows(
@@ -69,5 +68,5 @@ def reported_changes(call: Call) -> list[Changed]:
             call.now - collisions.REPORT_TTL,
             limits.WORKTREES,
         )
-        for seats in [call.db.column(sitting, machine, worktree)]
+        for seats in [collisions.seats_in(call, machine, worktree)]
     ]

@@ -19,10 +19,12 @@ from agora.square.seats import identity
 from agora.square.sessions import attendance
 from agora.square.sessions.attendance import Presence
 from agora.square.teams import projects
-from agora.square.teams.projects import ACTIVE, Project
+from agora.square.teams.projects import Project
 from agora.square.work import landings, tasks
 from agora.square.work.landings import Landing
 from agora.square.work.tasks import Task
+
+_ACTIVE = "WHERE state = 'active' ORDER BY name"
 
 
 class Question(NamedTuple):
@@ -69,7 +71,7 @@ class Day(NamedTuple):
 @internal
 def desk(call: Call) -> Desk:
     """Collect the oldest waiting items of each kind, from the threads that you may read."""
-    seats = attendance.who(call)
+    seats = attendance.who(call, recent=True)
     away = {seat.handle for seat in seats if seat.stranded}
     debts: list[list[Obligation]] = [[], [], []]
     mine, overdue, stranded = debts
@@ -92,7 +94,7 @@ def desk(call: Call) -> Desk:
         questions=[question for question in questions if question.ask.id not in awaited],
         blocked=blocked,
         awaited={q.ask.id: q for q in questions if q.ask.id in awaited},
-        projects=[project for project in projects.projects(call) if project.state == ACTIVE],
+        projects=[projects.shown(project) for project in projects.select(call, _ACTIVE)],
         overdue=_questions(call, overdue),
         stranded=_questions(call, stranded),
         votes=ballots[: limits.SHOWN],

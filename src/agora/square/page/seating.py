@@ -30,13 +30,18 @@ class SeatDetails(NamedTuple):
     blockable: bool
 
 
+class Seating(NamedTuple):
+    seats: list[SeatDetails]
+    left_out: bool
+
+
 @reads
 @internal
-def seating(call: Call) -> list[SeatDetails]:
-    """List every seat with its powers, claims, debts and blocks."""
+def seating(call: Call, *, all: bool = False) -> Seating:
+    """List the recent seats, or `all`, with their powers, claims, debts and blocks."""
     held = Counter(call.db.column("SELECT owner FROM claims"))
     debts, blocked = open_obligations(call, "debtor <> ''"), blocks.blocks(call)
-    return [
+    seats = [
         SeatDetails(
             seat,
             powers.delegated(call, seat.handle),
@@ -45,5 +50,6 @@ def seating(call: Call) -> list[SeatDetails]:
             [block for block in blocked if block.handle == seat.handle],
             moderation.may_block(call, seat.handle),
         )
-        for seat in attendance.who(call)
+        for seat in attendance.who(call, recent=not all)
     ]
+    return Seating(seats, attendance.has_more(call, len(seats)))

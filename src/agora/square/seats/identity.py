@@ -1,11 +1,13 @@
 """Working out which seat is calling, and giving a new caller one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import count
 
+from agora.record.transaction import slots
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import names
 from agora.square.call import SQUARE, Call, marked
-from agora.square.seats import presence, succession
+from agora.square.seats import presence, recent, succession
 
 PRESENCE = 30  # seconds; reading more often than this does not cost a write each time
 
@@ -164,12 +166,19 @@ def assign_seat(call: Call) -> None:
     stem = (
         names.slug(caller.prefix or caller.branch or caller.worktree.rpartition("/")[2]) or "seat"
     )
-    free = succession.unattached(call) if caller.harness else set()
-    started = call.db.column("SELECT handle FROM agents")
-    taken = {SQUARE, login(call), *started} | set(all_handles(call)) - free
-    candidates = (stem if n == 1 else f"{stem}-{n}" for n in range(1, len(taken) + 2))
-    act_as(call, next(handle for handle in candidates if handle not in taken), caller.scope)
+    candidates = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    act_as(call, next(handle for handle in candidates if _is_free(call, handle)), caller.scope)
     bind_session(call, "made")
+
+
+def _is_free(call: Call, handle: str) -> bool:
+    if handle in (SQUARE, login(call)):
+        return False
+    if call.db.row("SELECT 1 FROM agents WHERE handle = ?", handle):
+        return False
+    if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle):
+        return True
+    return bool(call.caller.harness) and succession.is_unattached(call, handle)
 
 
 def bind_session(call: Call, state: str) -> None:
@@ -198,8 +207,14 @@ def all_handles(call: Call) -> list[str]:
     return call.db.column("SELECT handle FROM seats WHERE run IS NULL ORDER BY handle")
 
 
+def handles_among(call: Call, words: Iterable[str]) -> list[str]:
+    wanted = ["", *words]  # SQL has no empty list
+    sql = f"SELECT handle FROM seats WHERE handle IN ({slots(wanted)}) AND run IS NULL"
+    return call.db.column(sql, *wanted)
+
+
 def last_seen(call: Call, handle: str) -> float:
-    return float(call.db.value("SELECT seen_at FROM seats WHERE handle = ?", handle))
+    return float(call.db.value(f"SELECT {recent.SEEN_AT} FROM seats WHERE handle = ?", handle))
 
 
 def is_operator(call: Call, handle: str) -> bool:
@@ -214,7 +229,7 @@ def existing(call: Call, handle: str) -> str:
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle):
         raise Refusal(
             "no_such_seat",
-            f"Nobody here is called {handle}.{did_you_mean(handle, all_handles(call))}",
+            f"Nobody here is called {handle}.{did_you_mean(handle, recent.handles(call))}",
             Step("roster"),
         )
     return handle

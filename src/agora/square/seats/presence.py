@@ -2,6 +2,7 @@
 
 from agora.square import limits
 from agora.square.call import Call
+from agora.square.seats import recent
 from agora.system import liveness
 
 ACTIVE = 600  # seconds for which a seat counts as here, and its handle as in use
@@ -50,10 +51,12 @@ def shares_checkout(call: Call) -> bool:
     """Return whether another agent that is not offline works in the caller's worktree."""
     others = call.db.rows(
         "SELECT handle, session, seen_at FROM seats"
-        " WHERE machine = ? AND worktree = ? AND handle <> ? AND kind = 'member' AND run IS NULL",
+        " WHERE machine = ? AND worktree = ? AND handle <> ? AND kind = 'member' AND run IS NULL"
+        " AND seen_at > ?",
         call.caller.machine,
         call.caller.worktree,
         call.seat,
+        recent.since(call),
     )
     return any(reachability(call, *other)[0] != "offline" for other in others)
 

@@ -1,6 +1,7 @@
 """Which seats their sessions have left, and which of them a new session takes over."""
 
 from agora.square.call import Call
+from agora.square.seats import recent
 from agora.system import liveness
 
 ABANDONED = 12 * 3600  # seconds of silence after which a session of an unknown process has ended
@@ -9,41 +10,42 @@ _AGENTS = (
     " AND handle NOT IN (SELECT handle FROM workers) AND handle NOT IN (SELECT handle FROM keys)"
 )
 _BY_PROCESS = {True: "alive", False: "dead", None: "unknown"}
-_HERE = "machine = '' AND worktree = ?"
-_HAS_TASK = "handle IN (SELECT holder FROM tasks WHERE state NOT IN ('done', 'cancelled'))"
+# The `||` keeps the query off the worktree's index, which has every seat that ever sat there.
+_HERE = f"machine = '' AND worktree || '' = ? AND {recent.INVOLVED}"
+_HAS_TASK = f"handle IN ({recent.HOLDERS})"
 _STARTED = "handle IN (SELECT handle FROM agents)"
 
 
-def vacant(call: Call) -> set[str]:
-    """Return the agents' seats whose sessions have ended, died or left."""
-    return {handle for handle, fate in _fates(call, "1 = 1").items() if fate in ("ended", "dead")}
+def is_vacant(call: Call, handle: str) -> bool:
+    """Return whether this is an agent's seat whose session has ended, died or left."""
+    return _fates(call, "handle = ?", handle).get(handle) in ("ended", "dead")
 
 
-def unattached(call: Call) -> set[str]:
-    """Return the vacant seats that a session in any worktree may have.
+def is_unattached(call: Call, handle: str) -> bool:
+    """Return whether this is a vacant seat that a session in any worktree may have.
 
     One that died is kept for its own worktree, where its work lies.
     """
-    return {handle for handle, fate in _fates(call, "1 = 1").items() if fate == "ended"}
+    return _fates(call, "handle = ?", handle).get(handle) == "ended"
 
 
 def left_here(call: Call) -> str:
     """Find the seat that a new session in the caller's worktree takes over, or give "".
 
-    It is one whose process has died, or that ended with its task unfinished, or that Agora
+    It is one whose process has died lately, or that ended with its task unfinished, or that Agora
     started. The last also passes to a new conversation in its own process.
     """
     caller = call.caller
     if not caller.harness or caller.key:
         return ""
-    here = f"SELECT handle FROM seats WHERE {_HERE}"
-    started = call.db.column(f"{here} AND {_STARTED}", caller.worktree)
-    busy = call.db.column(f"{here} AND {_HAS_TASK}", caller.worktree)
-    own = call.db.column("SELECT seat FROM presence WHERE pid = ? AND pid > 0", caller.pid)
-    for handle, fate in _fates(call, _HERE, caller.worktree).items():
+    here, place = f"SELECT handle FROM seats WHERE {_HERE}", (caller.worktree, recent.since(call))
+    started = call.db.column(f"{here} AND {_STARTED}", *place)
+    busy = call.db.column(f"{here} AND {_HAS_TASK}", *place)
+    own = "SELECT 1 FROM presence WHERE seat = ? AND pid = ? AND pid > 0"
+    for handle, fate in _fates(call, _HERE, *place).items():
         if fate == "dead" or (fate == "ended" and handle in (*started, *busy)):
             return handle
-        if handle in started and handle in own:
+        if handle in started and call.db.row(own, handle, caller.pid):
             return handle
     return ""
 
@@ -51,7 +53,8 @@ def left_here(call: Call) -> str:
 def perhaps_left(call: Call) -> list[str]:
     """List the other seats in the caller's worktree that hold work, and are not known to live."""
     holds = f"{_HERE} AND ({_HAS_TASK} OR handle IN (SELECT owner FROM claims))"
-    fates = _fates(call, holds, call.caller.worktree) if call.caller.harness else {}
+    place = (call.caller.worktree, recent.since(call))
+    fates = _fates(call, holds, *place) if call.caller.harness else {}
     return [handle for handle, fate in fates.items() if fate != "alive" and handle != call.seat]
 
 

@@ -264,7 +264,7 @@ def _require_unused(call: Call, handle: str, reuse: bool) -> None:
         raise Refusal("handle_in_use", fact, Step("start_agent", resume=handle))
     seat = call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle)
     sql = "SELECT 1 FROM tasks WHERE holder = ? AND state NOT IN ('done', 'cancelled')"
-    free = reuse and handle in succession.vacant(call) and not call.db.row(sql, handle)
+    free = reuse and succession.is_vacant(call, handle) and not call.db.row(sql, handle)
     if handle in (SQUARE, identity.login(call)) or (seat and not free):
         fact = f"{handle} is another seat's handle."
         raise Refusal("handle_in_use", fact, "Choose another name with --name.")

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from agora.square.call import Call, for_guests, reads
 from agora.square.deciding.debts import owed_by
-from agora.square.seats.presence import (
-    reachability,
-)
+from agora.square.seats.presence import reachability
+from agora.square.seats.recent import INVOLVED, RETIRED, SEEN_AT, since
 from agora.square.work.claims import claims
 
 
@@ -28,12 +27,14 @@ class Presence(NamedTuple):
     branch: str
     worktree: str
     seen_at: float
+    machine: str = ""
 
 
 class Status(NamedTuple):
     """A summary of the square.
 
-    `claims` and `questions` count those that are open in the whole square.
+    `claims` and `questions` count those that are open in the whole square. `left_out` says that
+    there are more seats than `seats`.
     """
 
     handle: str | None
@@ -41,33 +42,53 @@ class Status(NamedTuple):
     claims: int
     questions: int
     seats: list[Presence]
+    left_out: bool = False
 
 
 @reads
 @for_guests
-def who(call: Call) -> list[Presence]:
-    """List every seat, the last seen first: whether it is here, can be woken, and owes answers."""
+def who(call: Call, *, recent: bool = False) -> list[Presence]:
+    """List every seat, the last seen first: whether it is here, can be woken, and owes answers.
+
+    `recent` leaves out those that left over a week ago and the workers of finished projects,
+    unless they still owe or hold something.
+    """
+    return select(call, INVOLVED, since(call)) if recent else select(call, "1 = 1")
+
+
+@reads
+@for_guests
+def status(call: Call, *, recent: bool = False) -> Status:
+    """Summarise the square: who is here, and how many claims and questions are open.
+
+    `recent` is as for `who`.
+    """
+    asks = call.db.rows("SELECT thread, seq FROM obligations WHERE state = 'open'")
+    seats = who(call, recent=recent)
+    counts = (len(claims(call)), len(set(asks)))
+    return Status(call.seat or None, call.caller.square, *counts, seats, has_more(call, len(seats)))
+
+
+def has_more(call: Call, count: int) -> bool:
+    """Return whether the square has more than so many seats."""
+    return bool(call.db.row("SELECT 1 FROM seats WHERE run IS NULL LIMIT 1 OFFSET ?", count))
+
+
+def select(call: Call, where: str, *values: object) -> list[Presence]:
+    """List the seats that meet a condition, the last seen first."""
     found = []
     # A worker need not call the square while its job runs.
     at_work = call.db.column("SELECT worker FROM jobs WHERE ended_at IS NULL")
-    for handle, kind, harness, branch, worktree, seen_at, session in call.db.rows(
-        "SELECT handle, kind, harness, branch, worktree, seen_at, session FROM seats"
-        " WHERE run IS NULL ORDER BY seen_at DESC, handle"
+    for handle, kind, session, called_at, retired, *place in call.db.rows(
+        f"SELECT handle, kind, session, seen_at, {RETIRED}, harness, branch, worktree,"
+        f" {SEEN_AT} AS last, machine FROM seats WHERE run IS NULL AND {where}"
+        " ORDER BY last DESC, handle",
+        *values,
     ):
-        state, listener = reachability(call, handle, session, seen_at)
-        state = "working" if handle in at_work else state
+        state, listener = reachability(call, handle, session, called_at)
+        state = "working" if handle in at_work else "offline" if retired else state
         sql = "SELECT COUNT(*) FROM deliveries WHERE recipient = ? AND seen_at IS NULL"
         unread, owed = call.db.value(sql, handle), len(owed_by(call, handle))
         stranded = state == "offline" and owed > 0
-        place = (harness, branch, worktree, seen_at)
         found.append(Presence(handle, kind, state, listener, unread, owed, stranded, *place))
     return found
-
-
-@reads
-@for_guests
-def status(call: Call) -> Status:
-    """Summarise the square: who is here, and how many claims and questions are open."""
-    asks = call.db.rows("SELECT thread, seq FROM obligations WHERE state = 'open'")
-    held = len(claims(call))
-    return Status(call.seat or None, call.caller.square, held, len(set(asks)), who(call))

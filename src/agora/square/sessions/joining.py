@@ -22,6 +22,7 @@ from agora.square.messaging import seen
 from agora.square.messaging.messages import event
 from agora.square.messaging.threads import LOG, for_writing
 from agora.square.seats import identity, powers, presence, succession
+from agora.square.seats.recent import AROUND, SEEN_AT, since
 
 
 class Seat(NamedTuple):
@@ -74,8 +75,11 @@ class Standing(TypedDict):
 @reads
 @for_guests
 @while_blocked
-def whoami(call: Call) -> Identity:
-    """Show your handle and square, what decided each, and who else is here."""
+def whoami(call: Call, *, recent: bool = False) -> Identity:
+    """Show your handle and square, what decided each, and who else is here.
+
+    `recent` is as for the roster.
+    """
     kind = "operator" if call.operator else "member"
     return Identity(
         handle=call.seat or None,
@@ -86,18 +90,21 @@ def whoami(call: Call) -> Identity:
         repo=call.caller.repo,
         admin=call.admin,
         unread=seen.unread_mail(call),
-        others=[seat for seat in roster(call) if seat.handle != call.seat],
+        others=[seat for seat in roster(call, recent=recent) if seat.handle != call.seat],
         **_standing(call),
     )
 
 
 @reads
 @for_guests
-def roster(call: Call) -> list[Seat]:
-    """List every seat, the last seen first."""
-    columns = ", ".join(Seat._fields)
-    sql = f"SELECT {columns} FROM seats WHERE run IS NULL ORDER BY seen_at DESC, handle"
-    rows = call.db.rows(sql)
+def roster(call: Call, *, recent: bool = False) -> list[Seat]:
+    """List every seat, the last seen first.
+
+    `recent` leaves out those that left over a week ago, and the workers of finished projects.
+    """
+    sql = f"SELECT {', '.join(Seat._fields[:-1])}, {SEEN_AT} AS last FROM seats WHERE run IS NULL"
+    where, values = (AROUND, [since(call)]) if recent else ("1 = 1", [])
+    rows = call.db.rows(f"{sql} AND {where} ORDER BY last DESC, handle", *values)
     return [Seat(*row) for row in rows]
 
 
@@ -105,12 +112,14 @@ def roster(call: Call) -> list[Seat]:
 @for_guests
 @unmetered
 @while_paused
-def join(call: Call, handle: str | None = None, *, take: bool = False) -> Identity:
+def join(
+    call: Call, handle: str | None = None, *, take: bool = False, recent: bool = False
+) -> Identity:
     """Take a seat. The handle then sticks to this session, or else to this worktree."""
     if handle is None or (call.scope == "key" and names.handle(handle) == call.seat):
         if not call.seat:
             identity.assign_seat(call)
-        return whoami(call)
+        return whoami(call, recent=recent)
     handle = names.handle(handle)
     if call.scope in ("AGORA_HANDLE", "--as") and handle != call.seat:
         raise Refusal(
@@ -124,7 +133,7 @@ def join(call: Call, handle: str | None = None, *, take: bool = False) -> Identi
         call.scope = "person"
     else:
         identity.bind_session(call, "named")
-    return whoami(call)
+    return whoami(call, recent=recent)
 
 
 @writes
@@ -155,7 +164,7 @@ def _take_seat(call: Call, handle: str, take: bool, again: Step, *, operator: bo
         call.caller.session,
     )
     in_use = used_at is not None and call.now - used_at < presence.ACTIVE
-    in_use = in_use and not (call.caller.harness and handle in succession.vacant(call))
+    in_use = in_use and not (call.caller.harness and succession.is_vacant(call, handle))
     if in_use and not take:
         raise Refusal(
             "handle_in_use",

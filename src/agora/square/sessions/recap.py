@@ -11,7 +11,8 @@ from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.seats import succession
 from agora.square.seats.identity import operators
-from agora.square.sessions.attendance import Presence, who
+from agora.square.sessions import attendance
+from agora.square.sessions.attendance import Presence
 from agora.square.work.claims import Claim, claims
 from agora.square.work.tasks import READY, Task, held_by
 from agora.square.work.tasks import select as select_tasks
@@ -43,9 +44,9 @@ class Recap(NamedTuple):
 @reads
 def recap(call: Call) -> Recap:
     """Show your seat, debts and tasks, what you wait for, who holds what, and who else is here."""
-    seats = who(call)
-    me = next(seat for seat in seats if seat.handle == call.seat)
-    others = [seat for seat in seats if seat is not me and seat.state != "offline"]
+    (me,) = attendance.select(call, "handle = ?", call.seat)
+    seats = attendance.who(call, recent=True)
+    others = [seat for seat in seats if seat.handle != me.handle and seat.state != "offline"]
     held = [c for c in claims(call) if c.owner == call.seat or c.repo == call.caller.repo]
     tasks = held_by(call, call.seat)
     if any(task.project for task in tasks):

@@ -41,7 +41,7 @@ def ledger(call: Call, thread: str) -> Ledger:
     If the chain is broken, a warning says why.
     """
     thread = threads.for_reading(call, thread)
-    turns = _entries(call, thread)
+    turns = entries(call, thread)
     count, head = call.db.rows("SELECT count, head FROM threads WHERE name = ?", thread)[0]
     verdict = verify(thread, turns, count, head)
     if not verdict.verified:
@@ -72,7 +72,7 @@ def broken_chains(call: Call) -> list[str]:
     return [
         name if threads.may_read(call, name, call.seat) else disguised(name)
         for name, _, count, head in _chains(call)
-        if not verify(name, _entries(call, name), count, head).verified
+        if not verify(name, entries(call, name), count, head).verified
     ]
 
 
@@ -91,9 +91,11 @@ def _chains(call: Call) -> list[Row]:
     return [r for r in rows if not call.caller.key or threads.may_read(call, r[0], call.seat)]
 
 
-def _entries(call: Call, thread: str) -> list[Entry]:
-    sql = f"SELECT {messages.COLUMNS}, hash FROM messages m WHERE thread = ? ORDER BY seq"
-    return [_entry(row) for row in call.db.each(sql, thread)]
+def entries(
+    call: Call, thread: str, rest: str = "1 = 1 ORDER BY seq", *values: object
+) -> list[Entry]:
+    sql = f"SELECT {messages.COLUMNS}, hash FROM messages m WHERE thread = ? AND {rest}"
+    return [_entry(row) for row in call.db.each(sql, thread, *values)]
 
 
 def _entry(row: Row) -> Entry:

@@ -1,6 +1,6 @@
 """Reading threads and the inbox, and marking what was read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from agora.square import limits, names
@@ -8,10 +8,11 @@ from agora.square.call import SQUARE, Call, for_guests, reads
 from agora.square.deciding.debts import owed_by
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.messages import Message, Page
-from agora.square.messaging.threads import HIDDEN
+from agora.square.messaging.threads import ALL_HIDDEN, HIDDEN, READABLE
 
 _MAIL = "JOIN deliveries d ON d.position = m.position WHERE d.recipient = ?"
 _UNSEEN = " AND d.seen_at IS NULL AND d.critical = ? ORDER BY d.position LIMIT ?"
+_FIRST = 500  # messages of the square, among which a seat that is far behind finds its page
 
 
 @reads
@@ -40,14 +41,13 @@ def read(
         only = threads.for_reading(call, thread) if thread else ""
         page = _recent(call, only, since, limit, before, unread=unread)
     elif unread:
-        page = _unread(call, [threads.for_reading(call, thread)] if thread else None, limit)
+        only = threads.for_reading(call, thread) if thread else ""
+        page = _unread(call, only, limit) if only else _unread_anywhere(call, limit)
     elif thread:
         page = _latest_of(call, threads.for_reading(call, thread), limit, before)
     else:
-        total = call.db.value(
-            f"SELECT SUM(count) FROM threads WHERE name NOT IN {HIDDEN}", *threads.reader(call)
-        )
-        where = f"WHERE m.thread NOT IN {HIDDEN}"
+        total = threads.readable_messages(call)
+        where = f"WHERE m.thread NOT IN {ALL_HIDDEN}"
         page = latest(call, where, [*threads.reader(call)], limit, before, total=total)
     if mark:
         shown(call, page.messages, peek)
@@ -72,7 +72,7 @@ def thread_news(call: Call, thread: str) -> Page:
             SQUARE,
             call.seat,
         ):
-            return _unread(call, [thread], limits.SHOWN)
+            return _unread(call, thread, limits.SHOWN)
     return Page([], 0)
 
 
@@ -123,7 +123,11 @@ def inbox(
     if unread:
         others, total = messages.select(call, unseen, call.seat, 0, limit), seen.unread_mail(call)
     else:
-        others, more, *_ = latest(call, mail, [call.seat], limit, before, order="d.position")
+        sql = f"SELECT COUNT(*) FROM deliveries d WHERE recipient = ?{seen.unblocked(call)}"
+        count = call.db.value(sql, call.seat)
+        others, more, *_ = latest(
+            call, mail, [call.seat], limit, before, order="d.position", total=count
+        )
         total = len(others) + more
     pinned, others = list(first.values())[:limit], [m for m in others if m.id not in first]
     room = min(limit - len(pinned), len(others))
@@ -174,7 +178,7 @@ def _recent(
     condition, values = messages.recent(call, since, thread)
     where, order = f"WHERE {condition}", "m.seq" if thread else "m.position"
     if not thread:
-        where += f" AND m.thread NOT IN {HIDDEN}"
+        where += f" AND m.thread NOT IN {ALL_HIDDEN}"
         values += threads.reader(call)
     if unread:
         where, values = f"{where} AND {seen.UNSEEN}", [*values, call.seat]
@@ -187,16 +191,55 @@ def _recent(
     return latest(call, where, values, limit, before, order=order)
 
 
-def _unread(call: Call, among: list[str] | None, limit: int) -> Page:
-    found: list[Message] = []
-    total = 0
-    for thread in among or threads.readable(call):
-        if count := seen.unread(call, thread):
-            total += count
-            oldest = islice(chain.from_iterable(seen.gaps(call, thread)), limit)
-            found += [messages.at(call, thread, seq) for seq in oldest]
-    found = sorted(found, key=lambda message: messages.position(call, message))[:limit]
+def _unread(call: Call, thread: str, limit: int) -> Page:
+    found = [messages.at(call, thread, seq) for seq in islice(_unseen(call, thread), limit)]
+    return Page(found, seen.unread(call, thread) - len(found))
+
+
+def _unread_anywhere(call: Call, limit: int) -> Page:
+    """Find the oldest unseen messages, from the square's start or else from its end."""
+    from heapq import merge
+
+    sql = "SELECT COALESCE(SUM(last_seq - first_seq + 1), 0) FROM seen WHERE seat = ?"
+    total = threads.readable_messages(call) - call.db.value(sql, call.seat)
+    total += call.db.value(f"{sql} AND thread IN {ALL_HIDDEN}", call.seat, *threads.reader(call))
+    if total <= 0:
+        return Page([], 0)
+    rest = f"WHERE position <= ? AND {seen.UNSEEN} AND thread NOT IN {HIDDEN}"
+    values = (_FIRST + limit, call.seat, *threads.reader(call), limit)
+    found = messages.select(call, f"{rest} ORDER BY position LIMIT ?", *values)
+    if len(found) < min(limit, total):
+        among = [_in_order(call, thread) for _, thread in sorted(_behind(call, total))[:limit]]
+        found = [message for _, message in islice(merge(*among), limit)]
     return Page(found, total - len(found))
+
+
+def _behind(call: Call, total: int) -> Iterator[tuple[int, str]]:
+    """Yield each thread that has some of the `total` unseen messages, after its first's position."""
+    mine = "FROM seen WHERE seat = ? AND thread = name"
+    unread = f"count - COALESCE((SELECT SUM(last_seq - first_seq + 1) {mine}), 0)"
+    first = f"COALESCE((SELECT last_seq {mine} AND first_seq = 1), 0) + 1"
+    for thread, count, position in call.db.each(
+        f"SELECT name, {unread}, (SELECT position FROM messages WHERE thread = name"
+        f" AND seq = {first}) FROM threads WHERE {READABLE} ORDER BY updated_at DESC",
+        call.seat,
+        call.seat,
+        *threads.reader(call),
+    ):
+        if count and position:
+            yield position, thread
+        if (total := total - count) <= 0:
+            return
+
+
+def _in_order(call: Call, thread: str) -> Iterator[tuple[int, Message]]:
+    for seq in _unseen(call, thread):
+        message = messages.at(call, thread, seq)
+        yield messages.position(call, message), message
+
+
+def _unseen(call: Call, thread: str) -> Iterator[int]:
+    return chain.from_iterable(seen.gaps(call, thread))
 
 
 def _mark(call: Call, places: Iterable[tuple[str, int]], later: bool) -> int:

@@ -33,11 +33,12 @@ class Thread(NamedTuple):
 
 @reads
 @for_guests
-def threads(call: Call, *, archived: bool = False) -> list[Thread]:
+def threads(call: Call, *, archived: bool = False, limit: int | None = None) -> list[Thread]:
     """List the threads that you may read, the latest first. `archived` adds the archived ones."""
-    found = [describe(call, name) for name in access.readable(call)]
-    shown = [thread for thread in found if archived or not thread.archived]
-    return sorted(shown, key=lambda thread: -thread.updated_at)
+    if limit is not None:
+        limits.check_page(limit)
+    found = access.latest(call, limit, "1 = 1" if archived else "archived = 0")
+    return [describe(call, name) for name in found]
 
 
 @writes

@@ -16,6 +16,7 @@ from agora.square.authority.keys import square_id
 from agora.square.call import SQUARE, Call, for_guests, internal, reads, unmetered, writes
 from agora.square.messaging import threads
 from agora.square.messaging.messages import Message, event
+from agora.square.seats import recent
 from agora.square.seats.identity import all_handles
 from agora.square.work.guard import claimed_files
 from agora.text import listed, one_line
@@ -219,8 +220,8 @@ def notify_new_collisions(
 
 
 def seats_in(call: Call, machine: str, worktree: str) -> list[str]:
-    sql = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND run IS NULL ORDER BY 1"
-    return call.db.column(sql, machine, worktree)
+    sql = f"SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND {recent.LATELY}"
+    return call.db.column(f"{sql} ORDER BY 1", machine, worktree, recent.since(call))
 
 
 def changing_elsewhere(call: Call, paths: Sequence[str]) -> list[tuple[str, str]]:

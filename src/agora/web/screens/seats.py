@@ -7,9 +7,10 @@ from agora.web.request import Done, PageRequest, Screen
 
 
 def show(request: PageRequest) -> Screen:
+    seats, left_out = request.call(seating, all=bool(request.text("all")))
     # By name, so that no row moves from under the pointer as seats come and go.
-    seats = sorted(request.call(seating), key=lambda seat: seat.presence.handle)
-    return Screen("seats.html", {"seats": seats})
+    seats = sorted(seats, key=lambda seat: seat.presence.handle)
+    return Screen("seats.html", {"seats": seats, "left_out": left_out})
 
 
 def kick(request: PageRequest) -> Done:
