@@ -19,6 +19,7 @@ def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}; or all")
     parser.add_argument("--quick", action="store_true", help="small sizes, for development")
+    parser.add_argument("--keep", metavar="DIR", help="work there, so `aged` can reuse its squares")
     args = parser.parse_args()
     if unknown := [name for name in args.names if name not in known]:
         parser.error(f"there is no {unknown[0]}: choose from {', '.join(known)}")
@@ -31,7 +32,7 @@ def main() -> int:
     )
     missed, header = False, ""
     with TemporaryDirectory(prefix="agora-bench-") as root:
-        bench = Bench(Path(root).resolve(), quick=args.quick)
+        bench = Bench(Path(args.keep or root).resolve(), quick=args.quick)
         bench.install("venv", "-c", PROJECT / "constraints.txt", PROJECT)
         for name in args.names or known:
             for row in import_module(f"{subjects.__name__}.{name}").measure(bench):

@@ -98,15 +98,20 @@ class Bench:
     def python(self, *words: str) -> Command:
         return Command([str(self.bin / "python"), *words], self.root, self.env)
 
-    def medians(self, *jobs: Callable[[], object], rounds: int = 0) -> list[float]:
+    def medians(
+        self,
+        *jobs: Callable[[], object],
+        rounds: int = 0,
+        clock: Callable[[], float] = time.perf_counter,
+    ) -> list[float]:
         """Each job's median seconds. They take turns in a shuffled order, so noise hits all."""
         shuffler = random.Random(0)
         times: list[list[float]] = [[] for _ in jobs]
         for _ in range(WARM_UP + (rounds or (30 if self.quick else 300))):
             for number in shuffler.sample(range(len(jobs)), len(jobs)):
-                start = time.perf_counter()
+                start = clock()
                 jobs[number]()
-                times[number].append(time.perf_counter() - start)
+                times[number].append(clock() - start)
         return [median(taken[WARM_UP:]) for taken in times]
 
     def peak_memory(self, command: Command) -> int:

@@ -29,6 +29,13 @@ class Entrant(NamedTuple):
 @contextmanager
 def tool_of(server: Command, name: str, **arguments: object) -> Iterator[Callable[[], object]]:
     """Calls a tool of an MCP server that stays running."""
+    with mcp_server(server) as (_, call):
+        yield lambda: call(name, arguments)
+
+
+@contextmanager
+def mcp_server(server: Command) -> Iterator[tuple[int, Callable[[str, object], object]]]:
+    """A running MCP server's process id, and a function that calls a tool of it."""
     numbers = count()
     with server._replace(input=b"").running() as process:
 
@@ -47,4 +54,4 @@ def tool_of(server: Command, name: str, **arguments: object) -> Iterator[Callabl
         client = {"name": "bench", "version": "1"}
         ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         tell(method="notifications/initialized")
-        yield lambda: ask("tools/call", name=name, arguments=arguments)
+        yield process.pid, lambda name, given: ask("tools/call", name=name, arguments=given)

@@ -14,6 +14,7 @@ from agora.client.verifying import Progress
 from agora.record import logs, markdown
 from agora.square.sessions.joining import roster
 from agora.square.talk import audit
+from agora.square.talk.audit import Chain
 from agora.square.teams.projects import ACTIVE, projects
 
 
@@ -46,7 +47,7 @@ def prune_showing(client: Client, before: float | str, progress: Progress) -> Pr
         chains = [chain for chain in client.look(audit.chains) if chain.public]
         for number, chain in enumerate(chains, 1):
             progress(f"Packing thread {number:,} of {len(chains):,}")
-            if (count := _pack(Copy(client, chain.thread), time)) is None:
+            if (count := _pack(Copy(client, chain.thread), chain, time)) is None:
                 broken.append(chain.thread)
             elif count:
                 counts.append(count)
@@ -56,7 +57,7 @@ def prune_showing(client: Client, before: float | str, progress: Progress) -> Pr
     return Pruned(sum(counts), len(counts), len(old), broken)
 
 
-def _pack(copy: Copy, time: float) -> int | None:
+def _pack(copy: Copy, chain: Chain, time: float) -> int | None:
     """Count the files that were packed, or give None if the record cannot be trusted for them.
 
     The page is in place before a file goes, so at no moment does a message lack a copy.
@@ -66,17 +67,17 @@ def _pack(copy: Copy, time: float) -> int | None:
         return 0
     if (count := client.look(audit.older, thread, time)) < min(files):
         return 0
-    stretches = [*batches(range(1, max(count, len(copy.entries)) + 1))]
-    if not all(client.look(audit.verifies, thread, seqs) for seqs in stretches):
+    count = min(max(count, len(copy.entries)), chain.length)
+    stretches = [*batches(range(1, count + 1))]
+    if not chain.ends_right or not all(
+        client.look(audit.verifies, thread, seqs) for seqs in stretches
+    ):
         return None
-    copy.pack(stretches[-1][-1] if stretches else 0)
+    copy.pack(count)
     removed = 0
     for message in (message for seqs in stretches for message in copy.said(seqs)):
-        # One that differs holds something that the record could not write again.
-        if (
-            existing_bytes(file := copy.file(message.seq))
-            == markdown.render(message._asdict()).encode()
-        ):
+        file, text = copy.file(message.seq), markdown.render(message._asdict())
+        if existing_bytes(file) == text.encode():  # else the record could not write it again
             with suppress(FileNotFoundError):
                 os.remove(file)
                 removed += 1

@@ -11,9 +11,7 @@ from agora.views import authority, people
 from agora.views import presence as presence_views
 
 TAKE = flag("--take", "take the handle over from a session that used it in the last ten minutes")
-ALL = flag(
-    "--all", "also the seats that left long ago, and finished workers; --json always has all"
-)
+ALL = flag("--all", "also the seats that left long ago; --json always has all")
 
 
 @command(

@@ -1,16 +1,20 @@
 -- Indexes that keep an everyday call from reading the whole history.
 CREATE INDEX latest_threads ON threads (updated_at DESC, name);
 CREATE INDEX closed_threads ON threads (name) WHERE kind <> 'public';
+CREATE INDEX threads_by_owner ON threads (owner);
+CREATE INDEX sessions_of_a_seat ON sessions (handle);
 CREATE INDEX latest_seats ON seats (seen_at);
 CREATE INDEX seats_of_a_worktree ON seats (worktree, seen_at);
 CREATE INDEX people ON seats (handle) WHERE kind = 'operator';
 CREATE INDEX unclosed_tasks ON tasks (number)
     WHERE archived = 0 AND state NOT IN ('done', 'cancelled');
+CREATE INDEX tasks_by_state ON tasks (state, number) WHERE archived = 0;
 CREATE INDEX tasks_by_thread ON tasks (thread);
 CREATE INDEX decisions_by_time ON decisions (lands_at);
 CREATE INDEX landings_by_event ON landings (thread, state_seq);
-CREATE INDEX open_landings ON landings (number) WHERE state IN ('queued', 'waiting');
-CREATE INDEX active_projects ON projects (name) WHERE state = 'active';
+CREATE INDEX landings_by_state ON landings (state, number);
+CREATE INDEX projects_by_state ON projects (state, name);
+CREATE INDEX projects_by_thread ON projects (thread);
 CREATE INDEX projects_of_a_team ON projects (team);
 CREATE INDEX teams_of_a_worker ON team_members (worker);
 CREATE INDEX runs_of_a_worker ON worker_runs (worker, number);

@@ -103,7 +103,8 @@ def lately(call: Call, since: float) -> Lately:
         f" WHERE l.thread = m.thread AND l.state_seq = m.seq AND {after} AND m.created_at > ?"
     )
     asked_by_project = "SELECT name || '.supervisor' FROM projects"
-    where = f"state = 'landed' AND asker NOT IN ({asked_by_project}) AND number IN ({events})"
+    # The `||` keeps the query off the state's index, which has every landing.
+    where = f"state || '' = 'landed' AND asker NOT IN ({asked_by_project}) AND number IN ({events})"
     rest = f"{where} ORDER BY state_seq DESC LIMIT ?"
     landed = landings.select(call, rest, *values, since, limits.PAGE)
     where = "state = 'in force' AND number IN (SELECT number FROM decisions WHERE lands_at > ?)"

@@ -61,8 +61,11 @@ def task_details(call: Call, number: int) -> TaskDetails:
 @internal
 def open_board(call: Call) -> list[Task]:
     """List the tasks that are in no project: the unclosed ones, and the latest closed ones."""
-    where = f"project = '' AND thread NOT IN {threads.HIDDEN} AND (state NOT IN ('done',"
-    where += " 'cancelled') OR number > (SELECT MAX(number) FROM tasks) - ?)"
+    wanted = (
+        "SELECT number FROM tasks WHERE archived = 0 AND state NOT IN ('done', 'cancelled')"
+        " UNION ALL SELECT number FROM tasks WHERE number > (SELECT MAX(number) FROM tasks) - ?"
+    )
+    where = f"project = '' AND thread NOT IN {threads.HIDDEN} AND number IN ({wanted})"
     return tasks.select(call, where, *threads.reader(call), LATEST, limit=10 * limits.SHOWN)
 
 

@@ -24,7 +24,8 @@ class Chain(NamedTuple):
 def chains(call: Call) -> list[Chain]:
     rows = call.db.rows(
         "SELECT name, kind, count, head, (SELECT MAX(seq) FROM messages WHERE thread = name),"
-        " (SELECT hash FROM messages WHERE thread = name AND seq = count) FROM threads ORDER BY name"
+        " (SELECT hash FROM messages WHERE thread = name AND seq = count)"
+        " FROM threads ORDER BY name"
     )
     return [
         Chain(name, kind == "public", count, (count, head) == (last or 0, hash or ""))

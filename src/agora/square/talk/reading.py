@@ -47,7 +47,7 @@ def read(
         page = _latest_of(call, threads.for_reading(call, thread), limit, before)
     else:
         total = threads.readable_messages(call)
-        where = f"WHERE m.thread NOT IN {ALL_HIDDEN}"
+        where = f"WHERE m.thread NOT IN {ALL_HIDDEN if before else HIDDEN}"
         page = latest(call, where, [*threads.reader(call)], limit, before, total=total)
     if mark:
         shown(call, page.messages, peek)
@@ -178,7 +178,7 @@ def _recent(
     condition, values = messages.recent(call, since, thread)
     where, order = f"WHERE {condition}", "m.seq" if thread else "m.position"
     if not thread:
-        where += f" AND m.thread NOT IN {ALL_HIDDEN}"
+        where += f" AND m.thread NOT IN {HIDDEN}"
         values += threads.reader(call)
     if unread:
         where, values = f"{where} AND {seen.UNSEEN}", [*values, call.seat]
@@ -215,7 +215,7 @@ def _unread_anywhere(call: Call, limit: int) -> Page:
 
 
 def _behind(call: Call, total: int) -> Iterator[tuple[int, str]]:
-    """Yield each thread that has some of the `total` unseen messages, after its first's position."""
+    """Yield each thread that has some of the `total` unseen messages, and where they begin."""
     mine = "FROM seen WHERE seat = ? AND thread = name"
     unread = f"count - COALESCE((SELECT SUM(last_seq - first_seq + 1) {mine}), 0)"
     first = f"COALESCE((SELECT last_seq {mine} AND first_seq = 1), 0) + 1"
