@@ -66,7 +66,7 @@ class Square:
             payload = json.dumps({"session_id": id, "cwd": str(self.repo), **edit}).encode()
             words = [str(self.bench.bin / "agora"), "hook", "claude", event]
             told += Command(words, self.repo, self.env, payload).run()
-        assert b"you are" in told and b"Rule 3" in told, told
+        assert all(words in told for words in (b"you are", b"Rule 3")), told
 
     def _env(self, seat: str) -> dict[str, str]:
         return self.env if seat == PERSON else self.env | {"AGORA_SESSION": seat}
