@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -49,7 +50,12 @@ class Square:
 
     def command(self, seat: str, text: str, first: int) -> Job:
         numbers = count(first)
-        return lambda: self.agora(seat, *text.replace("{}", str(next(numbers))).split()).run()
+
+        def run() -> None:
+            words = text.replace("{}", str(next(numbers))).split()
+            self.agora(seat, *words)._replace(stderr=subprocess.DEVNULL).run()
+
+        return run
 
     def session(self) -> None:
         """A new session takes a seat, gets its recap, edits a file and ends."""

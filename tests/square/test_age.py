@@ -132,5 +132,14 @@ def test_a_new_session_is_seated_and_briefed_flatly(squares):
     assert_flat(squares, "session", work)
 
 
+def test_a_seat_that_is_far_behind_reads_on_flatly(squares):
+    def work(square, number):
+        reader = square.client("reader")
+        reader.join("reader")
+        assert reader.read(unread=True, limit=600 if number == 1 else 50).more
+
+    assert_flat(squares, "ada read --unread", work)
+
+
 def test_an_open_page_looks_for_changes_flatly(squares):
     assert_flat(squares, "stamp", lambda square, _: square.client("ada").look(stamp))

@@ -12,7 +12,8 @@ from agora.square.messaging.threads import ALL_HIDDEN, HIDDEN, READABLE
 
 _MAIL = "JOIN deliveries d ON d.position = m.position WHERE d.recipient = ?"
 _UNSEEN = " AND d.seen_at IS NULL AND d.critical = ? ORDER BY d.position LIMIT ?"
-_FIRST = 500  # messages of the square, among which a seat that is far behind finds its page
+_FIRST = 500  # messages at the square's start, among which a seat's unread ones are looked for
+_FEW = 10_000  # seen messages, past which it is cheaper to ask each thread
 
 
 @reads
@@ -201,12 +202,14 @@ def _unread_anywhere(call: Call, limit: int) -> Page:
     from heapq import merge
 
     sql = "SELECT COALESCE(SUM(last_seq - first_seq + 1), 0) FROM seen WHERE seat = ?"
-    total = threads.readable_messages(call) - call.db.value(sql, call.seat)
-    total += call.db.value(f"{sql} AND thread IN {ALL_HIDDEN}", call.seat, *threads.reader(call))
+    done = call.db.value(sql, call.seat)
+    done -= call.db.value(f"{sql} AND thread IN {ALL_HIDDEN}", call.seat, *threads.reader(call))
+    total = threads.readable_messages(call) - done
     if total <= 0:
         return Page([], 0)
     rest = f"WHERE position <= ? AND {seen.UNSEEN} AND thread NOT IN {HIDDEN}"
-    values = (_FIRST + limit, call.seat, *threads.reader(call), limit)
+    reach = _FIRST + limit + (2 * done if done < min(total, _FEW) else 0)
+    values = (reach, call.seat, *threads.reader(call), limit)
     found = messages.select(call, f"{rest} ORDER BY position LIMIT ?", *values)
     if len(found) < min(limit, total):
         among = [_in_order(call, thread) for _, thread in sorted(_behind(call, total))[:limit]]
