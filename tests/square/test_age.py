@@ -135,7 +135,7 @@ def test_a_new_session_is_seated_and_briefed_flatly(squares):
 def test_a_seat_that_is_far_behind_reads_on_flatly(squares):
     def work(square, number):
         reader = square.client("reader")
-        reader.join("reader")
+        reader.join("reader", recent=True)
         assert reader.read(unread=True, limit=600 if number == 1 else 50).more
 
     assert_flat(squares, "ada read --unread", work)

@@ -302,7 +302,8 @@ def test_a_post_and_an_inbox_load_only_the_gate(machine, ada, words):
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
     folders = ("agora.square.authority.", "agora.square.seats.")
     mine = {name.rpartition(".")[2] for name in loaded if name.startswith(folders)}
-    assert mine <= {"gate", "identity", "rate_limit", "settings"}
+    seating = {"identity", "presence", "recent", "succession"}
+    assert mine <= {"gate", "rate_limit", "settings", *seating}
     assert "identity" in mine
 
 

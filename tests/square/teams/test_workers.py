@@ -62,7 +62,7 @@ def test_a_worker_that_has_never_run_is_not_here_and_has_no_vote(machine, ada, b
     ada.create_worker("dev", "developer")
 
     assert ada.open_vote("design", "Which?", ["a", "b"]).voters == ["bo"]
-    assert "dev | member | - | - | - | never" in machine.run("roster").stdout
+    assert "dev | member | - | - | - | never" in machine.run("roster", "--all").stdout
 
 
 def test_a_worker_does_not_take_the_persons_handle_before_they_have_come(ada):
