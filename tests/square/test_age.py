@@ -30,8 +30,8 @@ YOUNG, OLD = 60, 180  # seats; the young square already fills every bounded list
 COUNTING = {
     "ada read": 15,
     "ada read --unread": 25,
-    "ada search logins": 10,
     "sam read --unread": 70,
+    "reading on": 70,
     "sam inbox": 10,
 }
 
@@ -138,7 +138,7 @@ def test_a_seat_that_is_far_behind_reads_on_flatly(squares):
         reader.join("reader", recent=True)
         assert reader.read(unread=True, limit=600 if number == 1 else 50).more
 
-    assert_flat(squares, "ada read --unread", work)
+    assert_flat(squares, "reading on", work)
 
 
 def test_an_open_page_looks_for_changes_flatly(squares):

@@ -6,6 +6,7 @@ from agora.square.call import writes
 from agora.square.deciding import decision_keys
 from agora.square.teams import worker_runs
 from agora.square.work.collisions import seats_in
+from agora.views import presence
 
 from support import refused
 from support.hook_sessions import Session
@@ -144,7 +145,9 @@ def test_a_finished_projects_workers_have_been_seen_and_are_gone(machine, person
     person.stop_project("shop")
 
     seats = {seat.handle: seat for seat in person.who()}
-    assert (seats["dev"].seen_at, seats["dex"].seen_at) == (clock.now, 0)
+    assert (seats["dev"].ran_at, seats["dex"].ran_at) == (clock.now, 0)
+    last_seen = {row[0]: row[-1] for row in presence.table(person.who(), clock.now).rows}
+    assert (last_seen["dev"], last_seen["dex"]) == ("now", "never")
     assert seats["lea"].state == "offline"
     assert handles(person.who(recent=True)) == ["sam"]
     assert person.look(seats_in, "", str(machine.repo)) == ["sam"]

@@ -21,7 +21,7 @@ SCOPES = {
 
 def identity(me: Identity, now: float) -> str:
     scope = SCOPES.get(me.scope or "", f"set by {me.scope}")
-    others = [f"{seat.handle} ({last_here(seat.seen_at, now)})" for seat in me.others]
+    others = [f"{s.handle} ({last_here(max(s.seen_at, s.ran_at), now)})" for s in me.others]
     people = [seat.handle for seat in me.others if seat.kind == "operator"]
     lines = [
         f"You are {me.handle}: {me.kind}, {scope}."
@@ -45,7 +45,7 @@ def roster(seats: Sequence[Seat | Presence], now: float, *, left_out: bool = Fal
                 s.harness,
                 s.branch,
                 f"{s.machine}:{s.worktree}".removeprefix(":"),
-                last_here(s.seen_at, now),
+                last_here(max(s.seen_at, s.ran_at), now),
             )
             for s in seats
         ),

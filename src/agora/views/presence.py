@@ -33,7 +33,7 @@ def table(seats: list[Presence], now: float, *, left_out: bool = False) -> Table
                 s.owed,
                 s.harness,
                 s.branch,
-                last_here(s.seen_at, now),
+                last_here(max(s.seen_at, s.ran_at), now),
             )
             for s in seats
         ),

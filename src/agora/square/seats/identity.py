@@ -214,7 +214,8 @@ def handles_among(call: Call, words: Iterable[str]) -> list[str]:
 
 
 def last_seen(call: Call, handle: str) -> float:
-    return float(call.db.value(f"SELECT {recent.SEEN_AT} FROM seats WHERE handle = ?", handle))
+    sql = f"SELECT seen_at, {recent.RAN_AT} FROM seats WHERE handle = ?"
+    return float(max(call.db.rows(sql, handle)[0]))
 
 
 def is_operator(call: Call, handle: str) -> bool:

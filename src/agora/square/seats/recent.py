@@ -7,11 +7,10 @@ from agora.durations import UNITS
 from agora.square.call import Call
 
 LONG_AGO = 7 * UNITS["d"]
-# When a row of `seats` was last here. A worker need not call the square, so its last run counts.
-SEEN_AT = (
+# When a row of `seats` last ran as a worker, which need not call the square. 0 if it never has.
+RAN_AT = (
     "COALESCE((SELECT COALESCE(r.ended_at, r.started_at) FROM worker_runs r WHERE r.number ="
-    " (SELECT MAX(number) FROM worker_runs WHERE worker = seats.handle)"
-    " AND COALESCE(r.ended_at, r.started_at) > seats.seen_at), seats.seen_at)"
+    " (SELECT MAX(number) FROM worker_runs WHERE worker = seats.handle)), 0.0)"
 )
 _PROJECTS = "SELECT 1 FROM team_members JOIN projects USING (team) WHERE worker = seats.handle"
 # Whether a row of `seats` is a worker that was removed, or whose projects have all ended.

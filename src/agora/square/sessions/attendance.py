@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agora.square.call import Call, for_guests, reads
 from agora.square.deciding.debts import owed_by
 from agora.square.seats.presence import reachability
-from agora.square.seats.recent import INVOLVED, RETIRED, SEEN_AT, since
+from agora.square.seats.recent import INVOLVED, RAN_AT, RETIRED, since
 from agora.square.work.claims import claims
 
 
@@ -13,7 +13,7 @@ class Presence(NamedTuple):
     """Whether a seat is here, can be woken, and owes answers.
 
     `state` is working, idle, active or offline, and `listener` is armed, stale or none. `stranded`
-    says that the seat is offline and owes answers.
+    says that the seat is offline and owes answers. `ran_at` is when it last ran as a worker.
     """
 
     handle: str
@@ -28,6 +28,7 @@ class Presence(NamedTuple):
     worktree: str
     seen_at: float
     machine: str = ""
+    ran_at: float = 0.0
 
 
 class Status(NamedTuple):
@@ -81,8 +82,8 @@ def select(call: Call, where: str, *values: object) -> list[Presence]:
     at_work = call.db.column("SELECT worker FROM jobs WHERE ended_at IS NULL")
     for handle, kind, session, called_at, retired, *place in call.db.rows(
         f"SELECT handle, kind, session, seen_at, {RETIRED}, harness, branch, worktree,"
-        f" {SEEN_AT} AS last, machine FROM seats WHERE run IS NULL AND {where}"
-        " ORDER BY last DESC, handle",
+        f" seen_at, machine, {RAN_AT} FROM seats WHERE run IS NULL AND {where}"
+        " ORDER BY seen_at DESC, handle",
         *values,
     ):
         state, listener = reachability(call, handle, session, called_at)

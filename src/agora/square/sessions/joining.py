@@ -22,10 +22,12 @@ from agora.square.messaging import seen
 from agora.square.messaging.messages import event
 from agora.square.messaging.threads import LOG, for_writing
 from agora.square.seats import identity, powers, presence, succession
-from agora.square.seats.recent import AROUND, SEEN_AT, since
+from agora.square.seats.recent import AROUND, RAN_AT, since
 
 
 class Seat(NamedTuple):
+    """`seen_at` is when it last called the square, and `ran_at` when it last ran as a worker."""
+
     handle: str
     kind: str
     harness: str
@@ -34,6 +36,7 @@ class Seat(NamedTuple):
     worktree: str
     machine: str
     seen_at: float
+    ran_at: float = 0.0
 
 
 class Identity(NamedTuple):
@@ -102,9 +105,9 @@ def roster(call: Call, *, recent: bool = False) -> list[Seat]:
 
     `recent` leaves out those that left over a week ago, and the workers of finished projects.
     """
-    sql = f"SELECT {', '.join(Seat._fields[:-1])}, {SEEN_AT} AS last FROM seats WHERE run IS NULL"
+    sql = f"SELECT {', '.join(Seat._fields[:-1])}, {RAN_AT} FROM seats WHERE run IS NULL"
     where, values = (AROUND, [since(call)]) if recent else ("1 = 1", [])
-    rows = call.db.rows(f"{sql} AND {where} ORDER BY last DESC, handle", *values)
+    rows = call.db.rows(f"{sql} AND {where} ORDER BY seen_at DESC, handle", *values)
     return [Seat(*row) for row in rows]
 
 

@@ -48,7 +48,7 @@ def read(
         page = _latest_of(call, threads.for_reading(call, thread), limit, before)
     else:
         total = threads.readable_messages(call)
-        where = f"WHERE m.thread NOT IN {ALL_HIDDEN if before else HIDDEN}"
+        where = f"WHERE m.thread NOT IN {HIDDEN}"
         page = latest(call, where, [*threads.reader(call)], limit, before, total=total)
     if mark:
         shown(call, page.messages, peek)
@@ -156,6 +156,7 @@ def latest(
     if len(found) < limit:
         total = len(found)
     elif total is None or before:
+        where = where.replace(HIDDEN, ALL_HIDDEN)  # a count may go over very many rows
         total = int(call.db.value(f"SELECT COUNT(*) FROM messages m {where}", *values))
     return Page(found[::-1], total - len(found))
 

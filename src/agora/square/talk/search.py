@@ -36,7 +36,7 @@ def search(
     if not words.split():
         raise Refusal("empty_text", "There is nothing to search for.", Step("search", words="..."))
     condition, terms = index.matching(call.db, list(dict.fromkeys(words.split())))
-    where = f"WHERE {condition} AND m.thread NOT IN {threads.ALL_HIDDEN}"
+    where = f"WHERE {condition} AND m.thread NOT IN {threads.HIDDEN}"
     values: list[object] = [*terms, *threads.reader(call)]
     if thread:
         where += " AND m.thread = ?"
