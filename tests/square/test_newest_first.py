@@ -148,7 +148,7 @@ def test_a_finished_projects_workers_have_been_seen_and_are_gone(machine, person
     assert (seats["dev"].ran_at, seats["dex"].ran_at) == (clock.now, 0)
     last_seen = {row[0]: row[-1] for row in presence.table(person.who(), clock.now).rows}
     assert (last_seen["dev"], last_seen["dex"]) == ("now", "never")
-    assert seats["lea"].state == "offline"
+    assert presence.table([seats["lea"]], clock.now).rows[0][1] == "offline"
     assert handles(person.who(recent=True)) == ["sam"]
     assert person.look(seats_in, "", str(machine.repo)) == ["sam"]
 

@@ -27,7 +27,7 @@ def table(seats: list[Presence], now: float, *, left_out: bool = False) -> Table
         (
             (
                 s.handle,
-                "offline, OWES ANSWERS" if s.stranded else s.state,
+                "offline, OWES ANSWERS" if s.stranded else "offline" if s.retired else s.state,
                 "STALE" if s.listener == "stale" else s.listener,
                 s.unread,
                 s.owed,

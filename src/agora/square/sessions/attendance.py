@@ -13,7 +13,8 @@ class Presence(NamedTuple):
     """Whether a seat is here, can be woken, and owes answers.
 
     `state` is working, idle, active or offline, and `listener` is armed, stale or none. `stranded`
-    says that the seat is offline and owes answers. `ran_at` is when it last ran as a worker.
+    says that the seat is offline and owes answers. `ran_at` is when it last ran as a worker, and
+    `retired` says that it is one whose projects have ended, and so is gone whatever its `state`.
     """
 
     handle: str
@@ -29,6 +30,7 @@ class Presence(NamedTuple):
     seen_at: float
     machine: str = ""
     ran_at: float = 0.0
+    retired: bool = False
 
 
 class Status(NamedTuple):
@@ -87,9 +89,11 @@ def select(call: Call, where: str, *values: object) -> list[Presence]:
         *values,
     ):
         state, listener = reachability(call, handle, session, called_at)
-        state = "working" if handle in at_work else "offline" if retired else state
+        state = "working" if handle in at_work else state
+        retired = bool(retired) and handle not in at_work
         sql = "SELECT COUNT(*) FROM deliveries WHERE recipient = ? AND seen_at IS NULL"
         unread, owed = call.db.value(sql, handle), len(owed_by(call, handle))
         stranded = state == "offline" and owed > 0
-        found.append(Presence(handle, kind, state, listener, unread, owed, stranded, *place))
+        seat = Presence(handle, kind, state, listener, unread, owed, stranded, *place)
+        found.append(seat._replace(retired=retired))
     return found

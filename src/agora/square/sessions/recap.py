@@ -46,7 +46,7 @@ def recap(call: Call) -> Recap:
     """Show your seat, debts and tasks, what you wait for, who holds what, and who else is here."""
     (me,) = attendance.select(call, "handle = ?", call.seat)
     seats = attendance.who(call, recent=True)
-    others = [seat for seat in seats if seat.handle != me.handle and seat.state != "offline"]
+    others = [s for s in seats if s.handle != me.handle and s.state != "offline" and not s.retired]
     held = [c for c in claims(call) if c.owner == call.seat or c.repo == call.caller.repo]
     tasks = held_by(call, call.seat)
     if any(task.project for task in tasks):
