@@ -59,10 +59,10 @@ def watch(
     The page is empty at the timeout. `mark=False` leaves the messages unseen.
     """
     began = time.monotonic()
-    identity = reach(client, lambda: client.call(joining.whoami), timeout)
+    identity = reach(client, lambda: client.call(joining.whoami, recent=True), timeout)
     timeout = timeout and max(0, timeout - (time.monotonic() - began))
     if thread and not identity.handle:
-        identity = client.call(joining.join)
+        identity = client.call(joining.join, recent=True)
         client.warn(f"You joined this square as {identity.handle}.")
     warned = False
 

@@ -31,6 +31,7 @@ SCRIPTS = (
     "021_pull_requests.sql",
     "022_limits.sql",
     "023_light_projects.sql",
+    "024_age.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

@@ -27,7 +27,8 @@ class Sweep:
         self.survey = survey
         self._works = {folder(work): work for work in survey.works}
         machine = client.caller().machine
-        self.roster = sorted(seat for seat in client.call(roster) if seat.machine == machine)
+        seats = client.call(roster, recent=True)
+        self.roster = sorted(seat for seat in seats if seat.machine == machine)
 
     def collisions(
         self, config: "Config | None", checker: "Checker | None", told: Sequence[Collision] = ()
@@ -139,7 +140,7 @@ class Sweep:
 def snapshots(client: Client, repository: Repository) -> Snapshots:
     """A clone's snapshots. They lie in the square's folder, which a sandbox lets an agent write."""
     if not os.path.isdir(above := os.path.join(client.path(), "snapshots")):
-        client.call(roster)  # a new square takes only an empty folder for its own
+        client.call(roster, recent=True)  # a new square takes only an empty folder for its own
     return Snapshots(os.path.join(above, labelled(repository.folder_name, repository.common)))
 
 

@@ -26,7 +26,7 @@ def say(
     """
     found = client.call(overview.project_status, project).project
     if blocking and not to:
-        unled = found.light or client.call(whoami).handle == found.leader
+        unled = found.light or client.call(whoami, recent=True).handle == found.leader
         to = [found.owner if unled else found.leader]
     return client.call(
         posting.post, found.thread, body, to=to, blocking=blocking, reply_to=reply_to

@@ -1,6 +1,7 @@
 """Wait, while a session is idle, for a reason to wake it."""
 
 import os
+from functools import partial
 
 from agora.client.listening import listen
 from agora.client.waiting import reach, until
@@ -16,8 +17,9 @@ JOIN_TIMEOUT = 10  # seconds to wait for the hook that joins, which starts besid
 def idle(hook: Hook) -> int:
     client, harness = hook.client, os.getppid()
     hook.watchdog.cancel()
-    reach(client, lambda: os.getppid() != harness or client.call(joining.whoami), IDLE)
-    if not until(client, lambda: client.call(joining.whoami).handle, JOIN_TIMEOUT, 0.2):
+    whoami = partial(client.call, joining.whoami, recent=True)
+    reach(client, lambda: os.getppid() != harness or whoami(), IDLE)
+    if not until(client, lambda: whoami().handle, JOIN_TIMEOUT, 0.2):
         return 0
     if hook.harness.listen(client, hook.id):
         return 0

@@ -35,8 +35,8 @@ def before_tool(hook: Hook) -> None:
 def _edit(hook: Hook, arguments: Json) -> None:
     from agora.square.work.guard import before_edit
 
-    files = []
-    for file in named_files(arguments):
+    files, typed = [], named_files(arguments)
+    for file in typed:
         with suppress(Refusal):  # nobody can hold a file outside the repository
             files.append(storable(in_repository(hook.client.workspace, file)))
     if not files:

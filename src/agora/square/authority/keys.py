@@ -254,7 +254,7 @@ def _refuse_operator(call: Call, handle: str) -> None:
 
 
 def _exists(call: Call, handle: str) -> bool:
-    return handle in identity.all_handles(call)
+    return bool(identity.handles_among(call, [handle]))
 
 
 def ensure_seat(call: Call, handle: str, *, operator: bool) -> None:

@@ -8,7 +8,8 @@ from agora.square import limits, names
 from agora.square.call import SQUARE, Call, Spend
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
-from agora.square.seats.identity import all_handles, existing
+from agora.square.seats import recent
+from agora.square.seats.identity import all_handles, existing, handles_among
 from agora.text import listed, quoted
 
 
@@ -77,9 +78,10 @@ class Draft:
 def mentioned(call: Call, text: str) -> list[str]:
     if "@" not in text:
         return []
-    from agora.square.messaging.mentions import mentions
+    from agora.square.messaging.mentions import beginnings, mentions
 
-    handles = set(all_handles(call))
+    possible = beginnings(text, 10)
+    handles = set(all_handles(call) if possible is None else handles_among(call, possible))
 
     def find(spend: Spend) -> tuple[list[str], list[str]]:
         # Each backtick or tilde may begin code whose end is looked for in all the rest.
@@ -89,7 +91,7 @@ def mentioned(call: Call, text: str) -> list[str]:
     known, unknown = call.outside_lock(("mentions", text, frozenset(handles)), find)
     if unknown:
         words = listed([f"@{word.rstrip(names.JOINERS)}" for word in unknown])
-        call.warn(f"Nobody here is called {words}.{did_you_mean(unknown[0], handles)}")
+        call.warn(f"Nobody here is called {words}.{did_you_mean(unknown[0], recent.handles(call))}")
     return known
 
 

@@ -18,6 +18,7 @@ from agora.square.authority.keys import square_id
 from agora.square.call import SQUARE, Call, Spend, for_guests, internal, reads, unmetered, writes
 from agora.square.messaging import threads
 from agora.square.messaging.messages import Message, event
+from agora.square.seats import recent
 from agora.square.seats.identity import all_handles, operators
 from agora.square.work import collision_news
 from agora.square.work.collision_news import Collision as Collision
@@ -251,8 +252,8 @@ def _forget(clone: str, call: Call, keys: Sequence[tuple[str, str]]) -> None:
 
 
 def seats_in(call: Call, machine: str, worktree: str) -> list[str]:
-    sql = "SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND run IS NULL ORDER BY 1"
-    return call.db.column(sql, machine, worktree)
+    sql = f"SELECT handle FROM seats WHERE machine = ? AND worktree = ? AND {recent.LATELY}"
+    return call.db.column(f"{sql} ORDER BY 1", machine, worktree, recent.since(call))
 
 
 def changing_elsewhere(call: Call, paths: Sequence[str]) -> list[tuple[str, str]]:
