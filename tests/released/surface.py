@@ -106,7 +106,9 @@ def unmarked(old):
         f"No method of Agora, command or tool reaches the new operation {name}."
         " Mark it @internal, or it is a public route for good."
         for name, operation in operations().items()
-        if f"route POST /v1/{name}: exists" not in old and operation not in reached
+        if f"route POST /v1/{name}: exists" not in old
+        and operation not in reached
+        and name not in ways_in.FOR_HOOKS
     ]
 
 

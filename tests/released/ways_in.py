@@ -11,6 +11,7 @@ from agora.mcp import sets
 
 # The packages that call an operation for a user. What any other calls, it calls for Agora itself.
 FOR_USERS = ("agora.api", "agora.cli", "agora.client", "agora.mcp", "agora.shipping")
+FOR_HOOKS = {"told_collisions"}  # routes on purpose: only hooks call them, but also through a hub
 
 
 def entries():

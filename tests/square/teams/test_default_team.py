@@ -14,7 +14,7 @@ def start(client, team=""):
 
 
 def runs_on(client, worker):
-    return client.call(worker_runs.speaker_of_worker, "p", worker)
+    return client.call(worker_runs.speakers_of_worker, "p", worker).specs[0]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Wait, while a session is idle, for a reason to wake it."""
 
 import os
-from functools import partial
 
 from agora.client.listening import listen
 from agora.client.waiting import reach, until
@@ -17,7 +16,10 @@ JOIN_TIMEOUT = 10  # seconds to wait for the hook that joins, which starts besid
 def idle(hook: Hook) -> int:
     client, harness = hook.client, os.getppid()
     hook.watchdog.cancel()
-    whoami = partial(client.call, joining.whoami, recent=True)
+
+    def whoami() -> joining.Identity:
+        return client.call(joining.whoami, recent=True)
+
     reach(client, lambda: os.getppid() != harness or whoami(), IDLE)
     if not until(client, lambda: whoami().handle, JOIN_TIMEOUT, 0.2):
         return 0

@@ -1,6 +1,6 @@
 """Reading threads and the inbox, and marking what was read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 
@@ -255,7 +255,7 @@ def _unseen(call: Call, thread: str) -> Iterator[int]:
     return chain.from_iterable(seen.gaps(call, thread))
 
 
-def _mark(call: Call, places: Iterable[tuple[str, int]], later: bool) -> int:
+def _mark(call: Call, places: Sequence[tuple[str, int]], later: bool) -> int:
     if not call.seat:
         return 0  # a guest has nowhere to keep what it has seen
     new = [place for place in dict.fromkeys(places) if not seen.has_seen(call, call.seat, *place)]
