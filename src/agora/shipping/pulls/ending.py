@@ -65,10 +65,10 @@ def _before(scratch: Scratch, landing: Landing, head: str, merged: str) -> str:
 
     A merge and a squash are one commit. A rebase is as many as the head's commits have copies.
     """
-    originals = set(map(_identity, commits.own_commits(scratch, head, merged)))
+    originals = list(map(_identity, commits.own_commits(scratch, head, merged)))
     latest = reversed(commits.own_commits(scratch, merged, landing.base))
     copies = sum(1 for _ in takewhile(lambda commit: _identity(commit) in originals, latest))
-    return scratch.resolve(f"{merged}~{max(copies, 1)}") or landing.base
+    return scratch.resolve(f"{merged}~{max(min(copies, len(originals)), 1)}") or landing.base
 
 
 def _identity(commit: Commit) -> tuple[str, ...]:
