@@ -17,7 +17,9 @@ LINTERS = PROJECT / ".tools/actionlint/bin"
 # The declared library that brings a module of another name.
 PROVIDERS = {
     "a2a": "a2a_sdk",
+    "acp": "agent_client_protocol",
     "google": "a2a_sdk",
+    "linkify_it": "linkify_it_py",
     "markdown_it": "markdown_it_py",
     "markupsafe": "jinja2",
     "pydantic_core": "pydantic",
