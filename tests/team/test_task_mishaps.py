@@ -82,11 +82,14 @@ def test_the_commit_that_was_handed_in_is_in_the_record(team, machine, person):
 
 
 def downgrade(file, version):
-    """Drop the tables and the columns that came after a format."""
+    """Drop the indexes, tables and columns that came after a format."""
     sql = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
     with closing(sqlite3.connect(file)) as record, closing(sqlite3.connect(":memory:")) as old:
         for number in range(version):
             old.executescript(migrations.script(number))
+        indexes = "SELECT name FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL"
+        for (index,) in set(record.execute(indexes)) - set(old.execute(indexes)):
+            record.execute(f"DROP INDEX {index}")
         kept = set(old.execute(sql))
         for table, column in set(record.execute(sql)) - kept:
             if any(table == name for name, _ in kept):

@@ -178,7 +178,10 @@ def test_a_job_that_is_killed_says_so_and_can_be_run_again(machine, sam):
     try:
         sam.do(sam.offers(LOGIN)["land"])
         shows(sam, LOGIN, "running .* Begun")
-        (job,) = (each for each in psutil.Process().children() if "agora.web.job" in each.cmdline())
+        mine = (
+            p for p in psutil.process_iter(["ppid", "cmdline"]) if p.info["ppid"] == os.getpid()
+        )
+        (job,) = (each for each in mine if "agora.web.job" in (each.info["cmdline"] or ()))
         job.kill()
         shows(sam, LOGIN, "L1 queued .* not done It was cut short")
     finally:
