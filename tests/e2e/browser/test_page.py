@@ -327,3 +327,21 @@ def test_the_demo_fills_every_screen_passes_axe_in_every_look_and_leaves_nothing
         demo.send_signal(signal.SIGINT)
         complaints = demo.communicate()[1]
     assert (complaints, list(scratch.iterdir())) == ("", [])
+
+
+def test_an_update_never_takes_the_focus_out_of_a_field(web, sam, ada):
+    ada.post("design", "Hello.")
+    sam.goto(f"{web.url}/threads/design")
+    sam.keyboard.press("c")
+    sam.keyboard.type("Ready, @a")
+    composer = sam.locator("form", has=sam.get_by_role("option"))
+    composer.evaluate("""(form) => {
+        for (let node = form; node.id !== "page"; node = node.parentNode) {
+            node.before(" ", document.createElement("hr"), " ");  // as if a banner were to go
+        }
+    }""")
+
+    ada.post("design", "Later.")
+
+    expect(sam.get_by_text("Later.")).to_be_visible()
+    assert sam.get_by_role("option").all_text_contents() == ["ada"]

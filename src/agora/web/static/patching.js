@@ -45,7 +45,8 @@ export function patch(page, fresh) {
     let at = old.firstChild;
     for (const [own, child] of pairs) {
       while (at && !wanted.has(at)) at = at.nextSibling;
-      if (own === at) at = at.nextSibling;
+      // A node that is moved loses the focus, so the others move around the one that has it.
+      if (own === at || own.contains(document.activeElement)) at = own.nextSibling;
       else old.insertBefore(own, at);
       if (own !== child) morph(own, child);
     }
