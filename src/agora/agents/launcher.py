@@ -80,7 +80,7 @@ def run(client: Client, handle: str, launch: Launch, terminal: Terminal | None =
             if not client.call(agents.pass_agent, handle, was, "running", holder):
                 child.terminate()
             code = _follow(client, agent, launch, child, terminal)
-        now = _refreshed(client, agent)
+        now = refreshed(client, agent)
         if not now or now.holder != holder:
             return code  # another command has taken the agent over
         if code <= 0 or now.state != "running" or now.seen_at != agent.seen_at:
@@ -91,7 +91,7 @@ def run(client: Client, handle: str, launch: Launch, terminal: Terminal | None =
     return code
 
 
-def _refreshed(client: Client, agent: Started) -> Started | None:
+def refreshed(client: Client, agent: Started) -> Started | None:
     return next((a for a in client.call(agents.started_agents) if a.handle == agent.handle), None)
 
 

@@ -24,7 +24,7 @@ from agora.system.files import make_folder
 from agora.text import quoted
 from agora.workspace import sessions
 
-AT_ONCE = 0.2  # seconds in which a harness that cannot run has ended
+AT_ONCE = 0.1  # seconds in which a harness that cannot run has ended
 WITH_ARGUMENTS = 2.0  # the same, for one that first has to read the person's own arguments
 TIMEOUT = 60.0  # seconds for the launcher to start the harness
 
@@ -132,23 +132,19 @@ def _await_start(
     client: Client, agent: Started, terminal: Terminal, pid: int, choice: Choice
 ) -> None:
     """Wait until the harness runs, and a moment longer, in which one that cannot run has ended."""
-    deadline, runs = time.monotonic() + TIMEOUT, False
+    deadline, sure_at = time.monotonic() + TIMEOUT, float("inf")
     while time.monotonic() < deadline:
         open_still = processes.exists(pid)
-        now = next(
-            (a for a in client.call(agents.started_agents) if a.handle == agent.handle), None
-        )
+        now = launcher.refreshed(client, agent)
         if not now or now.state == "ended" or now.seen_at != agent.seen_at:
             return
         if now.state == "dead" or not open_still:
             break
-        if now.state == "running" and not runs:
-            runs = True
-            deadline = time.monotonic() + (WITH_ARGUMENTS if choice.extra else AT_ONCE)
+        if now.state == "running":
+            sure_at = min(sure_at, time.monotonic() + (WITH_ARGUMENTS if choice.extra else AT_ONCE))
+            if time.monotonic() >= sure_at and processes.lives(*now.holder):
+                return
         time.sleep(0.02)
-    else:
-        if runs:
-            return
     screen = Path(terminal.folder, launcher.SCREEN)
     raise _ended_at_once(choice.harness.name, screen.read_text("utf-8") if screen.exists() else "")
 
