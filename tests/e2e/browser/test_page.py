@@ -342,6 +342,7 @@ def test_an_update_never_takes_the_focus_out_of_a_field(web, sam, ada):
     }""")
 
     ada.post("design", "Later.")
+    composer.dispatch_event("input")  # as a script does that sets a form's values
 
     expect(sam.get_by_text("Later.")).to_be_visible()
     assert sam.get_by_role("option").all_text_contents() == ["ada"]

@@ -37,7 +37,10 @@ function complete(field, handle) {
   offer(field);
 }
 
-addEventListener("input", ({ target }) => offer(target));
+// An update sets the values of other forms, which must not close this field's list.
+addEventListener("input", ({ target }) => {
+  if (target.contains(document.activeElement)) offer(document.activeElement);
+});
 addEventListener("focusout", () => $("#mentions")?.remove());
 
 addEventListener("keydown", (event) => {
