@@ -67,9 +67,9 @@ lint: .venv/ready
 check: lint test
 
 docs: .venv/ready
-	$(BIN)/python scripts/reference.py > docs/commands.md
+	$(BIN)/python scripts/reference.py > docs/reference/commands.md
 
-# What a release promises: see docs/releasing.md.
+# What a release promises: see docs/contributing/releasing.md.
 surface fixture: .venv/ready
 	PYTHONPATH=tests $(BIN)/python -m released.$@ $(ARGS)
 

@@ -1,4 +1,4 @@
-"""Print docs/commands.md from the program's own help. `make docs` runs this."""
+"""Print docs/reference/commands.md from the program's own help. `make docs` runs this."""
 
 from agora.cli import catalog
 from agora.cli.parser import EVERYWHERE, Arg

@@ -4,7 +4,7 @@
     python3 verify_ledger.py FILE      (- for stdin)
 
 Exit 0 if it verifies, 1 if it is broken or unreadable. It shares no code with Agora, so that it
-can be copied to whoever has reason to doubt an export. docs/record.md has the format.
+can be copied to whoever has reason to doubt an export. docs/reference/record.md has the format.
 """
 
 import hashlib

@@ -1,7 +1,7 @@
 """The manual's examples run: each page's in order, as the person, in a new repository.
 
-The square has the seats that docs/seats.md makes. A page's code is read from its `sh` and `python`
-blocks, and from the `$` lines of its `console` blocks.
+The square has the seats that docs/reference/seats.md makes. A page's code is read from its
+`sh` and `python` blocks, and from the `$` lines of its `console` blocks.
 """
 
 import re
@@ -18,8 +18,10 @@ from agora.cli.parser import Parser
 from support import BIN, PROJECT
 from support.projects import start_project
 
-PAGES = {p.name: p for p in [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]}
-REFERENCE = PAGES.pop("commands.md")  # the commands' help, whose examples tell no story
+DOCS = PROJECT / "docs"
+PAGES = {str(page.relative_to(DOCS)): page for page in sorted(DOCS.glob("*/*.md"))}
+PAGES["README.md"] = PROJECT / "README.md"
+REFERENCE = PAGES.pop("reference/commands.md")  # the commands' help, whose examples tell no story
 
 # Each pattern is matched at the start of a line.
 SKIPPED = {
@@ -79,24 +81,24 @@ def prepare(name, machine, person):
     """What a page says that its reader has, or has done."""
     ada, bo, _ = (machine.client(handle) for handle in ("ada", "bo", "cy"))
     match name:
-        case "claims.md" | "shared-state.md":
+        case "reference/claims.md" | "reference/shared-state.md":
             machine.write({"src/auth.py": "import redis\n"})
-        case "radar.md":
+        case "reference/radar.md":
             for branch in ("login", "tokens"):
                 machine.write({"src/auth.py": f"{branch} = 1\n"}, machine.worktree(branch))
-        case "landing.md":
+        case "reference/landing.md":
             for branch in ("login", "tokens"):
                 machine.commit({f"{branch}.py": ""}, machine.worktree(branch))
-        case "setup.md" | "README.md":
+        case "reference/setup.md" | "README.md":
             stand_in(machine, "claude")
-        case "waking.md":
+        case "reference/waking.md":
             bo.dm("sam", "Are you there?")
-        case "debate.md":
+        case "reference/debate.md":
             for seat, text in [(ada, "Redis"), (bo, "SQLite"), (ada, "Files"), (bo, "Cookies")]:
                 seat.propose("design", text)
-        case "team.md" | "motions.md":
+        case "reference/team.md" | "reference/motions.md":
             start_project(machine, person)
-        case "forum-agents.md":
+        case "reference/forum-agents.md":
             machine.run("forum", "init")
             post = re.search(r"```json\n(.*?)```", PAGES[name].read_text(), re.S)[1]
             machine.write({"post.json": post})
@@ -127,7 +129,7 @@ def test_the_examples_run(name, machine, person):
     done = subprocess.run(
         [shutil.which("bash"), "-o", "pipefail", "-c", script],
         cwd=machine.repo,
-        env=machine.variables({"AGORA_HANDLE": "ada" if name == "mcp.md" else "sam"}),
+        env=machine.variables({"AGORA_HANDLE": "ada" if name == "reference/mcp.md" else "sam"}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -136,7 +138,7 @@ def test_the_examples_run(name, machine, person):
 
     assert done.returncode == 0, done.stderr
     assert not re.search("FAILED|Traceback", done.stderr), done.stderr
-    if name == "python.md":
+    if name == "reference/python.md":
         assert len(person.read("design").messages) == 2
     if name == "README.md":
         assert "> @bo can I add a login test meanwhile?" in done.stdout
@@ -149,7 +151,9 @@ def test_the_recipe_gives_a_ballots_commitment(machine, person, bo):
     _, sealed, result = person.read("design").messages
     env = machine.variables({"salt": result.data["ballots"][0]["salt"]})
 
-    out = subprocess.check_output(["sh", "-c", examples(PAGES["votes.md"])[-1]], env=env, text=True)
+    out = subprocess.check_output(
+        ["sh", "-c", examples(PAGES["reference/votes.md"])[-1]], env=env, text=True
+    )
 
     assert out.split()[0] == sealed.data["commitment"]
 

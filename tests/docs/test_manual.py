@@ -20,18 +20,26 @@ from agora.square.work import collisions
 
 from support import BIN, PROJECT
 
-PAGES = [PROJECT / "README.md", PROJECT / "SECURITY.md", *sorted(PROJECT.glob("docs/*.md"))]
+INDEX = PROJECT / "docs/README.md"
+MANUAL = sorted(PROJECT.glob("docs/*/*.md"))
+PAGES = [PROJECT / "README.md", PROJECT / "SECURITY.md", INDEX, *MANUAL]
 
 
 def test_the_reference_is_current():
     fresh = subprocess.check_output([BIN / "python", PROJECT / "scripts/reference.py"], text=True)
 
-    assert (PROJECT / "docs/commands.md").read_text() == fresh, "run `make docs`"
+    assert (PROJECT / "docs/reference/commands.md").read_text() == fresh, "run `make docs`"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_page_is_listed_and_its_links_lead_somewhere(page):
-    assert page == PAGES[0] or f"({page.relative_to(PROJECT)})" in PAGES[0].read_text()
+def test_the_index_lists_every_page():
+    listed = {INDEX.parent / name for name in re.findall(r"\]\(([^)#]+)", INDEX.read_text())}
+
+    assert not set(MANUAL) - listed
+    assert list(INDEX.parent.glob("*.md")) == [INDEX]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
+def test_a_pages_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", page.read_text()):
         file = page.parent / (target or page.name)
         assert file.exists()
@@ -43,7 +51,9 @@ def test_every_page_is_listed_and_its_links_lead_somewhere(page):
 def test_the_limits_are_those_of_the_code():
     units = {"KiB": 1024, "MiB": 1024**2, "days": 86400}
     rows = re.findall(
-        r"\| ([^|]+) \| ([\d,]+) ?(\w*) \|$", (PROJECT / "docs/limits.md").read_text(), re.MULTILINE
+        r"\| ([^|]+) \| ([\d,]+) ?(\w*) \|$",
+        (PROJECT / "docs/reference/limits.md").read_text(),
+        re.MULTILINE,
     )
 
     stated = {what: int(n.replace(",", "")) * units.get(unit, 1) for what, n, unit in rows}
@@ -94,7 +104,7 @@ def test_the_limits_are_those_of_the_code():
 
 def test_troubleshooting_names_real_refusals():
     source = "".join(file.read_text() for file in PROJECT.glob("src/agora/**/*.py"))
-    page = (PROJECT / "docs/troubleshooting.md").read_text()
+    page = (PROJECT / "docs/how-to/troubleshooting.md").read_text()
 
     codes = set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE))
 
@@ -104,7 +114,7 @@ def test_troubleshooting_names_real_refusals():
 
 def test_the_settings_are_documented_with_their_defaults():
     for name, default in DEFAULTS.items():
-        assert f"| `{name}` | {default} |" in (PROJECT / "docs/seats.md").read_text()
+        assert f"| `{name}` | {default} |" in (PROJECT / "docs/reference/seats.md").read_text()
 
 
 def test_every_public_name_exists_and_every_method_has_help():

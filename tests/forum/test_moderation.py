@@ -173,7 +173,7 @@ def test_a_value_of_any_type_is_reported_and_never_raises(field, value):
 
 
 def test_the_manual_has_the_rules_as_the_code_has_them():
-    page = (PROJECT / "docs/forum-agents.md").read_text()
+    page = (PROJECT / "docs/reference/forum-agents.md").read_text()
     documented = dict(re.findall(r"^\| `(\w+)` \| ([A-Z][^|]*\.) \|", page, re.MULTILINE))
     example = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
 

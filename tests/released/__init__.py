@@ -1,1 +1,1 @@
-"""What each release has promised, and the means to hold later ones to it: docs/releasing.md."""
+"""What each release has promised, and what holds later ones to it. See docs/contributing/releasing.md."""

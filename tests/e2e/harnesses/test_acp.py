@@ -1,4 +1,4 @@
-"""The real Gemini CLI and OpenCode over the Agent Client Protocol, as docs/acp.md starts them."""
+"""The real Gemini CLI and OpenCode over ACP, as docs/reference/acp.md starts them."""
 
 import json
 import shutil

@@ -386,7 +386,7 @@ def test_a_task_takes_the_moves_of_its_table_and_no_others(ada, clock):
 
 
 def test_the_manual_shows_the_table_of_moves():
-    page = (Path(__file__).parents[3] / "docs/tasks.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/tasks.md").read_text("utf-8")
     table = page.partition("| can become |")[2].partition("\n\n")[0]
 
     rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", table, re.M)

@@ -17,7 +17,8 @@ from agora.square.work import claims
 from agora.square.work.claims import AT_WORK, LIVE_TASKS, OF_WORKERS
 from agora.text import listed
 
-# A task's life: each state, and those that `move` takes it to from there. docs/tasks.md shows it.
+# A task's life: each state, and those that `move` takes it to from there.
+# docs/reference/tasks.md shows it.
 MOVES = {
     "open": ("running", "blocked", "done", "cancelled"),
     # It runs anew when its job was lost.
