@@ -1,1 +1,1 @@
-"""What each release has promised, and what holds later ones to it. See docs/contributing/releasing.md."""
+"""What each release has promised, and the tests that hold later ones to it."""
