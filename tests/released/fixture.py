@@ -168,6 +168,10 @@ def public_reads(copy):
         read("sam", "project_status", project.name)
     for motion in read("sam", "motions", all=True):
         read("sam", "motion_result", motion.thread)
+    for landing in read("sam", "landings").landings:
+        read("sam", "show_landing", landing.id)
+        read("sam", "resolved_hunks", landing.id)
+    read("sam", "destinations")
     return calls
 
 
@@ -176,8 +180,8 @@ def pack(root, archive):
     found = set()
 
     def neutral(entry):
-        # The loose objects are compressed, and git shows them below.
-        if entry.isfile() and "/objects/" not in entry.name:
+        # Objects are compressed, so a short name turns up in them by chance. git shows them below.
+        if entry.isfile() and not re.search(r"/objects/|\.snapshot$", entry.name):
             content = (root / entry.name).read_bytes()
             found.update(f"{word} in {entry.name}" for word in leaks(content))
         found.update(f"{word} in {entry.name}" for word in leaks(entry.linkname.encode()))

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import agora
+from agora.shipping.config import approved
 from agora.speakers import config
 from agora.team import souls
 
@@ -133,6 +134,18 @@ def test_the_users_own_files_are_understood(old, machine):
     machine.run("setup", "--remove")
     assert not (machine.repo / ".mcp.json").exists()
     assert (machine.repo / ".claude/settings.json").read_text() == '{"model": "mine"}\n'
+
+
+def test_an_approval_and_a_waiting_landing_hold(old):
+    sam = old.seat("sam")
+    if old.fixture.name == "0.1.0":  # it had neither
+        assert (approved(sam.workspace).check, sam.landings().landings) == ("", [])
+        return
+
+    assert approved(sam.workspace).check == "make test"
+    (waiting,) = sam.landings(state="waiting").landings
+    sam.reject_landing(waiting.id, "Not today.")
+    assert sam.show_landing(waiting.id).state == "rejected"
 
 
 def test_a_loss_is_noticed(old):
