@@ -58,6 +58,22 @@ def test_revoked_keys_and_bans_stay_in_force(machine, admin, person, ada, bo, cy
     assert bo.post("design", "Quieter.")
 
 
+@pytest.mark.scenario
+@pytest.mark.local
+def test_a_restore_names_the_retracted_text_that_it_brings_back(machine, admin, ada):
+    early, secret = (ada.post("design", text) for text in ("Oops.", "The password is hunter2."))
+    ada.retract(early.id)
+    admin.backup(file := machine.root / "backup.db")
+    ada.retract(secret.id)
+    ada.retract(ada.post("design", "Not in the backup.").id)
+
+    admin.restore(file, force=True)
+
+    assert "The password is hunter2." in bodies(ada.read("design"))
+    (said,) = admin.warned
+    assert "retracted text of design#2. Erase it again with `agora retract ID`." in said
+
+
 def test_a_newer_backup_brings_its_own_keys_and_revives_none(machine, admin):
     old = admin.register("kim").key
     admin.backup(early := machine.root / "early.db")

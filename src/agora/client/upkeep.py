@@ -10,6 +10,7 @@ from agora.record.transaction import Transaction
 from agora.square.authority.settings import settings
 from agora.square.call import Call, Caller
 from agora.square.messaging.messages import stored_text
+from agora.text import listed
 
 UNCHECKED = (
     "Keys and bans are as they were at the backup, as no later record could be read. If any were"
@@ -41,15 +42,19 @@ def restore(client: Client, file: Path, *, force: bool = False) -> Restored:
     """Replace the record with a backup. Over a square that holds messages it takes `force`.
 
     Keys that were revoked since stay revoked, and bans stay in force. A warning names them.
+    Text that was retracted since comes back, and a warning names that too.
     """
-    from agora.square.talk.restoring import keep_in_force
+    from agora.square.talk.restoring import keep_in_force, revived
 
     said = UNCHECKED
+    back: list[str] = []
 
     def amend(former: Transaction, copy: Transaction) -> None:
         nonlocal said
         now = client.clock()
-        said = keep_in_force(Call(Caller(), now, former), Call(Caller(), now, copy))
+        calls = Call(Caller(), now, former), Call(Caller(), now, copy)
+        said = keep_in_force(*calls)
+        back.extend(revived(*calls))
 
     client.require_admin()
     with client.database() as record:
@@ -58,6 +63,11 @@ def restore(client: Client, file: Path, *, force: bool = False) -> Restored:
         record.ring()
     if said:
         client.warn(said)
+    if back:
+        client.warn(
+            f"The restore brings back the retracted text of {listed(back, len(back))}."
+            " Erase it again with `agora retract ID`."
+        )
     _fix_copy(client)
     return Restored(*restored)
 

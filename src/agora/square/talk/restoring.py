@@ -1,5 +1,7 @@
 """What a restore must not undo: the keys, logins and powers that were ended, and the blocks."""
 
+import json
+
 from agora.record.transaction import Row
 from agora.square import deadlines
 from agora.square.authority import blocks, keys
@@ -7,6 +9,7 @@ from agora.square.call import Call
 from agora.square.messaging import messages, threads
 from agora.square.messaging.threads import EVERYWHERE, LOG
 from agora.square.seats import identity
+from agora.square.talk.retraction import ERASED
 from agora.square.work import claims
 from agora.text import listed
 
@@ -29,6 +32,18 @@ def keep_in_force(former: Call, call: Call) -> str:
     said = f"The restore keeps in force {listed(kept, 50)}."
     messages.event(call, threads.for_writing(call, LOG), "restored", said)
     return said
+
+
+def revived(former: Call, call: Call) -> list[str]:
+    """Return the ids of the messages that the `former` record has erased and a backup has not."""
+    erased = json.dumps(ERASED)
+    tombstones = "SELECT thread, seq, hash FROM messages WHERE data = ? ORDER BY position"
+    whole = "SELECT 1 FROM messages WHERE thread = ? AND seq = ? AND hash = ? AND data <> ?"
+    return [
+        f"{thread}#{seq}"
+        for thread, seq, hash in former.db.rows(tombstones, erased)
+        if call.db.row(whole, thread, seq, hash, erased)
+    ]
 
 
 def _leads_to(earlier: Call, later: Call) -> bool:

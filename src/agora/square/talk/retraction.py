@@ -12,6 +12,8 @@ from agora.square.messaging.messages import Message
 from agora.square.seats.powers import has_power, holders, is_plain_member
 from agora.square.state import versions
 
+ERASED = {"retracted": True}  # all that is left of a retracted message's data
+
 
 @writes
 @unmetered
@@ -41,7 +43,7 @@ def retract(call: Call, id: str) -> Message:
             else Step("dm", handle=message.author, body=f"Please retract {message.id}."),
         )
     call.erased = True
-    tombstone = message._replace(body="", data={"retracted": True})
+    tombstone = message._replace(body="", data=dict(ERASED))
     if threads.kind(call, message.thread) == "public":
         call.copies.append(tombstone._asdict())
     if message.data.get("retracted"):
