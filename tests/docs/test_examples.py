@@ -81,15 +81,21 @@ def prepare(name, machine, person):
     """What a page says that its reader has, or has done."""
     ada, bo, _ = (machine.client(handle) for handle in ("ada", "bo", "cy"))
     match name:
+        case "how-to/set-the-check.md":
+            config = 'prepare = "true"\ncheck = "pytest -q"\n'
+            machine.write({".agora.toml": config, ".worktreeinclude": "/.env\n"})
+        case "how-to/prove-a-result.md":
+            machine.commit({".agora.toml": 'check = "pytest -q"\n'})
+            person.trust()
         case "reference/claims.md" | "reference/shared-state.md":
             machine.write({"src/auth.py": "import redis\n"})
-        case "reference/radar.md":
+        case "how-to/avoid-collisions.md":
             for branch in ("login", "tokens"):
                 machine.write({"src/auth.py": f"{branch} = 1\n"}, machine.worktree(branch))
         case "reference/landing.md":
             for branch in ("login", "tokens"):
                 machine.commit({f"{branch}.py": ""}, machine.worktree(branch))
-        case "reference/setup.md" | "README.md":
+        case "how-to/wire-your-agents.md" | "README.md":
             stand_in(machine, "claude")
         case "reference/waking.md":
             bo.dm("sam", "Are you there?")
@@ -125,11 +131,11 @@ def test_the_examples_run(name, machine, person):
         code = next((code for start, code in EXITS.items() if re.match(start, line)), 0)
         script += f"{line}\n[ $? = {code} ] || echo FAILED: {shlex.quote(line)} >&2\n"
 
-    # With no terminal, the variable makes the caller the person, which an MCP server cannot be.
+    # With no terminal, the variable makes the caller the person.
     done = subprocess.run(
         [shutil.which("bash"), "-o", "pipefail", "-c", script],
         cwd=machine.repo,
-        env=machine.variables({"AGORA_HANDLE": "ada" if name == "reference/mcp.md" else "sam"}),
+        env=machine.variables({"AGORA_HANDLE": "sam"}),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -138,7 +144,7 @@ def test_the_examples_run(name, machine, person):
 
     assert done.returncode == 0, done.stderr
     assert not re.search("FAILED|Traceback", done.stderr), done.stderr
-    if name == "reference/python.md":
+    if name == "how-to/write-a-program.md":
         assert len(person.read("design").messages) == 2
     if name == "README.md":
         assert "> @bo can I add a login test meanwhile?" in done.stdout
