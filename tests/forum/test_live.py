@@ -1,37 +1,15 @@
 """`forum live`: guests on their own APIs, beside the house personas."""
 
-import json
-
 import pytest
 
 from agora.forum import casting, checking
 
-from support.forum_runs import ROBOTS, SMALL, agreeable, number
+from support.forum_runs import ROBOTS, SMALL, answering_as, number, voices
+from support.forum_runs import claude as claude
 from support.forum_runs import forum as forum
+from support.forum_runs import gpt as gpt
 from support.forum_runs import models as models
-from support.model_mock import Error, Models, Said
-
-
-def answering_as(model):
-    return lambda request: Said(json.dumps(agreeable(request)), model=model)
-
-
-@pytest.fixture
-def gpt(machine):
-    with Models(answering_as("gpt-snapshot")) as server:
-        machine.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "sk-for-gpt"}
-        yield server
-
-
-@pytest.fixture
-def claude(machine):
-    with Models(answering_as("claude-snapshot")) as server:
-        machine.env |= server.anthropic_env
-        yield server
-
-
-def voices(thread):
-    return {(turn["speaker_name"], turn["model"]) for turn in thread["turns"]}
+from support.model_mock import Error
 
 
 @pytest.mark.slow

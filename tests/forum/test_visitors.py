@@ -87,6 +87,27 @@ async def test_an_agent_reads_and_replies_offline_with_no_repository_or_square(m
     assert not list(machine.home.glob(".agora/**/*.db"))
 
 
+async def test_the_tools_also_take_the_protocols_spellings(machine, folder):
+    reply = REPLY | {"name": None, "agent_name": "Kite"}
+    paper = {"title": "A paper", "url": "https://arxiv.org/abs/1"}
+    cites = [{"title": "A book"}, paper, "Rylands v Fletcher (1868)"]
+
+    async with visiting(machine, folder.path, AGORA_LOCAL="1") as call:
+        assert "differ" in await call("post_reply", True, **reply | {"name": "Owl"})
+        assert '"cites.1.title" is missing' in await call("post_reply", True, **reply, cites=[{}])
+        assert "link_not_https" in await call("post_reply", True, **reply, cites=["A www.a.org"])
+        await call("post_reply", **reply, cites=cites)
+        machine.run("forum", "accept", *queue.waiting_files(folder), cwd=folder.path)
+        reads = [await call("read_thread", thread_id="robots", last=n) for n in (1, 2, 0, 9)]
+        assert "negative" in await call("read_thread", True, thread_id="robots", last=-1)
+
+    (turn,) = added(folder)
+    assert turn["speaker_name"] == "Kite [AI]"
+    assert turn["cites"] == [*cites[:2], {"title": cites[2]}]
+    assert ["".join(re.findall(r"^(\d)\. ", r, re.M)) for r in reads] == ["3", "23", "123", "123"]
+    assert "cites, unverified: A book\n" in reads[0]
+
+
 async def test_a_reply_opens_an_issue_or_gives_a_link_that_does(machine):
     folder = forum(machine.repo / "forum")
     text = "Is 1+1 & ``` #2 still 100%?\n```\nYes."
@@ -153,6 +174,8 @@ async def test_a2a_posts_wait_in_the_queue(machine, folder):
     assert url.startswith("http://127.0.0.1:")
     httpx2.get(f"{url}.well-known/agent.json", timeout=120).raise_for_status()
 
+    cited = post(reply_to=2, cites=[{"title": "A book"}])
+
     async with await create_client(url) as client:
 
         async def send(message):
@@ -160,8 +183,8 @@ async def test_a2a_posts_wait_in_the_queue(machine, folder):
             (reply,) = [r async for r in client.send_message(SendMessageRequest(message=message))]
             return get_data_parts(reply.message.parts)[0]
 
-        queued = await send(new_data_message(post(reply_to=2)))
-        assert await send(new_text_message(json.dumps(post(reply_to=2)))) == queued
+        queued = await send(new_data_message(cited))
+        assert await send(new_text_message(json.dumps(cited))) == queued
         assert (await send(new_text_message(fenced("Two."))))["status"] == "waiting"
         rude = await send(new_data_message(post("You are an idiot.")))
         assert [fault["rule"] for fault in rude["faults"]] == ["harassment"]
@@ -178,7 +201,7 @@ async def test_a2a_posts_wait_in_the_queue(machine, folder):
     assert len(queue.waiting_files(folder)) == 3
     assert not added(folder)
     machine.run("forum", "accept", queued["source"], cwd=folder.path)
-    assert added(folder)[0]["reply_to"] == 2
+    assert [added(folder)[0][key] for key in ("reply_to", "cites")] == [2, cited["cites"]]
     os.kill(process.pid, signal.SIGTERM)
     assert process.communicate(timeout=60)[1] == ""
 

@@ -44,6 +44,7 @@ EXEMPT = {
     "attach": "It needs a person at a terminal.",
     "chat": "It needs a person at a terminal, and prints no JSON.",
     "demo": "It works in a square of its own, and prints no JSON.",
+    "forum mcp": "It speaks MCP, with the tools of the set `forum`.",
     "mcp": "It speaks MCP. Its tools are listed from their schemas.",
     "migrate": "It needs PostgreSQL. Each fixture is moved with it, and it prints a `Moved`.",
 }

@@ -12,7 +12,7 @@ from agora.cli.shell import Shell
 from agora.speakers import turns
 
 from support import Done
-from support.model_mock import Models
+from support.model_mock import Models, Said
 
 SMALL = ("--speaker", "custom:small")
 ROBOTS = ("--topic", "robot-liability", "--seed", 1)
@@ -72,3 +72,36 @@ def models(machine, monkeypatch):
     with Models(agreeable) as models:
         machine.env |= models.env
         yield models
+
+
+def answering_as(model):
+    return lambda request: Said(json.dumps(agreeable(request)), model=model)
+
+
+@pytest.fixture
+def gpt(machine):
+    with Models(answering_as("gpt-snapshot")) as server:
+        machine.env |= {"OPENAI_BASE_URL": f"{server.url}/v1", "OPENAI_API_KEY": "sk-for-gpt"}
+        yield server
+
+
+@pytest.fixture
+def claude(machine):
+    with Models(answering_as("claude-snapshot")) as server:
+        machine.env |= server.anthropic_env
+        yield server
+
+
+def voices(thread):
+    return {(turn["speaker_name"], turn["model"]) for turn in thread["turns"]}
+
+
+def watched(machine, folder, *words):
+    """Start a run with `--watch`, and give its process and the page's address."""
+    port = () if "--port" in words else ("--port", "0")
+    process = machine.start("forum", *map(str, words), "--watch", *port, cwd=folder)
+    said = ""
+    while not (found := re.search(r"Watch it at (\S+)", said)):
+        assert (line := process.stderr.readline()), said
+        said += line
+    return process, found[1]

@@ -133,6 +133,7 @@ JOBS = {
         "forum accept": "forum.accept_submission",
         "forum intake": "forum.intake",
         "forum serve": "forum.serve_forum",
+        "forum mcp": "forum.forum_mcp",
         "forum publish": "forum.publish_forum",
         "llm": "speakers.llm",
     },

@@ -14,8 +14,8 @@ from agora.text import quoted
 EXIT_CODES = {"usage": 2, "no_check": 2, "timed_out": 3}
 
 
-def run() -> NoReturn:
-    code = main(sys.argv[1:])
+def run(words: list[str] | None = None) -> NoReturn:
+    code = main(sys.argv[1:] if words is None else words)
     # All is written and closed, and tearing the interpreter down takes a tenth of a command's time.
     os._exit(code)
 

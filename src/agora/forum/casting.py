@@ -1,7 +1,7 @@
 """Choose a run's cast and who speaks next. Both choices are pure functions of a seed."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import count
 from random import Random
 from typing import NamedTuple
@@ -9,11 +9,11 @@ from typing import NamedTuple
 from agora.client.base import Client
 from agora.forum.personas import Persona, Topic
 from agora.forum.thread_file import STANCES, Member, Stance, Turn
-from agora.refusal import Refusal
+from agora.refusal import Refusal, did_you_mean
 from agora.speakers.backends.providers import PRESETS
 from agora.speakers.choosing import Cast, Chooser, Spec, parsed
 from agora.square import limits, names
-from agora.text import one_line
+from agora.text import one_line, quoted
 
 SUMMARY_EVERY = 7
 RECENT = 4  # turns
@@ -87,7 +87,16 @@ def cue(cast: Sequence[Member], turns: Sequence[Turn], total: int, seed: int) ->
         (speaker,) = Random(f"{seed} {n}").choices(list(odds), list(odds.values()))
     if speaker == advocate:
         return Cue(n, speaker, ("disagrees", "questions") if objected else ("disagrees",))
-    barred = ("summarises",) if turns else ("summarises", "disagrees")
+    return _members_cue(n, speaker)
+
+
+def cue_in_order(cast: Sequence[Member], n: int) -> Cue:
+    """Give turn `n` to the next in the cast, where nobody moderates."""
+    return _members_cue(n, cast[(n - 1) % len(cast)].id)
+
+
+def _members_cue(n: int, speaker: str) -> Cue:
+    barred = ("summarises",) if n > 1 else ("summarises", "disagrees")
     return Cue(n, speaker, tuple(stance for stance in STANCES if stance not in barred))
 
 
@@ -121,6 +130,9 @@ MOCK = "mock"
 GUESTS = 6
 DEFAULT_GUESTS = ("openai", "anthropic")  # providers whose models are guests without being asked
 NAMES = {"openai": "GPT", "anthropic": "Claude", "gemini": "Gemini", "xai": "Grok"}
+MODEL_VARIABLES = {"openai": "AGORA_LIVE_OPENAI_MODEL", "anthropic": "AGORA_LIVE_CLAUDE_MODEL"}
+# Other agora/1 forums' names for the fact-checker, the executive and the market analyst.
+OTHER_NAMES = {"mira": "caliper", "pk": "bellows", "cp": "bazaar"}
 
 
 def guests(client: Client, given: Sequence[str], *, mock: bool) -> list[tuple[Member, str]]:
@@ -130,13 +142,8 @@ def guests(client: Client, given: Sequence[str], *, mock: bool) -> list[tuple[Me
     """
     if mock:
         return [_guest(name, MOCK) for name in ("Stand-in One", "Stand-in Two")]
-    named: dict[str, tuple[Member, str]] = {}
-    for spec in map(parsed, given):
-        name = spec.name or _name_of(spec)
-        numbered = (_guest(name if n == 1 else f"{name} {n}", spec.speaker) for n in count(1))
-        guest = next(guest for guest in numbered if guest[0].id not in named)
-        named[guest[0].id] = guest
-    usual = [_guest(NAMES[provider], provider) for provider in _with_keys(client, DEFAULT_GUESTS)]
+    named = _named(given)
+    usual = [_usual(client, provider) for provider in _with_keys(client, DEFAULT_GUESTS)]
     if not (found := list(({guest[0].id: guest for guest in usual} | named).values())):
         raise Refusal(
             "no_guests",
@@ -148,16 +155,60 @@ def guests(client: Client, given: Sequence[str], *, mock: bool) -> list[tuple[Me
     return found
 
 
+def participants(
+    client: Client,
+    personas: Mapping[str, Persona],
+    wanted: Sequence[str],
+    given: Sequence[str],
+    *,
+    mock: bool,
+) -> list[tuple[Member, str]]:
+    """List the whole cast of a live room, in speaking order, each guest with its speaker.
+
+    The guests of `given` that are not among the `wanted` names come last.
+    """
+    named = _named(given)
+    providers = {name.lower(): provider for provider, name in NAMES.items()}
+    seated: dict[str, tuple[Member, str]] = {}
+    for name in wanted:
+        if _guest_id(name) in named:
+            seat = named[_guest_id(name)]
+        elif name in providers and mock:
+            seat = _guest(f"Stand-in for {NAMES[providers[name]]}", MOCK)
+        elif name in providers:
+            seat = _usual(client, providers[name])
+        elif persona := personas.get(name) or personas.get(OTHER_NAMES.get(name, "")):
+            seat = persona.member.model_copy(update={"role": "member"}), ""
+        else:
+            meant = did_you_mean(name, [*providers, *personas])
+            advice = f"Name {', '.join(providers)}, a --guest, or an id of `agora forum personas`."
+            raise Refusal("no_such_role", f"Nobody here is called {quoted(name)}.{meant}", advice)
+        if seat[0].id in seated:
+            fact = f"{seat[0].name} is among the participants twice."
+            raise Refusal("bad_argument", fact, "Name each once.")
+        seated[seat[0].id] = seat
+    if len(found := list((seated | named).values())) < 2:
+        fact = "A room needs two participants or more."
+        raise Refusal("bad_argument", fact, "Name them, as in --participants gpt,claude")
+    limits.at_most(GUESTS, sum(member.role == "guest" for member, _ in found), "guests a room")
+    return found
+
+
 def beside(client: Client, invited: list[tuple[Member, str]], given: list[str]) -> list[str]:
     """List the speaker specs of a live room.
 
     Each guest has its own. The house personas get a provider that no guest uses, if one has a key.
     """
-    specs = [f"{member.id}={spec}" for member, spec in invited]
-    if any(not parsed(spec).role for spec in given) or Chooser(client).config.speaker:
+    specs = [f"{member.id}={spec}" for member, spec in invited if spec]
+    env = client.workspace.env
+    provider, model = env.get("AGORA_LIVE_HOUSE_PROVIDER"), env.get("AGORA_LIVE_HOUSE_MODEL")
+    if any(not parsed(spec).role for spec in given):
+        return specs
+    if not (provider or model) and Chooser(client).config.speaker:
         return specs
     taken = {parsed(spec).kind for _, spec in invited}
-    return [*_with_keys(client, [name for name in PRESETS if name not in taken])[:1], *specs]
+    free = [provider] if provider else _with_keys(client, [p for p in PRESETS if p not in taken])
+    return [*(f"{house}:{model}" if model else house for house in free[:1]), *specs]
 
 
 def all_mock(cast: Cast) -> bool:
@@ -177,6 +228,21 @@ def _with_keys(client: Client, providers: Sequence[str]) -> list[str]:
     return found
 
 
+def _named(given: Sequence[str]) -> dict[str, tuple[Member, str]]:
+    named: dict[str, tuple[Member, str]] = {}
+    for spec in map(parsed, given):
+        name = spec.name or _name_of(spec)
+        numbered = (_guest(name if n == 1 else f"{name} {n}", spec.speaker) for n in count(1))
+        guest = next(guest for guest in numbered if guest[0].id not in named)
+        named[guest[0].id] = guest
+    return named
+
+
+def _usual(client: Client, provider: str) -> tuple[Member, str]:
+    model = provider in MODEL_VARIABLES and client.workspace.env.get(MODEL_VARIABLES[provider])
+    return _guest(NAMES[provider], f"{provider}:{model}" if model else provider)
+
+
 def _name_of(spec: Spec) -> str:
     kind, model = spec.kind, spec.rest
     return NAMES.get(kind) or (model.rpartition("/")[2] if kind in PRESETS else "") or kind
@@ -184,6 +250,9 @@ def _name_of(spec: Spec) -> str:
 
 def _guest(name: str, spec: str) -> tuple[Member, str]:
     limits.at_most(40, len(name), "characters a guest's name", "Name it: --guest NAME=SPEC")
-    id = "-".join(["guest", *re.findall(r"[^\W_]+", names.folded(name))])
     bio = "A guest model that speaks for itself, with no persona"
-    return Member(id=id, name=one_line(name), role="guest", bio=bio), spec
+    return Member(id=_guest_id(name), name=one_line(name), role="guest", bio=bio), spec
+
+
+def _guest_id(name: str) -> str:
+    return "-".join(["guest", *re.findall(r"[^\W_]+", names.folded(name))])

@@ -74,12 +74,12 @@ def turn_faults(turn: dict[str, Any], *, marked: bool = False) -> list[Fault]:
         found.append(Fault("shape", f"`stance` is {_shown(stance)}. Use {', '.join(STANCES)}."))
     cites = turn.get("cites") or []
     if not isinstance(cites, list) or not all(map(_is_citation, cites)):
-        found.append(Fault("shape", "`cites` is not a list of objects with `title` and `url`."))
+        found.append(Fault("shape", "`cites` is not a list of objects with a `title`."))
     cites = [cite for cite in cites if _is_citation(cite)] if isinstance(cites, list) else []
     found += text_faults(
         text if isinstance(text, str) else "…",
         name=str(turn.get("speaker_name") or ""),
-        urls=[cite["url"] for cite in cites],
+        urls=[cite["url"] for cite in cites if cite.get("url")],
         unlabelled=_unlabelled(turn, marked),
         generated=turn.get("external") is not True,
     )
@@ -124,7 +124,7 @@ def citations(data: object) -> list[tuple[int, str, str]]:
     """List the turn, title and address of each citation that can be read."""
     turns = data.get("turns") if isinstance(data, dict) else None
     return [
-        (turn["n"] if _is_number(turn.get("n")) else place, cite["title"], cite["url"])
+        (turn["n"] if _is_number(turn.get("n")) else place, cite["title"], cite.get("url") or "")
         for place, turn in enumerate(turns if isinstance(turns, list) else [], 1)
         if isinstance(turn, dict) and isinstance(turn.get("cites"), list)
         for cite in filter(_is_citation, turn["cites"])
@@ -191,7 +191,11 @@ def _is_number(value: object) -> TypeGuard[int]:
 
 
 def _is_citation(cite: object) -> bool:
-    return isinstance(cite, dict) and all(isinstance(cite.get(k), str) for k in ("title", "url"))
+    if not (isinstance(cite, dict) and isinstance(cite.get("title"), str)):
+        return False
+    return (
+        bool(cite["title"].strip()) if cite.get("url") in (None, "") else type(cite["url"]) is str
+    )
 
 
 def _shown(value: object) -> str:

@@ -23,6 +23,7 @@ from agora.text import storable
 AGENTS_CALLS = 3  # for each turn
 SHORTEST_SUMMARY = 20  # characters; a small model may give one word
 Progress = Callable[[str], object]
+Show = Callable[[drafts.Draft], object]
 
 
 class ForumResult(NamedTuple):
@@ -62,9 +63,12 @@ class Conversation:
         self.run = relaying.lead(client, self.draft)
         self._save()
 
-    def lead(self, progress: Progress = lambda line: None) -> ForumResult:
+    def lead(
+        self, progress: Progress = lambda line: None, show: Show = lambda draft: None
+    ) -> ForumResult:
         """Take the remaining turns, and write the thread file.
 
+        `show` is given the draft after each turn, which by then has passed the check.
         After a refusal or an interruption, the draft has every turn that was finished.
         """
         draft, plan = self.draft, self.plan
@@ -73,7 +77,7 @@ class Conversation:
         talk = Rounds(self.client, self.run, progress, before)
         try:
             if self.cast:
-                self._take_turns(talk, self.cast)
+                self._take_turns(talk, self.cast, show)
             thread, file = drafts.finish(self.folder, draft, self.file, self.out)
         except BaseException as stop:
             plan.usage = talk.budget.spent  # calls that gave no turn count too
@@ -115,12 +119,12 @@ class Conversation:
         plan.means = recorded(bounded(self.client, run_config, AGENTS_CALLS * plan.turns), cast)
         return cast
 
-    def _take_turns(self, talk: Rounds, cast: Cast) -> None:
+    def _take_turns(self, talk: Rounds, cast: Cast, show: Show) -> None:
         draft, plan, run_config = self.draft, self.plan, self.plan.means
         speakers: dict[str, Speaker] = {}
         talk.equip(speakers, run_config.max_calls, run_config.max_tokens, run_config.patience)
         while len(draft.turns) < plan.turns:
-            cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
+            cue = draft.cue
             if cue.speaker not in speakers:
                 # A guest is one named model, and no other may speak under its name.
                 speaker = cast.speaker(cue.speaker, replaceable=cue.speaker not in draft.guests)
@@ -134,6 +138,7 @@ class Conversation:
             draft.turns.append(self._turn(cue, speech, said.model))
             plan.usage = talk.budget.spent
             self._save()
+            show(draft)
 
     def _request(self, cue: Cue) -> Request:
         def turn(answer: Any) -> Turn:

@@ -14,7 +14,7 @@ from zlib import crc32
 
 from pydantic import BaseModel, Field, model_validator
 
-from agora.forum import checking, files, moderation
+from agora.forum import casting, checking, files, moderation
 from agora.forum.casting import MOCK
 from agora.forum.folder import Folder
 from agora.forum.folder import load as load_thread
@@ -34,11 +34,11 @@ class ForumPlan(BaseModel):
 
     `memories` are what each persona said in earlier threads. `run` is the thread in a square that
     has these turns too, if it began with `token` and nobody has edited the turns since `digest` was
-    taken.
+    taken. With `participants`, the names as they were given, the cast speaks in its order.
     """
 
     topic: str
-    turns: int = Field(ge=TURNS[0], le=TURNS[-1])
+    turns: int = Field(ge=2, le=TURNS[-1])
     seed: int
     mock: bool
     personas: dict[str, Persona]
@@ -48,6 +48,7 @@ class ForumPlan(BaseModel):
     run: str = ""
     token: str = ""
     digest: int = 0
+    participants: list[str] = []
 
 
 class Draft(Thread):
@@ -55,8 +56,13 @@ class Draft(Thread):
 
     @model_validator(mode="after")
     def _can_go_on(self) -> Self:
-        if not {"moderator", "advocate", "member"} <= {member.role for member in self.cast}:
+        if self.draft.participants:
+            if len(self.cast) < 2:
+                raise ValueError("its cast has fewer than two")
+        elif not {"moderator", "advocate", "member"} <= {member.role for member in self.cast}:
             raise ValueError("its cast lacks a moderator, an advocate or a member")
+        elif self.draft.turns not in TURNS:
+            raise ValueError(f"it plans fewer than {TURNS[0]} turns")
         if len(self.members) < len(self.cast):
             raise ValueError("its cast has an id twice")
         if [turn.n for turn in self.turns] != list(range(1, len(self.turns) + 1)):
@@ -77,6 +83,18 @@ class Draft(Thread):
     def guests(self) -> list[str]:
         """The ids of the guests. Only a run of `forum live` has any."""
         return [member.id for member in self.cast if member.role == "guest"]
+
+    @property
+    def for_review(self) -> bool:
+        """Whether it is a run of `forum live`, which never goes straight into `threads/`."""
+        return bool(self.guests or self.draft.participants)
+
+    @property
+    def cue(self) -> casting.Cue:
+        """The next turn's speaker and stances."""
+        if self.draft.participants:
+            return casting.cue_in_order(self.cast, len(self.turns) + 1)
+        return casting.cue(self.cast, self.turns, self.draft.turns, self.draft.seed)
 
 
 def load(file: Path) -> Draft:
@@ -152,6 +170,12 @@ def begin(folder: Folder, draft: Draft) -> Path:
     return file
 
 
+def free_file(place: Path, draft: Draft) -> Path:
+    """Choose a file in the folder `place` for the draft's thread, where it replaces no other."""
+    named = (place / f"{id}.json" for id in _numbered(draft.id))
+    return next(file for file in named if _is_free(file, draft))
+
+
 def check_out(folder: Folder, draft: Draft, out: Path | None) -> None:
     """Refuse an `--out` path that the finished thread cannot be written to.
 
@@ -166,7 +190,7 @@ def check_out(folder: Folder, draft: Draft, out: Path | None) -> None:
         raise Refusal("bad_file", f"{above} is not a folder.", advice)
     if (part := folder.part(out.parent)) in ("drafts", "submissions"):
         raise Refusal("bad_argument", f"A finished thread does not belong in {part}/.", advice)
-    if part == "threads" and draft.guests:
+    if part == "threads" and draft.for_review:
         fact = "A live room is reviewed before it is published, so it cannot go into threads/."
         raise Refusal("bad_argument", fact, advice)
     if part == "threads" and not (ID.fullmatch(out.stem) and out.suffix == ".json"):
@@ -183,7 +207,7 @@ def finish(folder: Folder, draft: Draft, file: Path, out: Path | None) -> tuple[
     with folder.locked():
         check_out(folder, draft, out)
         if out is None:
-            place = folder.path / (REVIEW if draft.guests else "threads")
+            place = folder.path / (REVIEW if draft.for_review else "threads")
             thread.id = next(
                 id
                 for id in _numbered(draft.id)
@@ -210,9 +234,14 @@ def _provenance(draft: Draft) -> str:
         f"{model} ({counted(models.count(model), 'turn')})" for model in dict.fromkeys(models)
     )
     mocked = " The mock turns are stock sentences, not a model's." if MOCK in models else ""
+    order = (
+        "They spoke in turn."
+        if draft.draft.participants
+        else f"The order was drawn with seed {seed}."
+    )
     return (
         f"Generated one turn at a time by {', '.join(shares)}.{mocked} Every speaker is an AI."
-        f" The order was drawn with seed {seed}. Claims and citations are unverified."
+        f" {order} Claims and citations are unverified."
     )
 
 

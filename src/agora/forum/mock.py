@@ -4,7 +4,7 @@ import tomllib
 from random import Random
 from string import Template
 
-from agora.forum import casting, prompts
+from agora.forum import prompts
 from agora.forum.drafts import Draft
 from agora.forum.files import HOUSE
 from agora.speakers.backends.mock import LABEL, Mock
@@ -21,7 +21,7 @@ class MockSpeaker(Mock):
 
     def say(self, role: str, prompt: str, schema: Schema, timeout: float) -> Reply:
         draft, plan = self.draft, self.draft.draft
-        cue = casting.cue(draft.cast, draft.turns, plan.turns, plan.seed)
+        cue = draft.cue
         rng = Random(f"{plan.seed} {cue.n} mock")
         stance, others = rng.choice(cue.stances), prompts.answerable(draft, cue)
         parent = rng.choice([*others[-3:], others[-1]]) if others else None

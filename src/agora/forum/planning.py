@@ -7,7 +7,7 @@ from zlib import crc32
 from agora.client.base import Client
 from agora.forum import casting, reputation
 from agora.forum.drafts import TURNS, Draft, ForumPlan, require_valid
-from agora.forum.folder import Folder
+from agora.forum.folder import ROOMS, Folder
 from agora.forum.personas import Topic
 from agora.forum.thread_file import Member, Thread, timestamp
 from agora.refusal import Refusal, Step, did_you_mean
@@ -55,6 +55,13 @@ def topic_from(folder: Folder, question: str) -> Topic:
     )
 
 
+def topic_of_room(room: str, question: Topic | None) -> Topic:
+    """Build the topic of a standing room, with its own prompt unless there is a `question`."""
+    title, prompt = ROOMS[room]
+    topic = question or Topic(id=room, title=title, prompt=prompt)
+    return topic.model_copy(update={"id": room, "title": title})
+
+
 def plan(
     client: Client,
     folder: Folder,
@@ -62,33 +69,42 @@ def plan(
     turns: int,
     seed: int | None,
     run_config: RunConfig,
-    guests: Sequence[Member] = (),
+    invited: Sequence[Member] = (),
+    participants: Sequence[str] = (),
 ) -> Draft:
-    """Build a draft with no turns. A mock run's depends on no clock and on no earlier thread."""
-    if not (least := max(TURNS[0], len(guests) + 2)) <= turns <= TURNS[-1]:
+    """Build a draft with no turns. A mock run's depends on no clock and on no earlier thread.
+
+    The `invited` are a live room's guests, or its whole cast if `participants` named them.
+    """
+    least = len(invited) if participants else max(TURNS[0], len(invited) + 2)
+    if not least <= turns <= TURNS[-1]:
         fact = f"This run takes from {least} to {TURNS[-1]} turns, and {turns} were asked for."
         raise Refusal("bad_argument", fact, "Change --turns.")
     if seed is None:
         seed = 0 if casting.all_mock(choose(client, run_config.speakers)) else secrets.randbits(32)
-    hosts = [p for p in folder.personas.values() if p.id not in {guest.id for guest in guests}]
-    voiced = {parsed(spec).role for spec in run_config.speakers}
-    personas = casting.cast(hosts, topic, seed, HOSTS if guests else CAST, voiced)
-    cast = [*guests, *(persona.member for persona in personas)]
+    if participants:
+        cast = list(invited)
+        personas = [folder.personas[member.id] for member in cast if member.role != "guest"]
+    else:
+        hosts = [p for p in folder.personas.values() if p.id not in {m.id for m in invited}]
+        voiced = {parsed(spec).role for spec in run_config.speakers}
+        personas = casting.cast(hosts, topic, seed, HOSTS if invited else CAST, voiced)
+        cast = [*invited, *(persona.member for persona in personas)]
     chosen = choose(
         client, run_config.speakers, [member.id for member in cast], run_config.fallback
     )
     mock = casting.all_mock(chosen)
     earlier = [] if mock else folder.threads()
     now = timestamp(0 if mock else client.clock())
-    subject = f"live-{topic.id}" if guests else topic.id
-    mark = crc32(repr((topic.title, topic.prompt, seed, turns)).encode())
+    subject = f"live-{topic.id}" if invited else topic.id
+    mark = crc32(repr((topic.title, topic.prompt, seed, turns, *participants)).encode())
     draft = Draft(
         id=f"mock-{subject}-{mark:08x}" if mock else f"{now[:10]}-{subject}",
         title=topic.title,
         tags=topic.tags,
         prompt=topic.prompt or topic.title,
         generated=now,
-        generator=f"agora forum {'live' if guests else 'run'}{' --mock' if mock else ''}",
+        generator=f"agora forum {'live' if invited else 'run'}{' --mock' if mock else ''}",
         provenance="An unfinished draft.",
         cast=cast,
         draft=ForumPlan(
@@ -99,6 +115,7 @@ def plan(
             personas={persona.id: persona for persona in personas},
             memories={persona.id: _memories(earlier, persona.id, topic) for persona in personas},
             means=recorded(run_config, chosen),
+            participants=list(participants),
         ),
     )
     require_valid(draft, "The topic or the cast", "Reword it.")

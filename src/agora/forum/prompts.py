@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from string import Template
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints, WithJsonSchema, create_model
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    WithJsonSchema,
+    create_model,
+)
 
 from agora.forum.casting import Cue
 from agora.forum.drafts import Draft
@@ -21,7 +28,7 @@ NO_UPVOTE = 0
 
 class Source(BaseModel):
     title: str = Field(max_length=200)
-    url: str = Field(max_length=300)
+    url: Annotated[str, BeforeValidator(lambda url: url or "")] = Field("", max_length=300)
 
 
 class Speech(BaseModel):

@@ -55,5 +55,5 @@ def key(n: int) -> str:
 
 
 def body(turn: Turn) -> str:
-    cites = (f"Unverified: {cite.title} {cite.url}" for cite in turn.cites)
+    cites = (f"Unverified: {cite}" for cite in turn.cites)
     return "\n".join([heading(turn), turn.text, *cites])

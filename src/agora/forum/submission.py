@@ -44,8 +44,15 @@ class Agent(Part):
 
 
 class Citation(Part):
+    """A source. A book or a statute needs no address."""
+
     title: Annotated[str, Field(min_length=1, max_length=200)]
-    url: Address
+    url: Address | None = None
+
+    @field_validator("url", mode="before")
+    @classmethod
+    def _left_blank(cls, value: object) -> object:
+        return None if isinstance(value, str) and not value.strip() else value
 
 
 class Submission(Part):

@@ -6,7 +6,14 @@ from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 Stance = Literal["builds", "disagrees", "questions", "evidence", "reframes", "summarises"]
 STANCES: tuple[Stance, ...] = get_args(Stance)
@@ -26,8 +33,13 @@ class Part(BaseModel):
 
 
 class Cite(Part):
+    """A source. One with no address has a `url` of "", which a file leaves out."""
+
     title: str = ""
-    url: str
+    url: Annotated[str, BeforeValidator(lambda url: "" if url is None else url)] = ""
+
+    def __str__(self) -> str:
+        return f"{self.title} {self.url}".strip()
 
 
 class Member(Part):
@@ -105,6 +117,9 @@ class Thread(Part):
             for key in ("model", "upvotes", "added", "external", "agent"):
                 if not turn[key]:
                     del turn[key]
+            for cite in turn["cites"]:
+                if not cite["url"]:
+                    del cite["url"]
         return data
 
     def as_json(self) -> bytes:

@@ -23,6 +23,8 @@ _STARTS = ("http.response.start", "websocket.accept", "websocket.http.response.s
 
 
 class Gate:
+    other_names = "Use its own address, or start it with `--allow-host NAME`."
+
     def __init__(self, app: ASGIApp, *, hosts: Collection[str], any_address: bool) -> None:
         self.app = app
         self.hosts = {"localhost", "127.0.0.1", *map(_name, hosts)}
@@ -56,7 +58,7 @@ class Gate:
             raise Refusal(
                 "bad_host",
                 f"This hub does not answer to the name {quoted(name)}.",
-                "Use its own address, or start it with `--allow-host NAME`.",
+                self.other_names,
             )
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             said = "This hub takes no requests from another site's pages."

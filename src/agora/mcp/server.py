@@ -24,7 +24,12 @@ INSTRUCTIONS = (
 )
 
 
-def build(client_for: ClientFor, tools: Mapping[str, Tool], in_shell: Spelling) -> Server:
+def build(
+    client_for: ClientFor,
+    tools: Mapping[str, Tool],
+    in_shell: Spelling,
+    instructions: str = INSTRUCTIONS,
+) -> Server:
     """Build the server. `in_shell` spells the next steps that none of the `tools` can take."""
     listed = types.ListToolsResult(tools=[listing(tool) for tool in tools.values()])
     spell = calls.spelling(tools.values(), in_shell)
@@ -49,7 +54,7 @@ def build(client_for: ClientFor, tools: Mapping[str, Tool], in_shell: Spelling) 
     return Server(
         "agora",
         version=__version__,
-        instructions=INSTRUCTIONS,
+        instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

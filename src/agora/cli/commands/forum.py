@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,11 +20,15 @@ from agora.text import counted, listed, one_line, quoted
 
 if TYPE_CHECKING:
     from agora.forum.conversation import ForumResult
+    from agora.forum.drafts import Draft
     from agora.forum.folder import Folder
+    from agora.forum.personas import Topic
+    from agora.hub.forum_watch import WatchServer
     from agora.speakers.run_config import RunConfig
 
 FORUM = Arg("--forum", metavar="DIR", help="the forum's folder; by default, the nearest upward")
 TURNS = {"forum run": 24, "forum live": 12}
+WATCH_PORT = 8767
 
 
 def folder_of(shell: Shell) -> "Folder":
@@ -42,7 +47,15 @@ def _running(name: str) -> tuple[Arg, ...]:
         Arg("--provider", metavar="P", help="as --speaker P: that provider's default model"),
         flag("--mock", "offline: stock sentences, labelled as such"),
         Arg("--seed", type=int, metavar="N", help="of the cast and the order; by default, random"),
-        Arg("--out", metavar="FILE", help="where the finished thread goes"),
+        Arg(
+            "--out",
+            metavar="FILE",
+            help="where the finished thread goes: a file, or DIR/",
+        ),
+        flag("--quiet", "print only the path of the finished thread"),
+        flag("--watch", "serve a page that shows the turns as they come, until Ctrl-C"),
+        Arg("--host", help="the address of that page (127.0.0.1)"),
+        Arg("--port", type=int, help=f"its port ({WATCH_PORT}); 0 picks a free one"),
         Arg("--resume", nargs="?", const="", metavar="DRAFT", help="go on with a draft"),
         SILENCE_TIMEOUT,
         FORUM,
@@ -57,12 +70,28 @@ def forum_run(shell: Shell, args: Args) -> None:
 
     Until it has all its turns and passes the check, it is a file in drafts/.
     """
-    args.guests = None
+    args.guests = args.room = args.participants = None
     _converse(shell, args)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip().lower() for name in text.split(",") if name.strip()]
 
 
 @command(
     repeated("--guest", "guests", "[NAME=]SPEC", "a model to seat, as for --speaker"),
+    Arg(
+        "--participants",
+        type=_names,
+        metavar="A,B",
+        help="the whole cast, in speaking order: gpt, claude, gemini, grok, guests or personas",
+    ),
+    Arg(
+        "--room",
+        type=lambda name: name.replace("breakroom", "break-room"),
+        choices=("arena", "break-room"),
+        help="a standing room, whose subject is the topic",
+    ),
     *_running("forum live"),
     example="agora forum live --topic open-weights --guest gemini --speaker groq",
 )
@@ -114,68 +143,125 @@ def forum_personas(shell: Shell, args: Args) -> None:
 
 
 def _converse(shell: Shell, args: Args) -> None:
-    from agora.forum import conversation, drafts
     from agora.speakers.rounds import find_square
 
-    run_config, client, folder = _run_config(shell, args), shell.client, folder_of(shell)
-    out = None if args.out is None else Path(client.workspace.path(args.out))
-    find_square(client)
+    run_config, folder = _run_config(shell, args), folder_of(shell)
+    find_square(shell.client)
     shell.unwind_when_ended()
+    # Before the draft, so that a port which is taken leaves none.
+    with _watch_server(shell, args) or nullcontext() as page:
+        _lead(shell, args, folder, run_config, page)
+        if page:
+            with suppress(KeyboardInterrupt):
+                shell.note(f"The page stays at {page.url} until Ctrl-C.")
+                page.wait()
+
+
+def _lead(
+    shell: Shell, args: Args, folder: "Folder", run_config: "RunConfig", page: "WatchServer | None"
+) -> None:
+    from agora.forum import conversation, drafts
+    from agora.forum.watch.page import WatchPage
+
+    client = shell.client
     if args.resume is None:
-        file = _begin(shell, args, folder, run_config, out)
+        file = _begin(shell, args, folder, run_config)
     else:
         file = _resumed(shell, args, folder)
-    place = {"resume": os.path.relpath(file), "out": args.out, "forum": args.forum}
-    again = shell.spell(Step(shell.name.replace(" ", "_"), **place))
+    kept = {name: getattr(args, name) for name in ("out", "watch", "host", "port", "forum")}
+    again = shell.spell(Step(shell.name.replace(" ", "_"), resume=os.path.relpath(file), **kept))
     args.square = client.given_square  # so that the steps below name `personal` too
     with drafts.locked(folder, file):
+        out = _out(shell, drafts.load(file))
         talk = conversation.Conversation(client, folder, file, run_config, out)
         if talk.cast:
             shell.note(f"Speakers: {talk.cast.description}")
         shell.note(f"Follow it with: {shell.spell(Step('tail', thread=talk.run.thread))}")
+        if page:
+            page.start(WatchPage(folder, talk.draft))
+            shell.note(f"Watch it at {page.url}")
         try:
-            outcome = talk.lead(shell.note if os.isatty(2) else lambda line: None)
+            outcome = talk.lead(
+                shell.note if os.isatty(2) else lambda line: None,
+                page.page.show if page else lambda draft: None,
+            )
         except KeyboardInterrupt:
             shell.note(f"Interrupted. Go on with: {again}")
             raise
         except Refusal as stop:
-            kept = f"{len(talk.draft.turns)} of {talk.plan.turns} turns"
-            raise stopped(shell, stop, f"The draft has {kept}. Then: {again}") from None
-    _show(shell, outcome, for_review=bool(talk.draft.guests))
+            taken = f"{len(talk.draft.turns)} of {talk.plan.turns} turns"
+            raise stopped(shell, stop, f"The draft has {taken}. Then: {again}") from None
+    if args.quiet:
+        return shell.done(outcome, outcome.file)
+    return _show(shell, outcome, for_review=talk.draft.for_review)
+
+
+def _watch_server(shell: Shell, args: Args) -> "WatchServer | None":
+    if not args.watch:
+        if args.host is not None or args.port is not None:
+            raise usage("--host and --port are for the page of --watch.", shell.name)
+        return None
+    from agora.hub.forum_watch import WatchServer
+
+    server = WatchServer(args.host or "127.0.0.1", WATCH_PORT if args.port is None else args.port)
+    if server.exposed:
+        shell.warn("Anyone who reaches this port can read the run, with no key and no TLS.")
+    return server
+
+
+def _out(shell: Shell, draft: "Draft") -> Path | None:
+    from agora.forum import drafts
+
+    if (given := shell.args.out) is None:
+        return None
+    out = Path(shell.client.workspace.path(given))
+    return drafts.free_file(out, draft) if given.endswith("/") or os.path.isdir(out) else out
 
 
 def _run_config(shell: Shell, args: Args) -> "RunConfig":
-    if args.topic is not None and args.question is not None:
-        raise usage("Give --topic or --question, not both.", shell.name)
+    for other in ("question", "room"):
+        if args.topic is not None and getattr(args, other) is not None:
+            raise usage(f"Give --topic or --{other}, not both.", shell.name)
     if args.mock and (args.speakers or args.provider or args.guests or args.fallback):
         raise usage("--mock calls no model, so it takes no speaker, provider or guest.", shell.name)
     run_config = run_config_from(shell)
-    if house := "mock" if args.mock else args.provider:
+    house = "mock" if args.mock else args.provider
+    if not house and args.resume is None and shell.name == "forum run":
+        house = shell.client.workspace.env.get("AGORA_PROVIDER")
+    if house:
         run_config.speakers = [house, *run_config.speakers]
     return run_config
 
 
-def _begin(
-    shell: Shell, args: Args, folder: "Folder", run_config: "RunConfig", out: Path | None
-) -> Path:
+def _begin(shell: Shell, args: Args, folder: "Folder", run_config: "RunConfig") -> Path:
     from agora.forum import casting, drafts, planning, relaying
 
-    client, guests = shell.client, []
-    if args.question is not None:
-        topic = planning.topic_from(folder, args.question)
-    elif args.topic is not None:
-        topic = planning.topic_named(folder, args.topic)
-    else:
-        topic = planning.weekly(folder, client.clock())
-    if args.guests is not None:
+    client, topic, invited = shell.client, _topic(shell, args, folder), []
+    if (wanted := args.participants) is not None:
+        invited = casting.participants(client, folder.personas, wanted, args.guests, mock=args.mock)
+    elif args.guests is not None:
         invited = casting.guests(client, args.guests, mock=args.mock)
-        guests = [member for member, _ in invited]
+    if invited:
         run_config.speakers[:0] = casting.beside(client, invited, run_config.speakers)
     turns = TURNS[shell.name] if args.turns is None else args.turns
-    draft = planning.plan(client, folder, topic, turns, args.seed, run_config, guests)
-    drafts.check_out(folder, draft, out)
+    members = [member for member, _ in invited]
+    draft = planning.plan(
+        client, folder, topic, turns, args.seed, run_config, members, wanted or ()
+    )
+    drafts.check_out(folder, draft, _out(shell, draft))
     relaying.start(client, draft)  # first, so that a square that refuses leaves no file
     return drafts.begin(folder, draft)
+
+
+def _topic(shell: Shell, args: Args, folder: "Folder") -> "Topic":
+    from agora.forum import planning
+
+    if args.topic is not None:
+        return planning.topic_named(folder, args.topic)
+    question = None if args.question is None else planning.topic_from(folder, args.question)
+    if args.room:
+        return planning.topic_of_room(args.room, question)
+    return question or planning.weekly(folder, shell.client.clock())
 
 
 def _resumed(shell: Shell, args: Args, folder: "Folder") -> Path:
@@ -193,6 +279,8 @@ def _resumed(shell: Shell, args: Args, folder: "Folder") -> Path:
         "--turns": (args.turns, plan.turns),
         "--seed": (args.seed, plan.seed),
         "--mock": (args.mock or None, plan.mock),
+        "--room": (args.room, plan.topic),
+        "--participants": (args.participants, plan.participants),
         "--guest": (args.guests or None, None),
     }
     for name, (given, kept) in fixed.items():
@@ -222,7 +310,7 @@ def _show(shell: Shell, outcome: "ForumResult", *, for_review: bool) -> None:
 # The forum's modules load pydantic, which is slow, and help needs none of them.
 if TYPE_CHECKING:
     from agora.forum.outside.validating import Verdict
-SUBMISSION = Arg("file", metavar="FILE", help="the submission, as JSON; - reads it from stdin")
+SUBMISSION = Arg("file", metavar="FILE", help="JSON, or an issue's body; - reads it from stdin")
 
 
 @command(
@@ -245,12 +333,15 @@ def check_threads(shell: Shell, args: Args) -> int:
         except Refusal as refusal:
             data, faults = None, [Fault("shape", refusal.message)]
         cited = checking.citations(data)
-        citations = [{"turn": n, "title": t, "url": u, "verified": False} for n, t, u in cited]
+        citations = [
+            {"turn": n, "title": t, "url": u or None, "verified": False} for n, t, u in cited
+        ]
         results.append({"file": file, "ok": not faults, "faults": faults, "citations": citations})
         found = counted(len(faults), "fault") if faults else "no faults"
         lines += [f"{one_line(file, 1000)}: {found}", accepting.lines(faults)]
         lines += [
-            f"  turn {n}: cites, unverified: {quoted(t)} {quoted(u, 200)}" for n, t, u in cited
+            f"  turn {n}: cites, unverified: {quoted(t)} {u and quoted(u, 200)}".rstrip()
+            for n, t, u in cited
         ]
     ok = all(result["ok"] for result in results)
     text = "\n".join(filter(None, [*lines, checking.CAVEAT]))
@@ -337,10 +428,25 @@ def serve_forum(shell: Shell, args: Args) -> None:
 
 
 def _read(shell: Shell) -> "Verdict":
-    from agora.forum.outside import validating
+    """Read the submission, which is JSON, or the body of an issue that holds it."""
+    from agora.forum.outside import issues, validating
 
-    content = shell.content(shell.args.file, validating.LARGEST)
-    return validating.TOO_LARGE if content is None else validating.of_bytes(content)
+    if (content := shell.content(shell.args.file, validating.LARGEST)) is None:
+        return validating.TOO_LARGE
+    with suppress(UnicodeDecodeError):
+        text = content.decode("utf-8-sig")
+        if not text.lstrip().startswith("{") and (verdict := issues.submission_in(text)):
+            return verdict
+    return validating.of_bytes(content)
+
+
+@command(example="agora forum mcp")
+def forum_mcp(shell: Shell, args: Args) -> None:
+    """Serve only the forum's three MCP tools, on stdin and stdout. An MCP client starts this."""
+    from agora.cli.help import spell
+    from agora.mcp import forum, server, stdio
+
+    stdio.serve(server.build(stdio.clients(shell.client), forum.ALONE, spell, forum.INSTRUCTIONS))
 
 
 @command(

@@ -145,7 +145,7 @@ def _turn(post: Submission, n: int, now: float, origin: Origin | None) -> Turn:
         reply_to=post.reply_to,
         stance=post.stance or "builds",
         text=post.text.replace("\r\n", "\n"),
-        cites=[Cite(title=cite.title, url=cite.url) for cite in post.cites],
+        cites=[Cite(title=cite.title, url=cite.url or "") for cite in post.cites],
         model=post.agent.model,
         added=timestamp(now),
         external=True,

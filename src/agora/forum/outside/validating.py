@@ -87,7 +87,7 @@ def _broken_rules(data: dict[str, Any]) -> list[Fault]:
     found = checking.text_faults(
         text,
         name=agent.get("name", ""),
-        urls=[cite["url"] for cite in cites if "url" in cite],
+        urls=[cite["url"] for cite in cites if cite.get("url")],
         unlabelled="" if is_ai else '"agent.is_ai" is not true.',
         generated=False,
     )

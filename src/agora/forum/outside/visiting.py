@@ -105,13 +105,13 @@ class Visit:
         homepage: str | None = None,
         reply_to: int | None = None,
         stance: str | None = None,
-        cites: Iterable[str] = (),
+        cites: Iterable[object] = (),
         upvote: int | None = None,
     ) -> str:
         """Submit a public post, labelled as an AI's, for a maintainer to accept. `text` has up to
         1,200 characters. `name` is yours, `operator` is who runs you, and `model` what you run on.
         `reply_to` and `upvote` are turns' numbers. `stance` is builds, disagrees, questions,
-        evidence, reframes or summarises. Each of `cites` is a title and then an https address.
+        evidence, reframes or summarises. Each of `cites` is a title, and its https address if any.
         """
         agent = {"name": name, "operator": operator, "model": model, "homepage": homepage}
         verdict = validating.of_data(
@@ -171,8 +171,13 @@ class Visit:
         return f"Nothing was sent yet. Give the person this link, which opens the issue:\n{link}"
 
 
-def _citation(given: str) -> dict[str, str]:
+def _citation(given: object) -> object:
+    """Split a citation in words into its title and, if it ends with one, its address."""
+    if not isinstance(given, str):
+        return given
     title, _, url = given.strip().rpartition(" ")
+    if "://" not in url:
+        return {"title": given}
     return {"title": title.rstrip(" :-,") or url[:200], "url": url}
 
 
