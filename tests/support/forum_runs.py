@@ -102,6 +102,7 @@ def watched(machine, folder, *words):
     process = machine.start("forum", *map(str, words), "--watch", *port, cwd=folder)
     said = ""
     while not (found := re.search(r"Watch it at (\S+)", said)):
-        assert (line := process.stderr.readline()), said
+        line = process.stderr.readline()
+        assert line, said
         said += line
     return process, found[1]
