@@ -1,6 +1,7 @@
 """The server of `--watch`. The page itself is tried in tests/e2e/browser."""
 
 import json
+import re
 import signal
 import socket
 import threading
@@ -11,6 +12,8 @@ import pytest
 from support.forum_runs import ROBOTS, SMALL, agreeable, number, watched
 from support.forum_runs import forum as forum
 from support.forum_runs import models as models
+
+LINK = r'<a [^>]*href="([^"]*)"'
 
 
 def messages(answer):
@@ -30,6 +33,7 @@ def test_the_page_outlasts_the_run_and_answers_only_to_its_own_address(machine, 
         page = http.get("")
         assert page.text.count('<li class="turn') == 5
         assert "stock sentences" in page.text
+        assert all(f'id="{link[1:]}"' in page.text for link in re.findall(LINK, page.text))
         assert "script-src 'self'" in page.headers["content-security-policy"]
         assert "command printed" in http.get("", headers={"Host": "a.test"}).text
         assert http.get("events", headers={"Origin": "https://a.test"}).status_code == 403

@@ -310,7 +310,7 @@ def _show(shell: Shell, outcome: "ForumResult", *, for_review: bool) -> None:
 # The forum's modules load pydantic, which is slow, and help needs none of them.
 if TYPE_CHECKING:
     from agora.forum.outside.validating import Verdict
-SUBMISSION = Arg("file", metavar="FILE", help="JSON, or an issue's body; - reads it from stdin")
+SUBMISSION = Arg("file", metavar="FILE", help="the submission, as JSON; - reads it from stdin")
 
 
 @command(

@@ -10,6 +10,7 @@ from agora.forum.folder import Folder
 from agora.forum.site import pages
 from agora.forum.site.forum import Forum
 from agora.forum.site.scouts import ScoutLog
+from agora.forum.thread_file import Turn
 
 HERE = Path(__file__).parent
 FILES = {
@@ -20,6 +21,12 @@ FILES = {
 }
 
 
+class _OnePage(Forum):
+    def page_of(self, turn: Turn) -> str:
+        """Lead a speaker's name to the cast, since only the site has a page for each."""
+        return "#about"
+
+
 class WatchPage:
     """The page of one run. The run's thread changes it, and any other may read it.
 
@@ -28,8 +35,7 @@ class WatchPage:
     """
 
     def __init__(self, folder: Folder, draft: Draft) -> None:
-        # With no personas, no name is a link to a page that only the site has.
-        forum = Forum(folder.settings, "", [], {}, {}, ScoutLog())
+        forum = _OnePage(folder.settings, "", [], {}, {}, ScoutLog())
         templates = pages._templates(forum)
         assert templates.loader
         loader = jinja2.ChoiceLoader([jinja2.FileSystemLoader(HERE), templates.loader])
