@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import httpx2
+import jsonschema
 import pytest
 from mcp import StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
@@ -16,6 +17,8 @@ from agora.team import projects
 from support import AGORA, eventually
 from support.mcp_client import connect, fenced, serving
 from support.projects import Script, start_project
+from support.supervisor import kill_supervisor, stop_all
+from support.task_jobs import Team
 
 pytestmark = pytest.mark.anyio
 TWENTY = """
@@ -82,6 +85,157 @@ async def test_the_teams_tools_set_up_talk_and_deliberate(machine, ada, person):
 
     assert set(listed) == {*sets.chosen(), *TWENTY.split()}
     assert {name for name, *_ in story} == set(TWENTY.split()) - {"start_project"}
+
+
+def other_spellings(workdir):
+    """The calls of the plugin whose tools these are named after, each with a part of its result."""
+    motion = {"motion_id": "motion-1"}
+    start = {"name": "app", "workdir": str(workdir), "goal": "An API.", "stop_condition": "Tested."}
+    start |= {"heartbeat_member": "leader", "heartbeat_minutes": 30, "allow_unattended": True}
+    detail = {"description": "For carts.", "context": "task 1", "participants": ["developer"]}
+    closing = {"motion_id": "2", "decision": "superseded", "rationale": "See the first."}
+    return [
+        ("create_worker", {"name": "leader", "role": "leader"}, "Made the leader"),
+        ("create_worker", {"name": "dev", "role": "developer"}, "Made the developer"),
+        ("create_team", {"team_name": "alpha", "workers": ["leader", "dev"]}, "the team alpha"),
+        ("start_project", start | {"speaker": "cmd:true"}, "Its team is alpha."),
+        ("project_status", {"name": "app"}, "a heartbeat of 30m"),
+        ("raise_motion", {"title": "SQLite?", "template": "tech_choice"}, "motion-1 is open"),
+        ("raise_motion", {"title": "Redis?", "blocking": True, **detail}, "no running task"),
+        ("get_messages", motion, "Compare the options"),
+        ("get_messages", {"motion_id": "2"}, "For carts."),
+        ("close_motion", closing, "with nothing adopted"),
+        ("get_result", motion, "motion-1 is open"),
+        ("get_result", {"motion_id": "motion-2"}, "Superseded. See the first."),
+        ("list_motions", {"status": "active"}, "motion-1 | app | open"),
+        (
+            "create_task",
+            {"title": "A", "body": "B", "assignee": "developer", "project": "app"},
+            "1",
+        ),
+        ("close_task", {"task_id": "task-1", "action": "cancel", "summary": "Moot."}, "cancelled"),
+        ("read_chat", {"project": "app", "limit": 20}, "An API."),
+        ("stop_project", {"name": "app"}, "app is stopped"),
+        ("remove_team", {"team_name": "alpha"}, "Removed the team alpha"),
+    ]
+
+
+@pytest.mark.slow
+async def test_the_other_spellings_fit_the_schemas_and_work(machine, ada, person):
+    try:
+        async with serving(machine, "team", "tasks") as tools:
+            listed = {tool.name: tool for tool in (await tools.client.list_tools()).tools}
+            for name, arguments, expected in other_spellings(machine.root / "app"):
+                closed = listed[name].input_schema | {"additionalProperties": False}
+                jsonschema.validate(arguments, closed)
+                assert expected in await tools.call(name, arguments)
+    finally:
+        stop_all(person)
+
+    task = person.show_task(1)
+    assert (task.description, task.role, task.result) == ("B", "developer", "Moot.")
+
+
+@pytest.mark.slow
+def test_the_other_spellings_work_through_the_hermes_plugin(machine, ada, person):
+    program = """if True:
+        import json, sys, types
+        from agora.mcp.hermes import register
+        tools = {}
+        register(types.SimpleNamespace(
+            register_tool=lambda name, _, schema, call: tools.update({name: call}),
+            register_skill=lambda *_: None,
+        ))
+        for name, arguments, _ in json.load(sys.stdin):
+            print(tools[f"agora_{name}"](arguments, session_id="ada"))
+    """
+    story = other_spellings(machine.root / "app")
+    try:
+        out = subprocess.check_output(
+            [sys.executable, "-c", program],
+            input=json.dumps(story),
+            cwd=machine.repo,
+            env=machine.env,
+            text=True,
+        )
+    finally:
+        stop_all(person)
+
+    for (name, _, expected), line in zip(story, out.splitlines(), strict=True):
+        assert expected in json.loads(line).get("result", ""), (name, line)
+
+
+async def test_motions_are_listed_by_their_status(machine, ada, person):
+    start_project(machine, person)
+    for question in ("One?", "Two?", "Three?"):
+        person.raise_motion(question)
+    person.close_motion("2")
+
+    async with serving(machine, "team") as tools:
+        for arguments, numbers in [
+            ({}, "13"),
+            ({"status": "active", "all": False}, "13"),
+            ({"status": "closed"}, "2"),
+            ({"status": "all"}, "123"),
+            ({"all": True}, "123"),
+            ({"status": "all", "limit": 2}, "23"),
+        ]:
+            found = re.findall(r"motion-(\d)", await tools.list_motions(**arguments))
+            assert "".join(found) == numbers, arguments
+        said = await tools.refused("get_result", motion_id="9")
+        assert said.endswith("next: list_motions(all=true)")
+
+
+async def test_two_spellings_must_agree_and_one_must_be_given(machine, ada, person):
+    start_project(machine, person)
+    person.raise_motion("Redis?")
+    ada.create_task("A")
+
+    async with serving(machine, "team") as tools:
+        for name, arguments, fact in [
+            ("close_task", {"number": 1, "outcome": "complete", "action": "cancel"}, "two differ"),
+            ("close_task", {"number": 1, "task_id": "2"}, "another spelling of number"),
+            ("close_task", {"task_id": "t_ab12"}, "not a task's number"),
+            ("close_task", {"action": "cancel"}, "number is missing"),
+            ("close_task", {"task_id": 1, "action": "finish"}, "not a way to close a task"),
+            ("list_motions", {"status": "active", "all": True}, "two differ"),
+            ("list_motions", {"status": "done"}, "Use one of active, closed, all"),
+            ("list_motions", {"limit": 0}, "limit"),
+            ("create_team", {"team_name": ["a"], "workers": []}, "team_name takes str"),
+            ("raise_motion", {"title": "Why?", "template": "tech"}, "tech_choice"),
+            ("raise_motion", {"title": " ", "description": "Why?"}, "empty"),
+            ("close_motion", {"motion_id": "1", "decision": "adopted"}, "Only the team's vote"),
+        ]:
+            assert fact in await tools.refused(name, **arguments), arguments
+        assert person.show_task(1).state == person.motion_result("1").state == "open"
+    async with serving(machine) as tools:
+        assert "cancelled" in await tools.close_task(number=1, outcome="cancel", action="cancel")
+
+
+async def test_a_blocking_motion_holds_the_callers_task(machine, person):
+    team = Team(machine, person)
+    team.start("A")
+    (work,) = team.due()
+
+    async with as_worker(machine, work.job.worker) as tools:
+        await tools.raise_motion(title="Redis?", blocking=True)
+
+    assert (person.show_task(1).state, person.show_task(1).awaits) == ("blocked", "motion-1")
+
+
+@pytest.mark.slow
+async def test_the_status_tells_a_dead_supervisor_from_a_running_one(machine, ada, person):
+    goal = {"goal": "Sell things.", "stop_condition": "They sell.", "speaker": "cmd:true"}
+    try:
+        async with serving(machine, "team") as tools:
+            assert "supervisor is running" in await tools.start_project(name="shop", **goal)
+            kill_supervisor(person)
+            said = await tools.project_status(name="shop")
+    finally:
+        stop_all(person)
+
+    assert "supervisor is dead" in said
+    assert "supervisor is running" not in said
 
 
 async def test_the_tool_tries_the_approved_check_before_it_starts(machine, ada, person):

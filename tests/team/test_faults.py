@@ -107,6 +107,20 @@ def test_a_job_is_a_new_program_and_has_time_for_a_long_check(team, machine, mon
     assert "no progress" not in team.said("project-shop")
 
 
+def test_a_motions_job_has_time_for_the_longest_turn(team, monkeypatch):
+    team.on("motion", {"wait": "never"})
+    team.begin(chair_timeout=LIMIT * 10)
+    team.person.raise_motion("Redis?")
+    team.until(lambda: team.script.runs(job="motion"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(supervisor, "SLACK", -LIMIT * 2)
+        team.supervisor.tick()
+
+    assert "motion" in team.jobs()
+    assert "no progress" not in team.said("project-shop")
+
+
 @pytest.mark.parametrize(
     ("stage", "leaving"), [("work", 2000), ("review", 2000), ("check", 2000), ("work", 0)]
 )

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agora.speakers import turns
+from agora.speakers.backends import processes
 from agora.square.call import internal, reads
 from agora.square.teams import ending, motions, project_control, projects, schedule
 from agora.team.job_context import own_client
@@ -193,6 +194,48 @@ def test_one_survivor_is_no_quorum(hall, person, monkeypatch):
     assert motion.state == "closed"
     assert not person.tasks().tasks
     assert any("dex on cmd:python" in m.body and "(timeout)" in m.body for m in hall.said())
+
+
+@pytest.mark.parametrize(
+    ("settings", "chair", "member"),
+    [
+        ({"time_limit": 500}, 500, 500),
+        ({"time_limit": 500, "speak_timeout": 100}, 500, 100),
+        ({"time_limit": 500, "speak_timeout": 900, "chair_timeout": 7000}, 7000, 900),
+    ],
+)
+def test_the_chair_and_the_members_have_time_limits_of_their_own(
+    hall, monkeypatch, settings, chair, member
+):
+    say, given = processes.Command.say, set()
+
+    def noted(voice, role, prompt, schema, timeout):
+        given.add(timeout)
+        return say(voice, role, prompt, schema, timeout)
+
+    monkeypatch.setattr(processes.Command, "say", noted)
+
+    assert usual(hall).open(**settings).sit().state == "adopted"
+    assert given == {chair, member}
+
+
+@pytest.mark.slow
+def test_a_member_that_passes_its_time_limit_is_missing_and_the_chair_may_take_longer(hall, person):
+    slow_chair = [
+        calls("dev") | {"run": "sleep 1.5"},
+        VOTE,
+        {"answer": {"conclusion": "So."}},
+        ADOPT,
+    ]
+    hall.says(lea=slow_chair, dev=[{"wait": "never"}])
+
+    motion = hall.open({"lea": "leader", "dev": "developer"}, speak_timeout=1).sit()
+
+    timed_out = [m.body for m in hall.said() if "(timeout)" in m.body]
+    assert timed_out
+    assert all("dev on" in body for body in timed_out)
+    assert motion.conclusion == "So."
+    assert person.update_project("shop", speak_timeout=0).project.speak_timeout == 0
 
 
 def test_a_plan_with_a_stranger_or_a_cycle_is_sent_back(hall):

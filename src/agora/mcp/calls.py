@@ -71,7 +71,7 @@ def agent(started: Client, session: object, harness: str | None) -> Agora:
 
 
 # Operations without a tool of their own, whose answer another one's holds.
-COVERED_BY = {"whoami": "join", "roster": "who", "owed": "inbox"}
+COVERED_BY = {"whoami": "join", "roster": "who", "owed": "inbox", "motions": "list_motions"}
 
 
 def spelling(tools: Iterable[Tool], otherwise: Spelling, prefix: str = "") -> Spelling:
@@ -85,7 +85,7 @@ def spelling(tools: Iterable[Tool], otherwise: Spelling, prefix: str = "") -> Sp
             operation, given = "post", {"thread": f"@{given.pop('handle')}", **given}
         for name in (operation, COVERED_BY.get(operation, "")):
             tool = offered.get(name)
-            if tool and given.keys() <= set(tool.arguments):
+            if tool and given.keys() <= {*tool.arguments, *tool.aliases}:
                 formatted = (
                     f"{key}={json.dumps(v, ensure_ascii=False)}" for key, v in given.items()
                 )

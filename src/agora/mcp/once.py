@@ -20,8 +20,7 @@ def answer(
 
     If its name has the plugin's prefix, so do the next steps.
     """
-    tools = {name: tool for title in wanted for name, tool in sets.named(title).items()}
-    tools = tools or sets.chosen()
+    tools = sets.of(wanted) or sets.chosen()
     prefix = PREFIX if name.startswith(PREFIX) else ""
     spell = calls.spelling(tools.values(), in_shell, prefix)
 

@@ -41,9 +41,13 @@ def chosen(sets: Iterable[str] = ()) -> dict[str, Tool]:
     """The default tools and those of these sets, by name."""
     tools = {name: getattr(daily, name) for name in DEFAULT.split()}
     tools |= {name: getattr(tasks, name) for name in DEFAULT_TASKS.split()}
-    for wanted in sets:
-        tools |= named(wanted)
-    return tools
+    return tools | of(sets)
+
+
+def of(sets: Iterable[str]) -> dict[str, Tool]:
+    """The tools of these sets. Of two with one name, the team's has more spellings, and wins."""
+    titles = sorted(sets, key=lambda title: title == "team")
+    return {name: tool for title in titles for name, tool in named(title).items()}
 
 
 def named(title: str) -> dict[str, Tool]:

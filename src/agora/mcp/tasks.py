@@ -2,7 +2,7 @@
 
 from agora.api import Agora
 from agora.mcp.context import ToolContext
-from agora.mcp.tool import Effect, Given, tool
+from agora.mcp.tool import Alias, Effect, Given, also, tool
 from agora.views import tasks as views
 
 
@@ -29,6 +29,7 @@ def take_task(context: ToolContext, given: Given) -> str:
     return views.whole(context.client.take_task(**given), context.now, context.spell, styled=False)
 
 
+@also(action=Alias("outcome"))
 @tool(Agora.close_task, "number outcome result", Effect.ENDS, own_help=True)
 def close_task(context: ToolContext, given: Given) -> str:
     """End a task that you will not land. `outcome` is `complete`, `cancel` or `submit_review`."""

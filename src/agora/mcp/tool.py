@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from enum import Enum
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, NamedTuple, Self, get_args, get_origin
 
 from agora.client.arguments import Fields, errors, fields
 from agora.mcp.context import ToolContext
@@ -30,6 +31,14 @@ class Effect(Enum):
     ENDS = False, True, True
 
 
+class Alias(NamedTuple):
+    """A second spelling of a method's argument, with its own type and the way to convert it."""
+
+    argument: str
+    hint: type = str
+    convert: Callable[[Any], object] = lambda value: value
+
+
 class Tool:
     open_world = False  # whether it reaches beyond the square
 
@@ -52,6 +61,15 @@ class Tool:
         hints = {name: kinds.get(name) or _as_json(declared.hints[name]) for name in self.arguments}
         optional = {name for name in hints if name in declared.optional}
         self._takes = Fields({**hints, SESSION: str}, {*optional, SESSION})
+        self.aliases: dict[str, Alias] = {}
+
+    def also(self, **aliases: Alias) -> Self:
+        """The same tool, taking these second spellings too. Its action sees only the first."""
+        tool, (hints, optional) = copy(self), self._takes
+        tool.aliases = self.aliases | aliases
+        more = {name: alias.hint for name, alias in aliases.items()}
+        tool._takes = Fields({**hints, **more}, {*filter(optional.__contains__, hints), *more})
+        return tool
 
     def schema(self) -> dict[str, Any]:
         """The JSON schema of its arguments.
@@ -62,23 +80,37 @@ class Tool:
         properties = {name: _schema(hint) for name, hint in hints.items()}
         properties[SESSION]["description"] = "Leave out."
         schema = {"type": "object", "properties": properties}
-        required = [name for name in hints if name not in optional]
+        # Either spelling will do, which `required` cannot say.
+        either = {alias.argument for alias in self.aliases.values()}
+        required = [name for name in hints if name not in optional and name not in either]
         return {**schema, "required": required} if required else schema
 
     def checked(self, arguments: Mapping[str, object]) -> Given:
         """Check the arguments and give them. Some models send null for those they leave out."""
-        hints = self._takes.hints
+        hints, optional = self._takes
         given = {n: _coerced(v, hints.get(n)) for n, v in arguments.items() if v is not None}
-        found = errors(self._takes, given, json=True) or [
+        spelled = {alias.argument for name, alias in self.aliases.items() if name in given}
+        takes = Fields(hints, {*filter(optional.__contains__, hints), *spelled})
+        found = errors(takes, given, json=True) or [
             f"{name} cannot be negative."  # every float is a duration
             for name, value in given.items()
             if hints[name] is float and value < 0
         ]
         if found:
-            takes = ", ".join(self.arguments) or "no arguments"
-            step = f"Call {self.name} again. It takes {takes}."
-            raise Refusal("bad_argument", " ".join(found), step)
+            raise self._refusal(" ".join(found))
+        for name, alias in self.aliases.items():
+            if name in given:
+                value = alias.convert(given.pop(name))
+                if given.setdefault(alias.argument, value) != value:
+                    raise self._refusal(
+                        f"{name} is another spelling of {alias.argument}, and the two differ."
+                        " Give one of them."
+                    )
         return given
+
+    def _refusal(self, fact: str) -> Refusal:
+        takes = ", ".join(self.arguments) or "no arguments"
+        return Refusal("bad_argument", fact, f"Call {self.name} again. It takes {takes}.")
 
     def help(self) -> str:
         """The method's docstring, less the sentences on arguments left out, and then the tool's."""
@@ -102,6 +134,11 @@ def tool(
     `kinds` gives the type of an argument whose annotation has no like in JSON.
     """
     return lambda action: Tool(action, method, arguments, effect, kinds, own_help)
+
+
+def also(**aliases: Alias) -> Callable[[Tool], Tool]:
+    """Give the tool that is declared below these second spellings of its arguments."""
+    return lambda declared: declared.also(**aliases)
 
 
 def _as_json(annotation: Any) -> Any:

@@ -27,10 +27,17 @@ def try_on_base(
         if not (command or clone.config.prepare):
             return ""
         base = Branches(client, project).base() or scratch.empty_commit()
+        has_no_files = not scratch.git("ls-tree", base)
         limit = clone.config.time_limit or limit
         result = checks.check(clone, scratch, base, command or "true", limit=limit, show=show)
     if not result.ran:
-        raise result.cannot_run("the project's base")
+        refusal = result.cannot_run("the project's base")
+        if has_no_files:
+            refusal.next = (
+                "Install what it needs. For a script that the team has yet to write, give"
+                " --check 'test -x SCRIPT && ./SCRIPT'."
+            )
+        raise refusal
     return "" if result.passed else result.report()
 
 

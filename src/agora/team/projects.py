@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import IO, Any, NamedTuple, Unpack
 
 from agora.client.base import Client
-from agora.git.repository import find_repository
 from agora.refusal import Refusal, Step
 from agora.shipping.config import Clone
 from agora.speakers import accounts
@@ -23,6 +22,7 @@ from agora.team import (
     merge_advice,
     project_processes,
     souls,
+    workdirs,
     worker_processes,
 )
 from agora.team.job_context import own_client
@@ -66,73 +66,59 @@ def start(
     An active project whose supervisor is dead is resumed, and an ended one begins anew. Given
     `follow`, this process is the supervisor until the project ends, and calls that after each look.
     `show` receives the output of the check, which is tried on the project's base first. With `new`,
-    a name that any project has is refused.
+    a name that any project has is refused. A `workdir` that is missing or empty becomes a
+    repository. A caller that has no square goes on in that of `workdir`.
     """
-    _require_local(client)
+    if not client.has_files or workdirs.has_square(client):
+        _require_local(client)
     name = project_control.project_name(name)
-    check = settings.get("check")
-    known = next((found for found in client.call(projects.projects) if found.name == name), None)
-    if known and new:
-        said = f"There is a project called {name} already, which is {known.state}."
-        raise Refusal("name_taken", said, "Choose another name.")
-    resuming = known is not None and known.state == ACTIVE
-    if not resuming and (goal is None or stop_condition is None):
-        step = Step("start_project", name=name, goal="GOAL", stop_condition="CONDITION")
-        step = Step("update_project", name=name, reactivate=True) if known else step
-        raise Refusal("no_goal", "A new start needs a goal and a stop condition.", step)
-    if not known:
-        branches.make_home(Clone(client, _repository(client, workdir)), name)
-    with project_processes.locked(client, name, 0 if resuming else _EXIT_TIMEOUT) as lock:
-        if not lock:
-            raise Refusal(
-                "already_running", f"{name} is running.", Step("project_status", name=name)
-            )
-        if known and resuming:
-            _require_same(client, known, workdir, team, leader)
-            checking.require_git(client, known.workdir)
-            failure = checking.try_new_check(client, known, check, show)
-            project = client.call(
-                project_control.update_project,
-                name,
-                goal=goal,
-                stop_condition=stop_condition,
-                **settings,
-            )
-        else:
-            if known:
-                _wind_up(client, known)
-            place = _repository(client, workdir)
-            settings["speaker"] = _speaker(
-                client, settings.get("speaker"), team or name, named=bool(team)
-            )
-            if fallback := settings.get("fallback"):
-                settings["fallback"] = _speaker(client, fallback, name, named=False)
-            checking.require_git(client, place)
-            clone = Clone(client, place)  # its check holds until the admin allows another
-            trusted = clone.require_approved("check") if check is None else clone.config.check
-            given: dict[str, Any] = {
-                "goal": goal,
-                "stop_condition": stop_condition,
-                "workdir": place,
-            }
-            given |= {"team": team or "", "leader": leader or "", "settings": settings}
-            _dry_run(client, name, given)
-            holds = check.strip() if check is not None and checking.is_admin(client) else trusted
-            failure = checking.try_on_base(
-                client, _Place(name, place), holds, settings.get("time_limit"), show
-            )
-            project = client.call(
-                project_control.start_project, name, **given, trusted_check=trusted
-            )
-            try:
-                branches.start(client, project)
-            except Refusal:  # or it would stay active, with no supervisor
-                client.call(ending.stop_project, name, "Its branch could not be made.")
-                raise
-        if known and known.goal != project.goal:
-            client.warn(f"{name} had another goal, which this one replaces. Its branch is kept.")
-        checking.tell_failure(client, project, failure)
-        _supervise(client, project, lock, follow)
+    with workdirs.provided(client, workdir, name) as (workdir, is_new, keep):
+        _require_local(client)
+        known = next((each for each in client.call(projects.projects) if each.name == name), None)
+        if known and new:
+            said = f"There is a project called {name} already, which is {known.state}."
+            raise Refusal("name_taken", said, "Choose another name.")
+        resuming = known is not None and known.state == ACTIVE
+        if not resuming and (goal is None or stop_condition is None):
+            step = Step("start_project", name=name, goal="GOAL", stop_condition="CONDITION")
+            step = Step("update_project", name=name, reactivate=True) if known else step
+            raise Refusal("no_goal", "A new start needs a goal and a stop condition.", step)
+        if not known:
+            branches.make_home(Clone(client, workdirs.repository(client, workdir)), name)
+        texts: dict[str, Any] = {"goal": goal, "stop_condition": stop_condition}
+        with project_processes.locked(client, name, 0 if resuming else _EXIT_TIMEOUT) as lock:
+            if not lock:
+                if not known:  # another start came between, and may be using the repository
+                    keep()
+                look = Step("project_status", name=name)
+                raise Refusal("already_running", f"{name} is running.", look)
+            if known and resuming:
+                _require_same(client, known, workdir, team, leader)
+                checking.require_git(client, known.workdir)
+                failure = checking.try_new_check(client, known, settings.get("check"), show)
+                project = client.call(project_control.update_project, name, **texts, **settings)
+                keep()
+            else:
+                if known:
+                    _wind_up(client, known)
+                place = _Place(name, workdirs.repository(client, workdir))
+                given = texts | {"team": team or "", "leader": leader or ""}
+                project, failure = _begin(client, place, given, settings, show)
+                keep()
+                if is_new and not (project.check or "check" in project.asked):
+                    step = f"agora project update {name} --check CMD"
+                    client.warn(f"It has no check, so work is merged untested. Give one: {step}")
+                try:
+                    branches.start(client, project)
+                except Refusal:  # or it would stay active, with no supervisor
+                    client.call(ending.stop_project, name, "Its branch could not be made.")
+                    raise
+            if known and known.goal != project.goal:
+                client.warn(
+                    f"{name} had another goal, which this one replaces. Its branch is kept."
+                )
+            checking.tell_failure(client, project, failure)
+            _supervise(client, project, lock, follow)
     return status(client, name)
 
 
@@ -233,7 +219,14 @@ def status(client: Client, name: str) -> ProjectStatus:
 
 def is_active(client: Client, name: str) -> bool:
     name = project_control.project_name(name)
-    return any(p.name == name and p.state == ACTIVE for p in client.call(projects.projects))
+    found = client.call(projects.projects) if workdirs.has_square(client) else []
+    return any(project.name == name and project.state == ACTIVE for project in found)
+
+
+def team_led_by(client: Client, leader: str) -> str | None:
+    """The name of this worker's team, if it leads exactly one."""
+    led = [team.name for team in client.call(teams.teams) if team.leader == leader.lower()]
+    return led[0] if len(led) == 1 else None
 
 
 def supervisor(client: Client, project: Project) -> str:
@@ -259,6 +252,24 @@ def logs(client: Client, name: str, run: int | None = None) -> Log:
             return Log(storable(file), "", 0)
         said = f"{name} has no log of a run {run}."
         raise Refusal("no_such_run", said, Step("logs", name=name)) from None
+
+
+def _begin(
+    client: Client, place: _Place, given: dict[str, Any], settings: Settings, show: Show | None
+) -> tuple[Project, str]:
+    """Try the check, then put the project in the record. Also gives how the check has failed."""
+    name, team, check = place.name, given["team"], settings.get("check")
+    settings["speaker"] = _speaker(client, settings.get("speaker"), team or name, named=bool(team))
+    if fallback := settings.get("fallback"):
+        settings["fallback"] = _speaker(client, fallback, name, named=False)
+    checking.require_git(client, place.workdir)
+    clone = Clone(client, place.workdir)  # its check holds until the admin allows another
+    trusted = clone.require_approved("check") if check is None else clone.config.check
+    given = given | {"workdir": place.workdir, "settings": settings}
+    _dry_run(client, name, given)
+    holds = check.strip() if check is not None and checking.is_admin(client) else trusted
+    failure = checking.try_on_base(client, place, holds, settings.get("time_limit"), show)
+    return client.call(project_control.start_project, name, **given, trusted_check=trusted), failure
 
 
 def _supervise(
@@ -300,14 +311,6 @@ def _refresh(client: Client, project: Project) -> None:
         context_block.write(client, project)
 
 
-def _repository(client: Client, workdir: str | None) -> str:
-    folder = os.path.realpath(client.workspace.path(workdir or "."))
-    if not (os.path.isdir(folder) and (found := find_repository(folder))):
-        said = f"{storable(folder)} is not in a git repository."
-        raise Refusal("no_repository", said, "Start the project in one, or give --workdir.")
-    return found.worktree
-
-
 def _speaker(client: Client, given: str | None, team: str, *, named: bool) -> str:
     """The one for the workers that have none of their own. A harness must be installed."""
     from agora.speakers.choosing import Chooser
@@ -336,7 +339,7 @@ def _speaker(client: Client, given: str | None, team: str, *, named: bool) -> st
 def _require_same(
     client: Client, project: Project, workdir: str | None, team: str | None, leader: str | None
 ) -> None:
-    given = (workdir and _repository(client, workdir), team, leader)
+    given = (workdir and workdirs.repository(client, workdir), team, leader)
     for new, old in zip(given, (project.workdir, project.team, project.leader), strict=True):
         if new and new.lower() != old.lower():
             said = f"{project.name} is active, and keeps its folder, team and leader until it ends."

@@ -182,6 +182,8 @@ class Supervisor:
         It is counted on a clock that stands still while the machine sleeps.
         """
         watched, limit = time.monotonic() - self._watched_since[job.number], self.project.time_limit
+        if job.kind == jobs.MOTION:
+            limit = max(limit, projects.longest_turn(self.project))
         if watched < limit + SLACK:
             return 0
         with suppress(Refusal):

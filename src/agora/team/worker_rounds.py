@@ -15,14 +15,17 @@ from agora.text import size
 
 
 class WorkerRounds(Rounds):
-    """Rounds whose roles are workers, who read `folder`. A subclass seals a turn for its seat."""
+    """Rounds whose roles are workers, who read `folder`. A subclass seals a turn for its seat.
 
-    def __init__(self, context: Context, run: runs.Run, folder: str) -> None:
+    `longest` is the longest time limit of any of them, by default the project's for a run.
+    """
+
+    def __init__(self, context: Context, run: runs.Run, folder: str, longest: float = 0) -> None:
         super().__init__(context.client, run, lambda said: None)
         self.context = context
         self.folder = folder
         self._voices: dict[str, Speaker] = {}
-        self.equip(self._voices, None, None, context.project.time_limit + GRACE)
+        self.equip(self._voices, None, None, (longest or context.project.time_limit) + GRACE)
 
     def ask(
         self,

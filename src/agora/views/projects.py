@@ -57,6 +57,8 @@ def words(status: ProjectStatus) -> str:
     project = status.project
     leading = "a light team" if project.light else f"a heartbeat of {typed(project.heartbeat)}"
     limits = f"{project.parallel} tasks at a time, {typed(project.time_limit)} a run, {leading}"
+    turns = {"a speaker": project.speak_timeout, "the chair": project.chair_timeout}
+    limits += "".join(f", {typed(limit)} a turn of {who}" for who, limit in turns.items() if limit)
     lines = [
         f"Goal: {_short(project.goal)}",
         f"Stop condition: {_short(project.stop_condition)}",

@@ -41,7 +41,7 @@ def test_the_default_team_runs_on_the_harness_that_is_found(machine):
         projects.start(person, "other", *GOAL)
 
 
-def test_a_refused_start_leaves_nothing(person):
+def test_a_refused_start_leaves_nothing(machine, person):
     usual = {"name": "shop", "goal": "A", "stop_condition": "B", "speaker": "cmd:true"}
 
     for code, given in (
@@ -50,12 +50,13 @@ def test_a_refused_start_leaves_nothing(person):
         ("too_large", {"name": "s" * 41}),
         ("empty_text", {"goal": " "}),
         ("no_goal", {"stop_condition": None}),
-        ("no_repository", {"workdir": "/nowhere"}),
+        ("no_repository", {"workdir": str(machine.home)}),
         ("no_such_team", {"team": "core"}),
         ("bad_speaker", {"speaker": "openai:gpt"}),
         ("bad_limit", {"parallel": 0}),
         ("bad_limit", {"max_tokens": 10**20}),
         ("bad_duration", {"heartbeat": 0}),
+        ("bad_duration", {"chair_timeout": 0.5}),
         ("not_text", {"check": "a\0b"}),
     ):
         with refused(code):
@@ -151,6 +152,7 @@ def test_a_program_reads_back_each_setting_under_the_name_that_set_it(machine, p
     given = {"goal": "A", "stop_condition": "B", "speaker": "codex", "check": "make"}
     given |= {"allow_unattended": True, "heartbeat": 60, "parallel": 3, "time_limit": 90}
     given |= {"max_runs": 5, "max_tokens": 700, "fallback": "cmd:true", "light": True}
+    given |= {"speak_timeout": 30, "chair_timeout": 45}
     job_context(machine, person, start_project(machine, person), "lead", worker="lea")
     person.update_project("shop", **given)
 

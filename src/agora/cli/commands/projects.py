@@ -28,7 +28,7 @@ def _flag_for(name: str, setting: Setting) -> Arg:
         case "permission" | "switch":
             return Arg(flag, action="store_true", default=None, help=help)
         case "duration":
-            return duration(flag, f"{help} ({durations.typed(default)})")
+            return duration(flag, f"{help} ({durations.typed(default)})" if default else help)
         case "count" | "budget":
             return Arg(flag, type=int, metavar="N", help=f"{help} ({default})" if default else help)
         case "speaker" | "command":
@@ -41,7 +41,11 @@ SETTINGS = [_flag_for(name, setting) for name, setting in project_settings.SETTI
 @command(
     NAME,
     *GOAL,
-    Arg("--workdir", metavar="DIR", help="the repository to work on; by default, this one"),
+    Arg(
+        "--workdir",
+        metavar="DIR",
+        help="the repository, by default this one; a missing or empty folder becomes one",
+    ),
     Arg("--team", metavar="T", help="by default a leader, two developers and a reviewer"),
     Arg("--leader", metavar="W", help="the worker who leads"),
     *SETTINGS,
@@ -231,11 +235,11 @@ def _ended(shell: Shell, status: "ProjectStatus") -> None:
 def _follower(shell: Shell) -> Callable[[Any], None]:
     """Make a callback that prints the team thread's new messages. It leaves no connection open."""
     from agora.square.talk.feed import feed
-    from agora.team import projects
+    from agora.team import projects, workdirs
     from agora.text import one_line
 
     client = shell.client
-    cursor, begun = client.call(feed, None).cursor, False
+    cursor, begun = client.call(feed, None).cursor if workdirs.has_square(client) else 0, False
 
     def follow(project: Any) -> None:
         nonlocal cursor, begun

@@ -7,17 +7,15 @@ from agora.cli.parser import Arg, text
 from agora.cli.shell import Shell
 from agora.square.teams import board
 from agora.square.teams.board import Board
-from agora.square.work.tasks import Task
+from agora.square.work.tasks import Task, number_in
 from agora.text import quoted
 from agora.views import tasks as views
 
 
 def _number(word: str) -> int:
-    """Parse a task's number: `3`, `#3` or `task-3`."""
-    digits = word.strip().lower().removeprefix("#").removeprefix("task-")
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
+    if (number := number_in(word)) is None:
         raise argparse.ArgumentTypeError(f"{quoted(word)} is not a task's number, such as 3")
-    return int(digits)
+    return number
 
 
 def _numbers(name: str, dest: str, help: str) -> Arg:

@@ -17,7 +17,6 @@ from agora.square.teams.jobs import Job
 from agora.square.work import tasks
 from agora.square.work.tasks import Task
 
-MOTIONS = 3  # that one task raises; after those, its questions go to the person
 SAID = 20  # the latest messages of a task's thread
 
 
@@ -112,12 +111,9 @@ def refer_attempt(call: Call, job: int, question: str, so_far: str, *, to_team: 
     if not (task := _in_hand(call, mine := jobs.live(call, job))):
         return
     _note_result(call, mine, task, so_far)
-    raised = call.db.value("SELECT COUNT(*) FROM motions WHERE task = ?", task.number)
     with runs.speaking_as(call, mine.worker):
-        project = projects.find(call, task.project)
-        if to_team and raised < MOTIONS and not project.light:
-            question = question[: motions.QUESTION]
-            awaited = motions.raise_in(call, project, question, task=task.number).thread
+        if to_team:
+            awaited = motions.refer(call, task, question)
         else:
             awaited = asks.ask_person(call, task.thread, question, blocking=True).id
     _wait(call, task, awaited)

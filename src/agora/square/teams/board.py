@@ -1,5 +1,6 @@
 """The board: adding, seeing, taking, changing, closing and blocking tasks, and who may."""
 
+import re
 from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from agora.square.messaging.drafts import Draft
 from agora.square.messaging.threads import HIDDEN, reader, require_unblocked
 from agora.square.seats import identity
 from agora.square.seats.powers import has_power, holders
-from agora.square.teams import projects, roles
+from agora.square.teams import motions, projects, roles
 from agora.square.teams.staffing import explained
 from agora.square.work import tasks as steps
 from agora.square.work.tasks import Task
@@ -20,6 +21,8 @@ from agora.text import listed, quoted
 
 OUTCOMES = ("complete", "cancel", "submit_review")
 PARENTS = 100
+# In a worker's reason for a block. `motion-3` names one that exists.
+_WANTS_DECISION = re.compile(r"\bdesign[\s-]+decisions?\b|\bmotion\b(?!-\d)", re.I)
 
 
 class Board(NamedTuple):
@@ -45,11 +48,15 @@ def create_task(
 
     In a `project`, the supervisor gives it to a worker. Only `research` may end with no change.
     """
+    project = project_for(call, project)
+    names_role = assignee in roles.ROLES and assignee not in projects.team_of(call, project)
+    if project and names_role and role in ("", assignee):
+        role, assignee = assignee, ""
     added = add(
         call,
         title,
         description,
-        project=project_for(call, project),
+        project=project,
         kind="research" if research else "change",
         role=role,
         assignee=assignee,
@@ -145,7 +152,8 @@ def block_task(call: Call, number: int, reason: str, *, awaits: str = "") -> Tas
     """Say that a task cannot go on, and why.
 
     It opens again when what it `awaits` is settled (an ask's id, or a motion's thread), or else
-    when it is unblocked.
+    when it is unblocked. A project's worker whose reason says "design decision" or "motion" raises
+    a motion by it, which the task then awaits.
     """
     task = for_change(call, number)
     limits.check_body(reason)
@@ -158,6 +166,9 @@ def block_task(call: Call, number: int, reason: str, *, awaits: str = "") -> Tas
         if not steps.is_unsettled(call, awaits):
             fact = f"{awaits} is neither an open ask nor an open motion."
             raise Refusal("not_open", fact, Step("owed"))
+    elif task.project and at_work(call, task) and _WANTS_DECISION.search(reason):
+        question = f"Task {number} is blocked: {reason[: motions.QUESTION]}"
+        awaits = steps.unmasked(call, number, "awaits") or motions.refer(call, task, question)
     return steps.move(call, number, "blocked", reason, awaits=awaits)
 
 

@@ -21,6 +21,8 @@ PRESSING = (
     "base_fails",
     "lacks_trunk",
 )
+# A condition on the task `t`. The team is on its way to unblocking it, so the leader need not.
+_AWAITS_OWN_MOTION = "awaits IN (SELECT thread FROM motions WHERE task = t.number)"
 # "OK" is not among them, because it may be the answer to what the leader has asked.
 _THANKS = re.compile(r"thanks|thank you|thx|cheers|great|nice|good (job|work)|noted|[👍🙏]", re.I)
 _FILLER = re.compile(r"@[\w.-]+|\b(a lot|so much|all|team|everyone)\b|[\s,.!]", re.I)
@@ -76,6 +78,7 @@ def settled(call: Call, project: Project) -> list[str]:
     return call.db.column(
         f"SELECT state FROM tasks t {since} state_seq WHERE project = ? AND archived = 0"
         " AND state IN ('done', 'cancelled', 'blocked') AND m.author <> ?"
+        f" AND NOT {_AWAITS_OWN_MOTION}"
         f" UNION SELECT state FROM motions t {since} result_seq WHERE project = ?",
         heard,
         project.name,
@@ -92,7 +95,8 @@ def stuck(call: Call, project: Project) -> bool:
         "state = 'open' AND number IN (SELECT task FROM task_parents"
         " JOIN tasks p ON p.number = parent WHERE p.state = 'cancelled')"
     )
-    sql = f"SELECT 1 FROM tasks WHERE {board} AND (state = 'blocked' OR {stranded})"
+    blocked = f"state = 'blocked' AND NOT {_AWAITS_OWN_MOTION}"
+    sql = f"SELECT 1 FROM tasks t WHERE {board} AND ({blocked} OR {stranded})"
     return bool(call.db.row(sql, project.name)) or not all(
         staffing.candidates(call, task) for task in tasks.ready(call, project.name)
     )

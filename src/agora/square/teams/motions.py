@@ -6,17 +6,19 @@ from typing import NamedTuple
 from agora.refusal import Refusal, Step, did_you_mean
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, for_guests, reads, writes
+from agora.square.deciding import asks
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Page
 from agora.square.seats.powers import has_power, holders
 from agora.square.talk import reading, runs
 from agora.square.teams import backoff, projects, roles, worker_runs
 from agora.square.teams.projects import Project
-from agora.square.work.tasks import recheck_waits
+from agora.square.work.tasks import Task, recheck_waits
 from agora.text import listed
 
 OPEN, ADOPTED, REJECTED, CLOSED = "open", "adopted", "rejected", "closed"
 MOST_OPEN = 10  # a project; each costs many worker runs
+OF_A_TASK = 3  # that one task raises; after those, its questions go to the person
 QUESTION = 8000  # characters; it is in every prompt
 
 
@@ -132,6 +134,15 @@ def raise_in(call: Call, project: Project, question: str, *, task: int | None = 
     call.db.insert("motions", thread=thread, number=number, **facts)
     projects.tell(call, project, "motion_raised", f"{call.seat} raised {thread}.", motion=thread)
     return find(call, thread)
+
+
+def refer(call: Call, task: Task, question: str) -> str:
+    """Put a task's design question to its team, or else to the person. Gives what it awaits."""
+    project = projects.find(call, task.project)
+    raised = call.db.value("SELECT COUNT(*) FROM motions WHERE task = ?", task.number)
+    if project.light or raised >= OF_A_TASK:
+        return asks.ask_person(call, task.thread, question, blocking=True).id
+    return raise_in(call, project, question[:QUESTION], task=task.number).thread
 
 
 def end(

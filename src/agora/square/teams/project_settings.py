@@ -20,7 +20,10 @@ LONGEST_COMMAND = 4000
 
 
 class Setting(NamedTuple):
-    """How one setting is checked and shown. `default` holds until somebody sets it."""
+    """How one setting is checked and shown. `default` holds until somebody sets it.
+
+    A duration whose default is 0 is optional, and 0 takes it back.
+    """
 
     kind: Literal["speaker", "command", "permission", "switch", "duration", "count", "budget"]
     label: str
@@ -68,6 +71,24 @@ class Settings(TypedDict, total=False):
     ]
     time_limit: Annotated[
         float | None, Setting("duration", "Time for a run", "for one run of a worker", default=3600)
+    ]
+    speak_timeout: Annotated[
+        float | None,
+        Setting(
+            "duration",
+            "Time for a speaker",
+            "for a member's turn in a motion; by default, or with 0, the time for a run",
+            default=0,
+        ),
+    ]
+    chair_timeout: Annotated[
+        float | None,
+        Setting(
+            "duration",
+            "Time for the chair",
+            "for the chair's turn in a motion; by default, or with 0, the time for a run",
+            default=0,
+        ),
     ]
     max_runs: Annotated[
         int | None,
@@ -125,12 +146,15 @@ def described(project: Project, fields: Iterable[str]) -> str:
     runs, tokens = (
         f"{most:,}" if most else "any number of" for most in (project.max_runs, project.max_tokens)
     )
+    speak, chair = (durations.spoken(projects.turn_limit(project, chair=c)) for c in (False, True))
     words = {
         "speaker": "the speaker is set" if project.speaker else "there is no speaker",
         "check": "the check is set" if project.check else "there is no check",
         "heartbeat": f"the heartbeat is {durations.spoken(project.heartbeat)}",
         "parallel": f"tasks run {project.parallel} at a time",
         "time_limit": f"a run may take {durations.spoken(project.time_limit)}",
+        "speak_timeout": f"a speaker's turn may take {speak}",
+        "chair_timeout": f"the chair's turn may take {chair}",
         "max_runs": f"the budget is {runs} runs",
         "max_tokens": f"the budget is {tokens} tokens",
         "allow_unattended": f"workers {unattended}",
@@ -200,7 +224,7 @@ def _checked(field: str, value: Any) -> Any:
     if setting.kind in ("permission", "switch"):
         return bool(value)
     if setting.kind == "duration":
-        if (value := durations.seconds(value)) < 1:
+        if (value := durations.seconds(value)) < 1 and (value or setting.default):
             raise Refusal(
                 "bad_duration", f"{option(field)} is at least a second.", "Give more, like 15m."
             )

@@ -22,6 +22,7 @@ class Project(NamedTuple):
     """A team at work on a goal, with its limits.
 
     `asked` has the settings that an agent asked for and the person has yet to approve.
+    A `speak_timeout` or `chair_timeout` of 0 leaves a motion's turns to `time_limit`.
     """
 
     name: str
@@ -44,6 +45,8 @@ class Project(NamedTuple):
     stop_condition: str
     fallback: str = ""
     light: bool = False
+    speak_timeout: float = 0.0
+    chair_timeout: float = 0.0
 
 
 class Bookkeeping(NamedTuple):
@@ -155,6 +158,15 @@ def _column(field: str) -> str:
 def members(call: Call, project: Project) -> dict[str, str]:
     """The role of each of its workers, by handle."""
     return team_of(call, project.name)
+
+
+def turn_limit(project: Project, *, chair: bool) -> float:
+    """The seconds that one run in a motion may take, of the chair or of another member."""
+    return (project.chair_timeout if chair else project.speak_timeout) or project.time_limit
+
+
+def longest_turn(project: Project) -> float:
+    return max(turn_limit(project, chair=True), turn_limit(project, chair=False))
 
 
 def own_seat(name: str) -> str:

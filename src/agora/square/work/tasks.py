@@ -244,6 +244,12 @@ def require_live(task: Task) -> None:
         raise Refusal("task_closed", fact, Step("show_task", number=task.number))
 
 
+def number_in(word: str) -> int | None:
+    """The number in `3`, `#3` or `task-3`, or None for any other word."""
+    digits = word.strip().lower().removeprefix("#").removeprefix("task-")
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 10 else None
+
+
 def existing(call: Call, number: int) -> int:
     """Give the number back, or refuse if no task has it."""
     if not (0 < number < 2**31 and call.db.row("SELECT 1 FROM tasks WHERE number = ?", number)):

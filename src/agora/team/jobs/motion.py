@@ -19,7 +19,7 @@ from agora.speakers.rounds import Request, Turn, saved
 from agora.speakers.speaker import Failure, Reply, Schema, Speaker, Usage
 from agora.square import names
 from agora.square.talk import runs
-from agora.square.teams import chairing, motions
+from agora.square.teams import chairing, motions, projects
 from agora.team import branches, context_block
 from agora.team.job_context import Context
 from agora.team.jobs.answers import Ballot, Choice, Conclusion, Findings, Speech, choice_among
@@ -69,7 +69,7 @@ class Floor(WorkerRounds):
     def __init__(self, context: Context, folder: str) -> None:
         self.agenda = context.client.call(chairing.agenda_of_motion, context.job.number)
         run = context.client.call(runs.lead_run, context.job.subject)
-        super().__init__(context, run, folder)
+        super().__init__(context, run, folder, projects.longest_turn(context.project))
         self.plan = saved(f"{run.thread}#1", run.plan, Seating)
         self.history: list[Entry] = []
 
@@ -111,7 +111,10 @@ class Floor(WorkerRounds):
         if handle in self.agenda.blocked:
             return _Blocked()
         searching = searching or self.plan.members[handle] == "researcher"
-        return WorkerSpeaker(self.context, handle, self.folder, may_search=searching)
+        limit = projects.turn_limit(self.context.project, chair=handle == self.plan.chair)
+        return WorkerSpeaker(
+            self.context, handle, self.folder, may_search=searching, time_limit=limit
+        )
 
     def _so_far(self) -> str:
         project, (motion, board, remarks, _) = self.context.project, self.agenda
