@@ -96,7 +96,7 @@ def prepare(name, machine, person):
         case "reference/debate.md":
             for seat, text in [(ada, "Redis"), (bo, "SQLite"), (ada, "Files"), (bo, "Cookies")]:
                 seat.propose("design", text)
-        case "reference/team.md" | "reference/motions.md":
+        case "how-to/run-a-team.md":
             start_project(machine, person)
         case "reference/forum-agents.md":
             machine.run("forum", "init")

@@ -107,18 +107,19 @@ def test_a_job_is_a_new_program_and_has_time_for_a_long_check(team, machine, mon
     assert "no progress" not in team.said("project-shop")
 
 
-def test_a_motions_job_has_time_for_the_longest_turn(team, monkeypatch):
+@pytest.mark.parametrize("chair_timeout", [0, LIMIT * 10])
+def test_a_motions_job_has_time_for_the_longest_turn(team, monkeypatch, chair_timeout):
     team.on("motion", {"wait": "never"})
-    team.begin(chair_timeout=LIMIT * 10)
+    team.begin(chair_timeout=chair_timeout)
     team.person.raise_motion("Redis?")
     team.until(lambda: team.script.runs(job="motion"))
+    job = team.jobs()["motion"]
 
     with monkeypatch.context() as patch:
         patch.setattr(supervisor, "SLACK", -LIMIT * 2)
         team.supervisor.tick()
 
-    assert "motion" in team.jobs()
-    assert "no progress" not in team.said("project-shop")
+    assert (team.jobs().get("motion") == job) == bool(chair_timeout)
 
 
 @pytest.mark.parametrize(

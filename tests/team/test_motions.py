@@ -235,7 +235,7 @@ def test_a_member_that_passes_its_time_limit_is_missing_and_the_chair_may_take_l
     assert timed_out
     assert all("dev on" in body for body in timed_out)
     assert motion.conclusion == "So."
-    assert person.update_project("shop", speak_timeout=0).project.speak_timeout == 0
+    assert person.update_project("shop", speak_timeout=0).speak_timeout == 0
 
 
 def test_a_plan_with_a_stranger_or_a_cycle_is_sent_back(hall):

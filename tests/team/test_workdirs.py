@@ -47,6 +47,7 @@ def test_a_team_works_in_a_new_folder_to_the_end_and_its_work_lands(machine, sta
         done = machine.run("project", "start", "till", *words, cwd=getattr(machine, start_in))
 
         assert "is now a git repository" in done.stderr
+        assert (f"cd '{folder}' && agora land" in done.stdout) == (start_in == "repo")
         assert "till is completed" in machine.run("project", "status", "till", cwd=folder).stdout
         machine.run("land", "till", cwd=folder, AGORA_HANDLE="sam")
         assert (folder / "till.py").exists()

@@ -47,7 +47,9 @@ def _step(git: Branches, project: Project, branch: str) -> str:
     forked = head and not (git.holds(tip, head) or git.holds(head, tip))
     step = ending.merge_step(project, branch, fast_forward=not forked)
     if git.follows(git.trunk(), tip):  # or the person's other branch would land with it
-        step = f"{ending.land_step(branch)}\n{step}"
+        here = git.clone.client.workspace.repository
+        elsewhere = "" if here and here.common == git.common else project.workdir
+        step = f"{ending.land_step(branch, elsewhere)}\n{step}"
     if branch == git.ahead:
         return f"It was checked out, and so not moved: the work is on {branch}. {step}"
     return step

@@ -106,8 +106,8 @@ def start(
                 project, failure = _begin(client, place, given, settings, show)
                 keep()
                 if is_new and not (project.check or "check" in project.asked):
-                    step = f"agora project update {name} --check CMD"
-                    client.warn(f"It has no check, so work is merged untested. Give one: {step}")
+                    how = f"agora project update {name} --check CMD"
+                    client.warn(f"It has no check, so work is merged untested. Give one: {how}")
                 try:
                     branches.start(client, project)
                 except Refusal:  # or it would stay active, with no supervisor

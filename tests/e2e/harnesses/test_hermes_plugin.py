@@ -26,7 +26,7 @@ def test_hermes_sets_up_a_team_and_its_project_waits_for_the_person(machine, ins
         call("skill_view", {"name": "agora-team:agora-team"}),
         call("agora_create_worker", {"name": "lea", "role": "leader", "speaker": "cmd:true"}),
         call("agora_remove_team", {"name": "core"}),
-        call("agora_create_team", {"name": "core", "workers": ["lea"]}),
+        call("agora_create_team", {"team_name": "core", "workers": ["lea"]}),
         call("agora_start_project", {"name": "shop", "allow_unattended": True, **goal}),
         call("agora_message", {"project": "shop", "body": "Begin with the cart 🛒"}),
         call("agora_read_chat", {"project": "shop"}),

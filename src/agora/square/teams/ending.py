@@ -83,9 +83,10 @@ def with_advice(outcome: str, project: Project, advice: str) -> str:
     return outcome
 
 
-def land_step(branch: str) -> str:
-    """The command that takes the work to the trunk through the merge queue."""
-    return f"To check it against the trunk and land it there: agora land {branch}"
+def land_step(branch: str, folder: str = "") -> str:
+    """The command that takes the work to the trunk through the merge queue, from `folder`."""
+    there = folder and f"cd {quote(folder)} && "
+    return f"To check it against the trunk and land it there: {there}agora land {branch}"
 
 
 def merge_step(project: Project, branch: str, *, fast_forward: bool = True) -> str:
