@@ -76,7 +76,7 @@ def test_outside_a_repository_the_square_is_personal_and_a_stop_says_how_to_go_o
     )
     assert "agora debate --resume debate-1 --square personal" in stopped.stderr
 
-    done = machine.run("debate", "--resume", "debate-1", "--max-calls", 7, cwd=machine.home)
+    done = machine.run("debate", "--resume", "debate-1", "--max-calls", 40, cwd=machine.home)
 
     assert "Every speaker was a mock" in done.stdout
     assert "Every speaker was a mock" in machine.client(square="personal").decisions()[0].text
@@ -147,7 +147,7 @@ def test_killed_again_and_again_it_repeats_no_finished_call(machine, models, ada
         with ada.database() as record, record.transaction(writing=False) as db:
             return db.value("SELECT COUNT(*) FROM run_turns WHERE seq IS NULL")
 
-    models.script = Script("A B", "B", "C", unless=unless)
+    models.script = Script("A B", "B", "C B", unless=unless)
     words = [*WORDS, *SPEAKER, "--out", "adr"]
     for stop in stops:
         process = machine.start("debate", *words, AGORA_SESSION="ada")
@@ -189,7 +189,8 @@ def test_a_command_comes_from_the_command_line_and_never_from_the_record(machine
     assert "--speaker 'advocate=cmd:COMMAND'" in done.stderr
     assert not calls.exists()
 
-    machine.run("debate", "--resume", "debate-1", "--max-calls", 9, "--speaker", spec)
+    alias = spec.replace("advocate=", "eris=")
+    machine.run("debate", "--resume", "debate-1", "--max-calls", 40, "--speaker", alias)
     assert calls.read_text() == "x"
 
 
@@ -215,7 +216,7 @@ def test_at_a_terminal_the_person_changes_the_frame_and_sees_progress(machine, m
         terminal.type(ENTER)
         assert terminal.ends() == 0
 
-    for line in ("planner has answered", "Round 1: A 2, B 1; working consensus", "A: Files"):
+    for line in ("planner has answered", "Round 2: A 2, B 1; working consensus", "A: Files"):
         assert line in terminal.text
     frame = frame_file(machine)
     assert (frame["question"], frame["context"]) == (QUESTION, "We have one server.")

@@ -5,10 +5,13 @@ import os
 import re
 import threading
 from collections import Counter
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 
 import pytest
+
+from agora.debate import leader
+from agora.speakers.run_config import RunConfig
 
 from support import eventually, refused
 from support.debates import (
@@ -78,7 +81,8 @@ def test_a_split_is_cross_questioned_and_the_first_vote_stands_beside_the_last(a
     assert outcome.headline == "Decided: B, by working consensus (2 of 3)."
     order = [stage(request) for request in models.requests]
     assert order[3:12] == ["Question", "Point"] * 3 + ["Position"] * 3
-    assert [r.prompt.count("Answer: Quite sure") for r in asked(models, "Question")] == [0, 1, 2]
+    heard = [r.prompt.count("Answer: Quite sure") for r in asked(models, "Question")]
+    assert heard[:3] == [0, 1, 2]
     for question, answer in zip(asked(models, "Question"), asked(models, "Point"), strict=True):
         target = offered(question.schema, "claim")[0]
         (text,) = (text for id, _, text in claims(question.prompt) if id == target)
@@ -91,6 +95,98 @@ def test_a_split_is_cross_questioned_and_the_first_vote_stands_beside_the_last(a
     assert "Voice 3 backs C" in text.partition("## Dissent")[2].partition("##")[0]
     assert not outcome.disclosures
     assert "### Cross-questions" in page(outcome, "committee-positions.md")
+
+
+@pytest.mark.parametrize(
+    ("votes", "order", "share"),
+    [
+        (("A", "A", "B"), "Opening Question Position", "working consensus (2 of 3)"),
+        (("A", "A", "B A"), "Opening Question Position", "strong consensus (3 of 3)"),
+        (("B A", "A", "C"), "Opening Question Position Question Position", "working"),
+    ],
+)
+def test_two_thirds_count_only_after_their_split_was_questioned(ada, models, votes, order, share):
+    models.script = Script(*votes)
+
+    outcome = held(ada)
+
+    steps = groupby(step for step in map(stage, models.requests) if step != "Point")
+    assert [step for step, _ in steps] == [*order.split(), "Challenge", "FinalVote"]
+    assert outcome.headline.startswith(f"Decided: A, by {share}")
+    (count,) = (m.body for m in ada.read("debate-1").messages if m.body.startswith("Round 1: A"))
+    assert count.endswith("; split, so cross-questioned.")
+
+
+def test_an_answer_can_turn_the_majority_and_is_named_as_the_cause(ada, models):
+    def unless(request, answer):
+        if stage(request) == "Position" and answer["moved_by"] != "none":
+            said = r"^\[(q\d+)\] .*\n  Answer: Quite sure, says Voice 3"
+            return answer | {"moved_by": re.search(said, request.prompt, re.MULTILINE)[1]}
+        return None
+
+    models.script = Script("A B", "A B", "B", unless=unless)
+
+    outcome = held(ada)
+
+    assert outcome.headline == "Decided: B, by strong consensus (3 of 3)."
+    moved = r'planner moved from A to B because of q1\d: "Quite sure, says Voice 3."\n'
+    assert re.search(moved, page(outcome))
+    assert led(ada) == outcome
+
+
+@pytest.mark.slow
+def test_the_longest_debate_questions_its_last_round_too(ada, models):
+    models.script = Script("A B A | A>B", "B A B | B>C", "A A B | C>B")
+
+    outcome = held(ada, options=["Redis", "Files", "Cookies"])
+
+    assert (stages(models)["Question"], outcome.usage.calls) == (9, 32)
+    assert all(r.prompt.count("[q3") == 3 for r in asked(models, "FinalVote"))
+
+
+def test_a_debate_of_the_first_release_goes_on_in_the_order_that_it_had(ada, models):
+    models.script = Script("A", "A", "B")
+    plan = ada.lead_run(started(ada)).plan
+    del plan["questions_every_split"], plan["motion"]
+    thread = ada.start_run("debate", "Old.", roles=[*MEMBERS, "advocate"], plan=plan).thread
+    with refused("budget"):
+        led(ada, thread, max_calls=4)
+
+    assert led(ada, thread, max_calls=7).option == "A"
+    assert stages(models) == {"Opening": 3, "Challenge": 1, "FinalVote": 3}
+
+
+@pytest.mark.slow
+def test_a_member_that_is_silent_twice_is_heard_at_the_third_try(ada, models):
+    silences = [models.hang, lambda: Said("")]
+    models.script = Script(
+        *"AAA", unless=lambda r, _: r.role == "planner" and silences and silences.pop(0)()
+    )
+
+    outcome = held(ada, patience=3)
+
+    assert outcome.first_vote == dict.fromkeys(MEMBERS, "A")
+    assert [request.role for request in asked(models, "Opening")].count("planner") == 3
+
+
+def test_zeus_ares_and_eris_name_roles_unless_a_member_has_that_name(ada, models):
+    def cast(outcome):
+        return {voice.role: voice.models[0].removeprefix("custom:") for voice in outcome.voices}
+
+    models.script = Script("A", "A", "A")
+    thread = started(ada, speakers=["custom:small", "Zeus=custom:z", "ares=custom:a"])
+    assert cast(led(ada, thread, speakers=["eris=custom:e"])) == {
+        "planner": "z",
+        "engineering": "a",
+        "experience": "small",
+        "advocate": "e",
+    }
+
+    models.script = Script("A", "A", roles=(roles := ("planner", "eris")))
+    own = held(ada, roles=roles, speakers=["custom:small", "eris=custom:e"])
+    assert cast(own) == {"planner": "small", "eris": "e", "advocate": "small"}
+    with refused("no_such_role", "called ares"):
+        started(ada, roles=roles, speakers=["ares=custom:a"])
 
 
 def test_the_advocate_can_turn_a_committee_and_may_find_nothing(ada, models):
@@ -163,12 +259,13 @@ def test_four_seats_with_one_heard_have_no_quorum(ada, models):
     models.script = Script(*"AAAA", roles=roles, unless=lambda r, _: others[r.role]())
 
     progress = []
-    outcome = led(ada, started(ada, roles=roles, patience=3), progress=progress.append)
+    outcome = led(ada, started(ada, roles=roles, patience=1.5), progress=progress.append)
 
-    first = "No quorum: 1 of 4 members were heard. Nothing is adopted"
-    assert page(outcome).splitlines()[0] == f"# debate-1 · {first}"
+    assert page(outcome).splitlines()[0] == "# debate-1 · Where do sessions live? No quorum"
+    assert "No quorum: 1 of 4 members were heard. Nothing is adopted." in page(outcome)
     assert (outcome.option, outcome.message, ada.decisions()) == (None, None, [])
     assert set(stages(models)) == {"Opening"}
+    assert Counter(r.role for r in models.requests) == {"planner": 3, "x": 3, "y": 3, "z": 1}
     assert progress.index("  x is silent, and was nudged") < progress.index(
         "  x is missing (timeout)"
     )
@@ -241,7 +338,7 @@ def test_a_round_is_parallel_and_blind_in_the_prompts_and_in_the_square(ada, bo,
                 eventually(lambda: sealed() == 2)
                 seen.append(repr([bo.read(limit=500), bo.ledger("debate-1"), bo.search("backs")]))
 
-    models.script = Script("A B", "B", "C", unless=unless)
+    models.script = Script("A B", "B", "C B", unless=unless)
     held(ada)
 
     for view, vote in zip(seen, ("Opening", "Position", "FinalVote"), strict=True):
@@ -251,7 +348,7 @@ def test_a_round_is_parallel_and_blind_in_the_prompts_and_in_the_square(ada, bo,
 
 
 def test_readers_get_their_own_order_from_the_seed_and_no_authors(ada, models):
-    models.script = Script("A B", "B", "C")
+    models.script = Script("A B", "B", "C B")
     orders = []
     for _ in range(2):
         models.requests.clear()
@@ -328,7 +425,7 @@ def test_evidence_is_checked_inside_the_repository_only(machine, ada, models):
 
 
 def test_a_live_seat_is_a_member_like_any_other(ada, bo, models):
-    models.script = Script("A", "A", "B")
+    models.script = Script("A", "A", "A | B")
 
     def take_part():
         for _ in ("blind", "final"):
@@ -490,3 +587,56 @@ def test_no_folder_or_page_of_anothers_is_overwritten(ada, models):
 
     assert Path(second.files[0]).parent.name == f"{Path(first.files[0]).parent.name}-2"
     assert page(first) == "My own notes."
+
+
+def section(text, heading):
+    return text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+
+
+def test_the_decision_has_its_subject_all_verified_evidence_and_what_was_accepted(
+    machine, ada, models
+):
+    machine.commit({"auth.py": "first\nsecond\n"})
+    cited = {"Opening": [(1, "first"), (1, "made up")], "Point": [(2, "second")]}
+
+    def unless(request, answer):
+        given = cited.get(stage(request), [])
+        evidence = [{"file": "auth.py", "line": line, "quote": quote} for line, quote in given]
+        answer.get("reasons", [answer])[0]["evidence"] = evidence
+        if (stage(request), request.role) == ("FinalVote", "experience"):
+            accept = {"verdict": "accept", "text": "Rehearse it."}
+            answer["responses"] |= {"d1": accept, "d2": accept}
+
+    models.script = Script("B", "B", "A", unless=unless)
+
+    text = page(held(ada))
+
+    assert text.startswith("# debate-1 · Where do sessions live? Decided: PostgreSQL\n")
+    evidence = section(text, "Evidence")
+    assert re.findall(r"^- (.*)", evidence, re.M) == ['auth.py:1, "first"', 'auth.py:2, "second"']
+    assert "1 citation could not be verified" in evidence
+    notes = section(text, "Implementation notes")
+    assert re.search(r"Accepted objection to c\d+ \(anecdote\):\*\* One outage\.", notes)
+    assert "**Accepted weakness of B (PostgreSQL):** Nobody has run it." in notes
+    assert notes.count("**experience accepts:** Rehearse it.") == 2
+    assert "It costs nothing." in section(text, "Challenges and answers")
+    assert "It costs nothing." not in notes
+
+
+def test_git_sees_a_debate_only_where_out_asks_for_it(machine, ada, models):
+    def status():
+        return machine.git("status", "--porcelain", "-uall").splitlines()
+
+    machine.commit({"debates/README.md": "Ours.\n"})
+    models.script = Script("A", "A", "A")
+    outcome = held(ada)
+    assert not status()
+
+    mine = Path(outcome.files[0]).with_name("notes.md")
+    mine.write_text("Mine.")
+    machine.write({"debates/more.md": "Mine too."})
+    assert [Path(line).name for line in status()] == ["notes.md", "more.md"]
+
+    for out, seen in (("adr", 6), ("debates", 10)):
+        leader.lead(ada, outcome.thread, RunConfig(), out=out)
+        assert len(status()) == seen

@@ -93,9 +93,13 @@ def prepare(name, machine, person):
             stand_in(machine, "claude")
         case "reference/waking.md":
             bo.dm("sam", "Are you there?")
-        case "reference/debate.md":
+        case "how-to/hold-a-debate.md":
             for seat, text in [(ada, "Redis"), (bo, "SQLite"), (ada, "Files"), (bo, "Cookies")]:
                 seat.propose("design", text)
+            start_project(machine, person)
+            person.close_motion(person.raise_motion("Redis or SQLite?").thread)
+        case "how-to/choose-a-model.md":
+            stand_in(machine, "claude")
         case "reference/team.md" | "reference/motions.md":
             start_project(machine, person)
         case "reference/forum-agents.md":

@@ -102,10 +102,10 @@ class Script:
 def started(
     client, *, options=OPTIONS, roles=MEMBERS, context="", source=None, hell=False, **config
 ):
-    frame, bake_off = framing.framed(client, QUESTION, options, context, source)
+    frame, origin = framing.framed(client, QUESTION, options, context, source)
     config = RunConfig(**{"speakers": ["custom:small"]} | config)
     briefs = dict.fromkeys(roles, "Think hard.")
-    return leader.start(client, frame, briefs, config, hell=hell, seed=7, bake_off=bake_off)
+    return leader.start(client, frame, briefs, config, hell=hell, seed=7, origin=origin)
 
 
 def led(client, thread="debate-1", progress=lambda line: None, **changes):

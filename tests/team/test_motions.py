@@ -146,7 +146,10 @@ def test_everyone_is_heard_before_a_close_which_adopts_nothing(hall, person):
 
     assert hall.speakers() == ["dev", "dex"]
     assert (motion.state, motion.vote) == ("closed", None)
-    assert motion.result == "Closed with nothing adopted. The chair closed it at step 3."
+    assert motion.result.splitlines() == [
+        "Closed with nothing adopted. The chair closed it at step 3.",
+        "A committee can settle it: agora debate --motion motion-1",
+    ]
     assert "Everyone is heard before a vote. dev speaks next." in [m.body for m in hall.said()]
     assert not person.tasks().tasks
 
@@ -189,6 +192,7 @@ def test_one_survivor_is_no_quorum(hall, person, monkeypatch):
     motion = hall.open(roles).sit()
 
     assert motion.result.startswith("No quorum: 1 of 4 ballots")
+    assert motion.result.endswith("agora debate --motion motion-1")
     assert "The chair drafted no conclusion, so dev did." in motion.result
     assert motion.state == "closed"
     assert not person.tasks().tasks

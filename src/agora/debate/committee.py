@@ -39,10 +39,10 @@ class Committee:
         self.sources = sources
 
     def frame(self) -> None:
-        if not self.minutes.frame.options:
+        if not self.minutes.frame.complete:
             request = framing.request(self.plan.frame, self.plan.planner)
             (turn,) = self.rounds.take("Drafting the options", [request])
-            drafted = saved(turn.id, turn.answer, Frame, lambda f: len(f.ids) in OPTIONS).options
+            drafted = saved(turn.id, turn.answer, Frame, lambda f: f.complete).options
             self.minutes.frame = self.plan.frame.model_copy(update={"options": drafted})
 
     def deliberate(self) -> None:
@@ -54,6 +54,8 @@ class Committee:
         minutes.ended = ended
         if minutes.consensus.level == NO_QUORUM:
             return
+        if minutes.rounds[-1].disputed:  # the final vote is then the one that answers it
+            self._cross_question()
         self._challenge()
         self._vote("Final vote")
         if minutes.consensus.level == PARTIAL and not self.plan.hell:
@@ -63,7 +65,7 @@ class Committee:
         held = self.minutes.rounds
         if self.minutes.consensus.level == NO_QUORUM:
             return "too few members were heard"
-        if self.minutes.agreed:
+        if self.minutes.agreed and not held[-1].disputed:
             return "enough members agreed"
         if len(held) == (ROUNDS_IN_HELL if self.plan.hell else ROUNDS):
             return "no more rounds are allowed"
@@ -86,24 +88,37 @@ class Committee:
         found = consensus(ids, rankings, len(roles))
         missing = {role: turn.missing for role, turn in turns.items() if not turn.answer}
         messages = {role: turn.id for role, turn in turns.items()}
-        minutes.rounds.append(Round(title, positions, missing, messages, found, []))
-        said = f"{title}: {speeches.count(found)}; {speeches.level(found)}"
+        round = Round(title, positions, missing, messages, found, [], disputed=False)
+        minutes.rounds.append(round := round._replace(disputed=self._is_disputed(round)))
+        said = f"{title}: {speeches.count(found)}; {speeches.standing(round)}"
         self.rounds.note(f"{len(minutes.rounds)} count", f"{said}.")
         self.rounds.progress(said)
+
+    def _is_disputed(self, round: Round) -> bool:
+        """Return whether a new round's votes differ, other than as they did before questioning."""
+        minutes = self.minutes
+        return (
+            self.plan.questions_every_split
+            and minutes.challenges is None
+            and round.consensus.level != NO_QUORUM
+            and len(set(round.choices.values())) > 1
+            and not (minutes.rounds and minutes.rounds[-1].choices == round.choices)
+        )
 
     def _cross_question(self) -> None:
         """Let each member question a reason of those who chose otherwise.
 
         Each asker sees the answers given so far.
         """
-        last = self.minutes.rounds[-1]
-        for asker, choice in last.choices.items():
+        number, last = len(self.minutes.rounds), self.minutes.rounds[-1]
+        cards = shuffled(range(1, MEMBERS[-1] + 1), self.plan.seed, "questions", number)
+        for (asker, choice), card in zip(last.choices.items(), cards, strict=False):
             others = {role: p for role, p in last.positions.items() if p.choice != choice}
             authors = {claim.id: role for role, p in others.items() for claim in p.reasons}
             if authors and (asked := self._question(asker, choice, set(authors))):
                 author = authors[asked.claim]
                 answer = self._answer(asker, asked, author)
-                last.exchanges.append(Exchange(asker, asked, author, answer))
+                last.exchanges.append(Exchange(f"q{number}{card}", asker, asked, author, answer))
 
     def _question(self, role: str, choice: str, disputed: set[str]) -> Question | None:
         reading = Reading(self.minutes, f"{len(self.minutes.rounds)} question of {role}")
@@ -206,9 +221,9 @@ def position_request(minutes: Minutes, sources: Sources, role: str, title: str) 
     if number == 1:
         name, shape = "opening", shapes.opening(reading.options)
     elif minutes.challenges is None:
-        name, shape = "round", shapes.position(reading.options, reading.claims)
+        name, shape = "round", shapes.position(reading.options, reading.claims, reading.causes)
     else:
-        name, shape = "final", shapes.final(reading.options, reading.claims, reading.challenges)
+        name, shape = "final", shapes.final(reading.options, reading.challenges, reading.causes)
     standing = prompt("voted", choice=last) if last else prompt("unheard")
     task = prompt(name, number=number, last=standing, material=reading.material())
 

@@ -19,12 +19,14 @@ def start(
     from_thread: str = "",
     speakers: Sequence[str] = (),
     hell: bool = False,
+    motion: str = "",
 ) -> str:
     """Put a hard question to a committee of models, which costs their calls and takes minutes.
 
     Give two to four `options`, or none to have them drafted. `from_thread` hands over a deadlocked
-    bake-off, whose proposals are the options. `speakers` are like PROVIDER:MODEL or claude; by
-    default, what the person configured. `hell` demands unanimity. The result comes to your inbox.
+    bake-off, whose proposals are the options, and `motion` a team's deadlocked motion. `speakers`
+    are like PROVIDER:MODEL or claude; by default, what the person configured. `hell` demands
+    unanimity. The result comes to your inbox.
     """
     from agora.debate import framing, leader, plan
     from agora.speakers import accounts
@@ -33,10 +35,10 @@ def start(
 
     _require_local(client)
     find_square(client)
-    frame, bake_off = framing.framed(client, question, options, context, from_thread)
+    frame, origin = framing.framed(client, question, options, context, from_thread, motion)
     run_config = RunConfig(speakers=list(speakers))
     roles = plan.default_roles()
-    thread = leader.start(client, frame, roles, run_config, hell=hell, bake_off=bake_off)
+    thread = leader.start(client, frame, roles, run_config, hell=hell, origin=origin)
     accounts.tell_who_pays(client, leader.cast_for(client, run_config, roles).specs)
     return _detach(client, thread, ())
 

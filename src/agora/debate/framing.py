@@ -1,21 +1,23 @@
-"""Get a debate's options from a speaker's draft or a bake-off, when the person gives none."""
+"""Get a debate's options from a speaker's draft, a bake-off or a motion, if none are given."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from agora.client.base import Client
-from agora.debate import shapes, speeches
+from agora.debate import motions, shapes, speeches
 from agora.debate.plan import (
-    DESCRIPTION,
+    ASK_AGAIN,
     OPTIONS,
-    TITLE,
     BakeOff,
     Drafting,
     Frame,
     Option,
+    Origin,
     checked,
+    option_of,
     options_from,
 )
-from agora.debate.prompts import prompt, question_alone
+from agora.debate.prompts import frame_alone, prompt
 from agora.refusal import Refusal, Step
 from agora.speakers import turns
 from agora.speakers.budget import Budget
@@ -24,20 +26,20 @@ from agora.speakers.run_config import RunConfig
 from agora.speakers.speaker import Failure, Speaker
 from agora.square.deciding import proposals
 from agora.square.talk import reading
-from agora.text import counted, listed, one_line, quoted
+from agora.text import counted, listed, quoted
 
 
 def request(frame: Frame, role: str) -> Request:
-    def check(said: shapes.Draft) -> str:
-        distinct = {option.title.casefold() for option in said.options}
-        return "" if len(distinct) == len(said.options) else prompt("alike")
+    def check(said: Any) -> str:
+        titles = [option.title.casefold() for option in _options(frame, said)]
+        return "" if len(set(titles)) == len(titles) else prompt("alike")
 
-    def keep(said: shapes.Draft) -> tuple[Frame, str]:
-        drafted = Frame(question=frame.question, options=_options(said))
+    def keep(said: Any) -> tuple[Frame, str]:
+        drafted = Frame(question=frame.question, options=_options(frame, said))
         return drafted, "\n".join(["The options:", *speeches.options(drafted)])
 
-    task = prompt("frame", material=question_alone(frame))
-    return Request("frame", role, task, shapes.Draft, keep, check, needed=True)
+    task = prompt("alternatives" if frame.options else "frame", material=frame_alone(frame))
+    return Request("frame", role, task, shapes.draft(len(frame.options)), keep, check, needed=True)
 
 
 def draft(
@@ -49,26 +51,40 @@ def draft(
         speaker,
         role,
         wanted.prompt,
-        shapes.Draft,
+        wanted.shape,
         check=wanted.check,
         budget=Budget(run_config.max_calls, run_config.max_tokens),
         timeout=run_config.patience,
+        ask_again=ASK_AGAIN,
     )
     if isinstance(said, Failure):
         raise said.refusal()
-    return _options(said.value), Drafting(model=said.model, mock=speaker.mock, usage=said.usage)
+    drafting = Drafting(model=said.model, mock=speaker.mock, usage=said.usage)
+    return _options(frame, said.value), drafting
 
 
 def framed(
-    client: Client, question: str, options: Sequence[str], context: str, thread: str | None
-) -> tuple[Frame, BakeOff | None]:
-    """Build and validate a debate's frame, from the given options or from a bake-off.
+    client: Client,
+    question: str,
+    options: Sequence[str],
+    context: str,
+    thread: str | None,
+    motion: str | None = None,
+) -> tuple[Frame, Origin]:
+    """Build and validate a debate's frame, from the given options, a bake-off or a motion.
 
-    With a `thread`, `options` are labels of its proposals, and the question may be left out.
+    With a `thread`, `options` are labels of its proposals. With it or a `motion`, the question may
+    be left out.
     """
+    if thread and motion:
+        fact = "A debate takes its question from a bake-off or from a motion, not from both."
+        raise Refusal("bad_option", fact, "Name one of them.")
     if not thread:
         frame = Frame(question=question, options=options_from(list(options)), context=context)
-        return checked(frame), None
+        origin = None
+        if motion:
+            frame, origin = motions.framed(client, motion, frame)
+        return checked(frame), origin
     frame, bake_off = _from_bake_off(client, thread, options)
     frame.question, frame.context = question or frame.question, context
     return checked(frame), bake_off
@@ -89,19 +105,14 @@ def _from_bake_off(client: Client, thread: str, labels: Sequence[str]) -> tuple[
             f"A debate takes two to four options, and that is {counted(len(wanted), 'proposal')}."
         )
         raise Refusal("bad_option", f"{fact} Name those to debate as options, by label.", listing)
-    options = []
-    for label in wanted:
-        first, _, rest = (text := standing[label].text.strip()).partition("\n")
-        description = rest.strip() if len(first) <= TITLE else text
-        if len(description) > DESCRIPTION:
-            client.warn(f"The members see only the first {DESCRIPTION:,} characters of {label}.")
-        title = one_line(first, TITLE)
-        options.append(Option(id=label, title=title, description=description[:DESCRIPTION]))
+    options = [option_of(label, standing[label].text, client.warn) for label in wanted]
     ids = {label: standing[label].id for label in wanted}
     thread = client.call(reading.read, ids[wanted[0]], mark=False).messages[0].thread
     frame = Frame(question=f"Which proposal should {thread} adopt?", options=options)
     return frame, BakeOff(thread=thread, proposals=ids)
 
 
-def _options(said: shapes.Draft) -> list[Option]:
-    return [Option(id=id, **o.model_dump()) for id, o in zip("ABCD", said.options, strict=False)]
+def _options(frame: Frame, said: Any) -> list[Option]:
+    """Return the frame's options, and after them the drafted ones."""
+    drafted = zip("ABCD"[len(frame.options) :], said.options, strict=False)
+    return [*frame.options, *(Option(id=id, **option.model_dump()) for id, option in drafted)]

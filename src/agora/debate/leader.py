@@ -11,12 +11,25 @@ from contextlib import suppress
 from pydantic import BaseModel
 
 from agora.client.base import Client, Path
-from agora.debate import outcome, report, speeches
+from agora.debate import folder, outcome, report, speeches
 from agora.debate.committee import Committee
 from agora.debate.evidence import Sources
 from agora.debate.minutes import Minutes
 from agora.debate.outcome import DECIDED, REFUSED, UNDECIDED, DebateResult
-from agora.debate.plan import ADVOCATE, KIND, BakeOff, DebatePlan, Drafting, Frame, checked, plan_of
+from agora.debate.plan import (
+    ADVOCATE,
+    ASK_AGAIN,
+    KIND,
+    BakeOff,
+    DebatePlan,
+    Drafting,
+    Frame,
+    FromMotion,
+    Origin,
+    checked,
+    plan_of,
+    without_aliases,
+)
 from agora.refusal import Refusal
 from agora.speakers.budget import NOTHING
 from agora.speakers.choosing import Cast, choose
@@ -26,7 +39,7 @@ from agora.square.deciding.counting import NO_QUORUM
 from agora.square.talk import runs, thread_management
 from agora.text import storable
 
-AGENTS_CALLS = 60  # three members need at most 27, unless turns are sent back
+AGENTS_CALLS = 60  # three members need at most 33, unless turns are sent back
 CLOSED = "closed"  # the key of the last note
 
 
@@ -39,7 +52,8 @@ class _Closing(BaseModel):
 
 
 def cast_for(client: Client, run_config: RunConfig, roles: dict[str, str]) -> Cast:
-    return choose(client, run_config.speakers, [*roles, ADVOCATE], run_config.fallback)
+    speakers = without_aliases(run_config, roles).speakers
+    return choose(client, speakers, [*roles, ADVOCATE], run_config.fallback)
 
 
 def start(
@@ -51,7 +65,7 @@ def start(
     hell: bool = False,
     seed: int | None = None,
     drafting: Drafting | None = None,
-    bake_off: BakeOff | None = None,
+    origin: Origin = None,
 ) -> str:
     """Open the debate's thread, and return its name. Nobody has spoken yet."""
     plan = DebatePlan(
@@ -64,11 +78,13 @@ def start(
             bounded(client, run_config, AGENTS_CALLS), cast_for(client, run_config, roles)
         ),
         drafting=drafting,
-        bake_off=bake_off,
+        bake_off=origin if isinstance(origin, BakeOff) else None,
+        motion=origin if isinstance(origin, FromMotion) else None,
+        questions_every_split=True,
     )
-    # The proposals of a thread that is not public must not reach a wider one.
-    known = client.call(thread_management.threads, archived=True) if bake_off else []
-    closed = [t for t in known if bake_off and t.name == bake_off.thread and t.kind != "public"]
+    # What was said in a thread that is not public must not reach a wider one.
+    known = client.call(thread_management.threads, archived=True) if origin else []
+    closed = [t for t in known if origin and t.name == origin.thread and t.kind != "public"]
     thread = client.call(
         runs.start_run,
         KIND,
@@ -99,6 +115,7 @@ def lead(
         run = client.call(runs.lead_run, thread)
         plan = plan_of(run)
         rounds = Rounds(client, run, progress, plan.drafting.usage if plan.drafting else NOTHING)
+        rounds.ask_again = ASK_AGAIN
         try:
             if CLOSED not in rounds.posted:  # a finished debate needs no speaker
                 chosen(_assign_speakers(client, plan, rounds, changes))
@@ -119,6 +136,7 @@ def lead(
 def _assign_speakers(client: Client, plan: DebatePlan, rounds: Rounds, changes: RunConfig) -> Cast:
     noted = [turn for turn in rounds.posted.values() if "means" in turn.noted]
     earlier = saved(noted[-1].id, noted[-1].noted["means"], RunConfig) if noted else plan.means
+    changes = without_aliases(changes, plan.roles)
     run_config = bounded(client, changed(earlier, changes), AGENTS_CALLS)
     cast = cast_for(client, run_config, plan.roles)
     speakers = {role: cast.speaker(role) for role in (*plan.roles, ADVOCATE)}
@@ -145,10 +163,10 @@ def _warn_if_ended(client: Client, message: str | None) -> None:
 
 def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | None) -> DebateResult:
     plan, thread = minutes.plan, minutes.thread
-    parent = report.parent(client, thread, out)
+    out = folder.chosen(client, thread, out)
     committee = Committee(minutes, rounds, Sources(client.workspace, plan.frame.context))
     committee.frame()
-    place = report.prepare(parent, minutes)
+    place = folder.prepare(client, out, minutes)
     committee.deliberate()
     voices = outcome.voices(plan, rounds.posted.values())
     disclosed, winner = outcome.disclosures(plan, voices), minutes.winner
@@ -168,7 +186,7 @@ def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | No
         status,
         f"Not recorded: the square refused it. {headline}" if refusal else headline,
         option=winner,
-        title=next((option.title for option in minutes.frame.options if option.id == winner), None),
+        title=winner and minutes.frame.option(winner).title,
         consensus=minutes.consensus.level,
         first_vote=minutes.rounds[0].choices,
         final_vote=minutes.rounds[-1].choices,
@@ -179,7 +197,7 @@ def _run_debate(client: Client, minutes: Minutes, rounds: Rounds, out: Path | No
         usage=sum((voice.usage for voice in voices), NOTHING),
         files=[],
     )
-    files = report.write(
+    files = folder.write(
         place, report.pages(minutes, found), report.mark(thread), replace=not closed
     )
     said = [

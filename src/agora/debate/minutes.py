@@ -1,6 +1,6 @@
 """Hold everything that was said in a debate, rebuilt from its turns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import Literal, NamedTuple, TypeVar
 
@@ -85,6 +85,7 @@ class TieBreak(BaseModel):
 class Exchange(NamedTuple):
     """A cross-question. `answer` is None if the claim's author was missing."""
 
+    id: str
     asker: str
     question: Question
     author: str
@@ -95,7 +96,8 @@ class Round(NamedTuple):
     """One vote of the committee.
 
     `positions`, `missing` (why a member gave none) and `messages` are keyed by role. `exchanges`
-    are the cross-questions that followed it.
+    are the cross-questions that followed it. A `disputed` round's votes differ in a way that the
+    members have yet to question each other about, so its consensus does not count.
     """
 
     title: str
@@ -104,10 +106,19 @@ class Round(NamedTuple):
     messages: dict[str, str]
     consensus: Consensus
     exchanges: list[Exchange]
+    disputed: bool
 
     @property
     def choices(self) -> dict[str, str]:
         return {role: position.choice for role, position in self.positions.items()}
+
+    def backed(self) -> Iterator[tuple[str, str, list[Evidence]]]:
+        """Yield the author, the text and the evidence of each claim, and of each answer."""
+        for role, position in self.positions.items():
+            yield from ((role, claim.text, claim.evidence) for claim in position.claims)
+        for exchange in self.exchanges:
+            if answer := exchange.answer:
+                yield exchange.author, answer.text, answer.evidence
 
 
 class Minutes:
@@ -148,6 +159,38 @@ class Minutes:
             for claim in position.claims
         }
 
+    def exchanges(self) -> dict[str, Exchange]:
+        return {exchange.id: exchange for round in self.rounds for exchange in round.exchanges}
+
+    def causes(self) -> dict[str, str]:
+        """Return the words of everything that can have moved a vote, by id."""
+        return {
+            **{id: claim.text for id, (_, claim) in self.claims().items()},
+            **{
+                id: exchange.answer.text if exchange.answer else exchange.question.question
+                for id, exchange in self.exchanges().items()
+            },
+            **{challenge.id: challenge.text for challenge in self.challenges or ()},
+        }
+
+    def responses(self, challenge: Challenge) -> dict[str, Response]:
+        final = self.rounds[-1].positions.items()
+        return {role: p.responses[challenge.id] for role, p in final if challenge.id in p.responses}
+
+    def accepted_challenges(self) -> list[Challenge]:
+        """Return the challenges that a member accepted, and that the decision has to live with.
+
+        A strength of the winner is none of those, nor is a weakness of an option that lost.
+        """
+        if not self.winner:
+            return []
+        return [
+            challenge
+            for challenge in self.challenges or ()
+            if challenge.kind != ("strength" if challenge.about == self.winner else "weakness")
+            and any(said.verdict == "accept" for said in self.responses(challenge).values())
+        ]
+
     def admits(self, said: Position) -> bool:
         """Return whether a position for the next round has a reason, and names only what exists."""
         options, claims = self.frame.ids, self.claims()
@@ -156,18 +199,23 @@ class Minutes:
             bool(said.reasons)
             and said.choice in options
             and {said.second_choice, said.changed_from} <= {None, *options} - {said.choice}
-            and (not said.changed_from or said.moved_by in {*claims, *challenges})
+            and (not said.changed_from or said.moved_by in self.causes())
             and said.responses.keys() == challenges
             and all(c.about in (claims if c.kind == "reply" else options) for c in said.claims)
         )
 
     def current_claims(self) -> list[Claim]:
-        """Return the claims of the first and the latest round.
+        """Return the claims of the first and the latest round, and those last questioned.
 
-        The rounds between are left out, so that prompts do not grow without end.
+        The others are left out, so that prompts do not grow without end.
         """
         rounds = self.rounds[:1] + self.rounds[1:][-1:]
-        return [claim for r in rounds for p in r.positions.values() for claim in p.claims]
+        shown = {c.id for r in rounds for p in r.positions.values() for c in p.claims}
+        shown |= {exchange.question.claim for exchange in self.current_exchanges()}
+        return [claim for id, (_, claim) in self.claims().items() if id in shown]
+
+    def current_exchanges(self) -> list[Exchange]:
+        return next((round.exchanges for round in reversed(self.rounds) if round.exchanges), [])
 
     def last_choice(self, role: str) -> str | None:
         return next((r.choices[role] for r in reversed(self.rounds) if role in r.choices), None)
@@ -181,6 +229,8 @@ class Minutes:
         position = self.rounds[number].positions[role]
         old, new = position.changed_from, position.choice
         if not old or new != self.rounds[number - 1].consensus.leader:
+            return False
+        if position.moved_by in self.exchanges():
             return False
         for challenge in self.challenges or ():
             if challenge.id == position.moved_by:

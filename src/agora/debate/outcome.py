@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from agora.client.base import Client
 from agora.client.pages import as_block
-from agora.debate import speeches
+from agora.debate import motions, speeches
 from agora.debate.minutes import Minutes
 from agora.debate.plan import DebatePlan
 from agora.debate.prompts import line
@@ -127,14 +127,17 @@ def record(client: Client, minutes: Minutes, disclosed: list[str]) -> str | None
         if now.get(winner) != bake_off.proposals.get(winner):
             said = f"{winner} was revised during the debate, so it is not what the members chose."
             raise Refusal("revised", said, Step("proposals", thread=bake_off.thread))
+    body, key = _decision(minutes, winner, disclosed), f"{minutes.thread} decided"
+    if motion := minutes.plan.motion:
+        return motions.decide(client, motion.thread, body, key)
     warn, client.warn = client.warn, lambda warning: None  # that no seat of the thread agreed
     try:
         return client.call(
             decisions.decide,
             bake_off.thread if bake_off else minutes.thread,
-            _decision(minutes, winner, disclosed),
+            body,
             adopt=winner if bake_off else None,
-            key=f"{minutes.thread} decided",
+            key=key,
         ).id
     finally:
         client.warn = warn
@@ -158,6 +161,10 @@ def _decision(minutes: Minutes, winner: str, disclosed: list[str]) -> str:
     ]
     if minutes.tie_break:
         said.append(f"Tie-break: {line(minutes.tie_break.reason)}")
+    said.sort(reverse=True)
+    # A team has not seen the options, and acts on this message alone.
+    if minutes.plan.motion and (chosen := minutes.frame.option(winner).description):
+        said.insert(0, f"{winner}: {line(chosen)}")
     subject = f"{one_line(minutes.frame.question)} {minutes.frame.named(winner)}"
     by = f"{headline(minutes)} The committee's debate is in {minutes.thread}."
     return "\n".join(
@@ -165,6 +172,6 @@ def _decision(minutes: Minutes, winner: str, disclosed: list[str]) -> str:
             subject.replace("@", "(at)"),
             by,
             *disclosed,
-            as_block("\n".join(sorted(said, reverse=True))),
+            as_block("\n".join(said)),
         ]
     )

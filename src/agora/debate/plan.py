@@ -4,12 +4,15 @@ The plan is stored in the thread's first message, and never changes.
 """
 
 import tomllib
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
 from agora.refusal import Refusal, Step, did_you_mean
+from agora.speakers import turns
+from agora.speakers.choosing import parsed
 from agora.speakers.run_config import RunConfig
 from agora.speakers.speaker import Usage
 from agora.square import limits, names
@@ -19,6 +22,8 @@ from agora.text import counted, one_line, quoted, size
 KIND = "debate"
 ADVOCATE = "advocate"
 PLANNER = "planner"
+ALIASES = {"zeus": PLANNER, "ares": "engineering", "eris": ADVOCATE}
+ASK_AGAIN = turns.ASK_AGAIN | {"timeout": 2, "empty": 2}  # a silent member is tried three times
 OPTIONS = range(2, 5)
 MEMBERS = range(2, 9)
 QUESTION = 2000  # characters, as are the next three
@@ -39,7 +44,7 @@ class Option(BaseModel):
 class Frame(BaseModel):
     """The question, the options and the context of a debate.
 
-    Without options, drafting them is the debate's first turn.
+    With fewer than two options, drafting the rest is the debate's first turn.
     """
 
     question: str
@@ -50,9 +55,16 @@ class Frame(BaseModel):
     def ids(self) -> list[str]:
         return [option.id for option in self.options]
 
+    @property
+    def complete(self) -> bool:
+        return len(self.options) in OPTIONS
+
+    def option(self, id: str) -> Option:
+        return self.options[self.ids.index(id)]
+
     def named(self, id: str) -> str:
         """Format an option as its id and title, such as `A (Redis)`."""
-        return next(f"{id} ({one_line(o.title)})" for o in self.options if o.id == id)
+        return f"{id} ({one_line(self.option(id).title)})"
 
 
 class Drafting(BaseModel):
@@ -73,6 +85,15 @@ class BakeOff(BaseModel):
     proposals: dict[str, str]
 
 
+class FromMotion(BaseModel):
+    """The team's motion that a debate's question came from."""
+
+    thread: str
+
+
+Origin = BakeOff | FromMotion | None
+
+
 class DebatePlan(BaseModel):
     frame: Frame
     roles: dict[str, str] = Field(min_length=MEMBERS[0], max_length=MEMBERS[-1])
@@ -82,6 +103,9 @@ class DebatePlan(BaseModel):
     means: RunConfig = RunConfig()  # the key in stored plans, so it keeps its name
     drafting: Drafting | None = None
     bake_off: BakeOff | None = None
+    motion: FromMotion | None = None
+    # Not in the plans of release 0.1.0, whose turns replay only in the order that they had.
+    questions_every_split: bool = False
 
     @property
     def planner(self) -> str:
@@ -91,6 +115,18 @@ class DebatePlan(BaseModel):
 def planner(roles: dict[str, str]) -> str:
     """Return the role that drafts the options and breaks a tie."""
     return PLANNER if PLANNER in roles else next(iter(roles))
+
+
+def without_aliases(run_config: RunConfig, roles: dict[str, str]) -> RunConfig:
+    """Spell `zeus=SPEC` as `planner=SPEC`, and so on, unless a member is really called that."""
+    seats = {names.slug(role) for role in (*roles, ADVOCATE)}
+
+    def spelled(spec: str) -> str:
+        given = parsed(spec)
+        role = ALIASES.get(given.role)
+        return f"{role}={given.speaker}" if role in seats and given.role not in seats else spec
+
+    return run_config.model_copy(update={"speakers": list(map(spelled, run_config.speakers))})
 
 
 def plan_of(run: Run) -> DebatePlan:
@@ -115,6 +151,15 @@ def checked(frame: Frame) -> Frame:
             "bad_option", f"The option {quoted(twice)} is there twice.", "Remove one of them."
         )
     return frame
+
+
+def option_of(id: str, text: str, warn: Callable[[str], object]) -> Option:
+    """Make an option of what a seat has proposed. Its first line is the title."""
+    first, _, rest = (text := text.strip()).partition("\n")
+    description = rest.strip() if len(first) <= TITLE else text
+    if len(description) > DESCRIPTION:
+        warn(f"The members see only the first {DESCRIPTION:,} characters of {id}.")
+    return Option(id=id, title=one_line(first, TITLE), description=description[:DESCRIPTION])
 
 
 def too_much_context(found: str) -> Refusal:

@@ -25,8 +25,8 @@ def member(plan: DebatePlan, role: str, task: str) -> str:
     return f"{prompt('member', brief=plan.roles[role])}\n\n{task}"
 
 
-def question_alone(frame: Frame) -> str:
-    return fence("\n\n".join(_subject(frame, [])))
+def frame_alone(frame: Frame) -> str:
+    return fence("\n\n".join(_subject(frame, frame.options)))
 
 
 class Reading:
@@ -37,18 +37,19 @@ class Reading:
         self.key = key
         self._options = self._in_own_order(minutes.frame.options)
         self._claims = self._in_own_order(minutes.current_claims())
+        self._exchanges = self._in_own_order(minutes.current_exchanges())
         self._challenges = self._in_own_order(minutes.challenges or [])
         self.options = [option.id for option in self._options]
         self.claims = [claim.id for claim in self._claims]
         self.challenges = [challenge.id for challenge in self._challenges]
+        # What a changed vote may name.
+        self.causes = [*self.challenges, *self.claims, *(e.id for e in self._exchanges)]
 
     def material(self, asked: Question | None = None) -> str:
-        held = [round.exchanges for round in self.minutes.rounds if round.exchanges]
-        exchanges = self._in_own_order(held[-1] if held else [])
         challenges = (f"[{c.id}] {c.stance}: {line(c.text)}" for c in self._challenges)
         sections = {
             "Claims": [stated(claim) for claim in self._claims],
-            "Cross-questions": [self._exchange(exchange) for exchange in exchanges],
+            "Cross-questions": [self._exchange(exchange) for exchange in self._exchanges],
             "Challenges": list(challenges),
             "The question to you": [f"On {asked.claim}: {line(asked.question)}"] if asked else [],
         }
@@ -58,7 +59,7 @@ class Reading:
     def _exchange(self, exchange: Exchange) -> str:
         asked, answer = exchange.question, exchange.answer
         said = backed(answer.text, answer.evidence) if answer else "(none came)"
-        return f"On {asked.claim}: {line(asked.question)}\n  Answer: {said}"
+        return f"[{exchange.id}] On {asked.claim}: {line(asked.question)}\n  Answer: {said}"
 
     def _in_own_order(self, items: Sequence[Item]) -> list[Item]:
         return shuffled(items, self.minutes.plan.seed, self.key)

@@ -1,24 +1,19 @@
 """Write a debate as three Markdown pages. Whatever a speaker or a user wrote stays plain text."""
 
-import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 
-from agora.client.base import Client, Path
-from agora.client.pages import as_block, as_line, existing_bytes, write_files
+from agora.client.pages import as_block, as_line
 from agora.debate import speeches
-from agora.debate.evidence import Evidence
-from agora.debate.minutes import Challenge, Claim, Minutes, Position, Round
+from agora.debate.evidence import CONTEXT, Evidence
+from agora.debate.minutes import Challenge, Claim, Exchange, Minutes, Position, Round
 from agora.debate.outcome import DebateResult
+from agora.debate.plan import ADVOCATE, Option
 from agora.debate.prompts import FALLACIES
-from agora.refusal import Refusal
-from agora.square import names
 from agora.square.talk.runs import LEADER
-from agora.system.files import save
-from agora.text import counted
+from agora.text import counted, one_line
 
 POSITIONS, CHALLENGES, DECISION = "committee-positions.md", "da-challenges.md", "decision.md"
+SUBJECT = 120  # characters of the question in a title
 NOT_HELD = "The debate ended before the devil's advocate spoke."
 FLAG = " **Flagged:** this joins the leading option, for a claim that does not argue for the move."
 
@@ -32,27 +27,28 @@ def pages(minutes: Minutes, outcome: DebateResult) -> dict[str, str]:
     asked = f"**Question.** {as_line(minutes.frame.question)}"
     parts = {
         POSITIONS: ["The committee's positions", asked, *_positions(minutes)],
-        CHALLENGES: ["The devil's advocate", asked, *_challenges(minutes, "##", whole=True)],
-        DECISION: [outcome.headline.rstrip("."), asked, *_decision(minutes, outcome)],
+        CHALLENGES: ["The devil's advocate", asked, *_challenges(minutes)],
+        DECISION: [_title(minutes, outcome), *_decision(minutes, outcome)],
     }
     return {name: mark(minutes.thread) + "\n\n".join(part) + "\n" for name, part in parts.items()}
 
 
+def _title(minutes: Minutes, outcome: DebateResult) -> str:
+    subject = as_line(minutes.frame.question, SUBJECT)
+    if not outcome.title:
+        choice = "No decision" if outcome.message or outcome.refusal else "No quorum"
+    else:
+        choice = f"{'Not recorded' if outcome.refusal else 'Decided'}: {as_line(outcome.title)}"
+    return f"{subject}{'' if subject.endswith(('?', '.', '…')) else '.'} {choice}"
+
+
 def _decision(minutes: Minutes, outcome: DebateResult) -> Iterator[str]:
+    """Write what to do and why first, and how it came about after that."""
     winner, last = minutes.winner, minutes.rounds[-1]
     yield from (f"> **Note.** {as_line(note)}" for note in outcome.disclosures)
-    yield "## Decision"
-    for option in minutes.frame.options:
-        if option.id == winner:
-            yield f"**{winner}: {as_line(option.title)}**"
-            yield from [_prose(option.description)] if option.description else []
-    if outcome.refusal:
-        yield f"The square refused to record this: {as_line(outcome.refusal)}"
-    elif outcome.message:
-        said = "Recorded as" if winner else "None. The person is asked in"
-        yield f"{said} `{outcome.message}`."
-    else:
-        yield "None: more than half of the members must be heard."
+    if len(one_line(minutes.frame.question)) > SUBJECT:
+        yield f"**Question.** {as_line(minutes.frame.question)}"
+    yield from _choice(minutes, outcome)
     if winner:
         yield "## Rationale"
         if minutes.tie_break:
@@ -61,48 +57,126 @@ def _decision(minutes: Minutes, outcome: DebateResult) -> Iterator[str]:
             if (ahead := minutes.consensus.leader) != winner:
                 yield f"That goes against the count, in which {ahead} was ahead."
         yield _reasons(last, [role for role, id in last.choices.items() if id == winner])
-    yield "## Positions"
-    yield _table(["option", "blind first vote", "final vote"], _counts(minutes))
-    yield _table(["member", "blind first vote", "final vote", "second choice"], _votes(minutes))
-    yield _list(_moves(minutes)) or "No vote changed."
+        yield "## Implementation notes"
+        yield _list(_notes(minutes)) or "None were given."
     yield "## Dissent" if winner else "## Where the members stand"
     others = [id for id in minutes.frame.ids if id != winner and id in last.choices.values()]
     for id in others:
         yield f"For {as_line(minutes.frame.named(id))}:"
         yield _reasons(last, [role for role, choice in last.choices.items() if choice == id])
     yield from [] if others else ["None."]
+    yield "## Evidence"
+    yield from _verified(minutes)
+    yield from ["## Cross-questions"] if minutes.exchanges() else []
+    yield from _cross_questions(minutes)
     yield "## Challenges and answers"
-    yield from _challenges(minutes, "###", whole=False)
-    if winner:
-        notes = [
-            (r, note) for r, p in last.positions.items() if p.choice == winner for note in p.notes
-        ]
-        yield "## Implementation notes"
-        yield (
-            _list(f"{as_line(note)} *({as_line(role)})*" for role, note in notes)
-            or "None were given."
-        )
+    yield from _other_challenges(minutes)
+    yield "## Positions"
+    yield _table(["option", "blind first vote", "final vote"], _counts(minutes))
+    yield _table(["member", "blind first vote", "final vote", "second choice"], _votes(minutes))
+    yield _list(_moves(minutes)) or "No vote changed."
     yield "## Consensus"
-    counts = (
-        [r.title, speeches.count(r.consensus), speeches.level(r.consensus)] for r in minutes.rounds
-    )
+    counts = ([r.title, speeches.count(r.consensus), speeches.standing(r)] for r in minutes.rounds)
     yield _table(["vote", "count", "level"], counts)
-    evidence = [piece for _, claim in minutes.claims().values() for piece in claim.evidence]
-    verified = sum(piece.verified for piece in evidence)
-    yield f"The rounds ended because {minutes.ended}. " + (
-        f"The positions cite {counted(len(evidence), 'place')}, of which code verified {verified}."
-        if evidence
-        else "The positions cite no evidence."
-    )
+    yield f"The rounds ended because {minutes.ended}."
     yield "## Models and usage"
     yield _table(["seat", "model", "calls", "tokens in", "tokens out"], _usage(outcome))
     if outcome.usage.estimated:
         yield f"{outcome.usage.estimated:,} of the tokens are estimates, from the length of text."
     yield (
-        f"Every turn is in the thread `{minutes.thread}`, of {minutes.plan.date}; the seed of its"
-        f" shuffles is {minutes.plan.seed}. The claims are in [{POSITIONS}]({POSITIONS}). This"
-        " page shows how the choice was made, not that it is right."
+        f"Every turn is in the thread `{minutes.thread}`; the seed of its shuffles is"
+        f" {minutes.plan.seed}. The claims are in [{POSITIONS}]({POSITIONS}), and the challenges in"
+        f" [{CHALLENGES}]({CHALLENGES}). This page shows how the choice was made, not that it is"
+        " right."
     )
+
+
+def _choice(minutes: Minutes, outcome: DebateResult) -> Iterator[str]:
+    winner, options = minutes.winner, minutes.frame.options
+    yield "## Decision"
+    if winner:
+        yield from _option(minutes.frame.option(winner))
+    if outcome.refusal:
+        fate = f"The square refused to record this: {as_line(outcome.refusal)}"
+    elif outcome.message:
+        fate = f"{'Recorded as' if winner else 'The person is asked in'} `{outcome.message}`."
+    else:
+        fate = "More than half of the members must be heard."
+    yield f"{as_line(outcome.headline)} The debate began on {minutes.plan.date}. {fate}"
+    yield "Not chosen:" if winner else "The options:"
+    yield _list(
+        f"**{o.id}: {as_line(o.title)}**" + (o.description and f" — {as_line(o.description, 300)}")
+        for o in options
+        if o.id != winner
+    )
+
+
+def _option(option: Option) -> Iterator[str]:
+    yield f"**{option.id}: {as_line(option.title)}**"
+    yield from [_prose(option.description)] if option.description else []
+
+
+def _notes(minutes: Minutes) -> Iterator[str]:
+    """List the notes of those who chose the winner, and the challenges that still stand."""
+    for role, position in minutes.rounds[-1].positions.items():
+        if position.choice == minutes.winner:
+            yield from (f"{as_line(note)} *({as_line(role)})*" for note in position.notes)
+    for challenge in minutes.accepted_challenges():
+        yield _challenge_item(minutes, challenge, accepted=True)
+
+
+def _other_challenges(minutes: Minutes) -> Iterator[str]:
+    if not minutes.challenges:
+        yield NOT_HELD if minutes.challenges is None else speeches.NOTHING_FOUND
+        return
+    accepted = minutes.accepted_challenges()
+    said = f"The devil's advocate raised {counted(len(minutes.challenges), 'challenge')}."
+    ids = ", ".join(challenge.id for challenge in accepted)
+    yield said + (ids and f" Accepted, and so in the implementation notes: {ids}.")
+    if others := [challenge for challenge in minutes.challenges if challenge not in accepted]:
+        yield _list(_challenge_item(minutes, challenge, accepted=False) for challenge in others)
+
+
+def _challenge_item(minutes: Minutes, challenge: Challenge, *, accepted: bool) -> str:
+    label = f"Accepted {challenge.stance}" if accepted else challenge.stance
+    label = label[0].upper() + label[1:]
+    if challenge.kind != "objection":
+        label += f" ({as_line(minutes.frame.option(challenge.about).title)})"
+    lines = [f"**{label}:** {as_line(challenge.text)} *({ADVOCATE}, {challenge.id})*"]
+    if challenge.kind == "objection":
+        lines.append(f"The claim: {_attributed(minutes, challenge.about)}")
+    return "\n  - ".join([*lines, *_responses(minutes, challenge)])
+
+
+def _verified(minutes: Minutes) -> Iterator[str]:
+    """List each verified citation once, with the first use that each member made of it."""
+    uses: dict[str, dict[str, str]] = {}
+    failed = set()
+    for round in minutes.rounds:
+        for role, text, evidence in round.backed():
+            for piece in evidence:
+                if piece.verified:
+                    use = f"{as_line(text)} *({as_line(role)}, {round.title.lower()})*"
+                    place = _cited(piece) + (piece.note and f" ({as_line(piece.note)})")
+                    uses.setdefault(place, {}).setdefault(role, use)
+                else:
+                    failed.add(_cited(piece))
+    if uses:
+        yield "Code found each of these at the place cited. It did not judge what they prove."
+        yield _list("\n  - ".join([place, *by.values()]) for place, by in uses.items())
+    if failed:
+        said = f"{counted(len(failed), 'citation')} could not be verified"
+        yield f"{said}: see [{POSITIONS}]({POSITIONS})."
+    elif not uses:
+        yield "The members cited none."
+
+
+def _cross_questions(minutes: Minutes) -> Iterator[str]:
+    for round in minutes.rounds:
+        yield from [f"### After {round.title.lower()}"] if round.exchanges else []
+        for claim in dict.fromkeys(exchange.question.claim for exchange in round.exchanges):
+            yield f"> {_attributed(minutes, claim)}"
+            yield "\n".join(_exchange(e) for e in round.exchanges if e.question.claim == claim)
 
 
 def _counts(minutes: Minutes) -> Iterator[list[str]]:
@@ -122,8 +196,7 @@ def _votes(minutes: Minutes) -> Iterator[list[str]]:
 
 
 def _moves(minutes: Minutes) -> Iterator[str]:
-    texts = {id: claim.text for id, (_, claim) in minutes.claims().items()}
-    texts |= {challenge.id: challenge.text for challenge in minutes.challenges or ()}
+    texts = minutes.causes()
     for number, round in enumerate(minutes.rounds):
         for role, position in round.positions.items():
             if cause := position.moved_by:
@@ -154,43 +227,41 @@ def _reasons(round: Round, roles: list[str]) -> str:
     )
 
 
-def _challenges(minutes: Minutes, heading: str, *, whole: bool) -> Iterator[str]:
+def _challenges(minutes: Minutes) -> Iterator[str]:
     if not minutes.challenges:
         yield NOT_HELD if minutes.challenges is None else speeches.NOTHING_FOUND
     for challenge in minutes.challenges or ():
-        yield f"{heading} {challenge.id}: {challenge.stance}"
-        yield from _target(minutes, challenge, whole)
+        yield f"## {challenge.id}: {challenge.stance}"
+        if challenge.kind == "objection":
+            yield f"> {_attributed(minutes, challenge.about)}"
+        if challenge.fallacy in FALLACIES:
+            yield f"*{challenge.fallacy.capitalize()}:* {FALLACIES[challenge.fallacy]}"
         yield as_line(challenge.text)
-        yield (
-            _list(
-                f"**{as_line(role)} {response.verdict}s:** {as_line(response.text)}"
-                for role, position in minutes.rounds[-1].positions.items()
-                for id, response in position.responses.items()
-                if id == challenge.id
-            )
-            or "No member was heard on it."
-        )
-    if whole and minutes.challenges is not None:
+        yield _list(_responses(minutes, challenge))
+    if minutes.challenges is not None:
         before, after = (speeches.count(round.consensus) for round in minutes.rounds[-2:])
-        yield f"{heading} The vote\n\nBefore the challenge: {before}. After it: {after}."
+        yield f"## The vote\n\nBefore the challenge: {before}. After it: {after}."
 
 
-def _target(minutes: Minutes, challenge: Challenge, whole: bool) -> Iterator[str]:
-    if challenge.kind == "objection":
-        role, claim = minutes.claims()[challenge.about]
-        yield f"> {as_line(claim.text)} *({as_line(role)}, {claim.stance})*"
-    if whole and challenge.fallacy in FALLACIES:
-        yield f"*{challenge.fallacy.capitalize()}:* {FALLACIES[challenge.fallacy]}"
+def _responses(minutes: Minutes, challenge: Challenge) -> list[str]:
+    return [
+        f"**{as_line(role)} {response.verdict}s:** {as_line(response.text)}"
+        for role, response in minutes.responses(challenge).items()
+    ] or ["No member was heard on it."]
+
+
+def _attributed(minutes: Minutes, id: str) -> str:
+    role, claim = minutes.claims()[id]
+    return f"{as_line(claim.text)} *({as_line(role)}, {claim.stance})*"
 
 
 def _positions(minutes: Minutes) -> Iterator[str]:
     yield "## Options"
     for option in minutes.frame.options:
-        yield f"**{option.id}: {as_line(option.title)}**"
-        yield from [_prose(option.description)] if option.description else []
+        yield from _option(option)
     for number, round in enumerate(minutes.rounds):
         yield f"## {round.title}{'' if number else ', blind'}"
-        yield f"{speeches.count(round.consensus)}; {speeches.level(round.consensus)}."
+        yield f"{speeches.count(round.consensus)}; {speeches.standing(round)}."
         for role, position in round.positions.items():
             yield f"### {as_line(role)}: {as_line(minutes.frame.named(position.choice))}"
             facts = [f"Message `{round.messages[role]}`", _move(position)]
@@ -201,10 +272,19 @@ def _positions(minutes: Minutes) -> Iterator[str]:
             yield f"### {as_line(role)}: missing"
             yield f"No answer ({as_line(cause)}): see `{round.messages[role]}`."
         yield from ["### Cross-questions"] if round.exchanges else []
-        for asker, asked, author, answer in round.exchanges:
-            said = as_line(answer.text) + _evidence(answer.evidence) if answer else "(missing)"
-            question = f"**{as_line(asker)}, on {asked.claim}:** {as_line(asked.question)}"
-            yield f"{question}\n\n- **{as_line(author)}:** {said}"
+        for exchange in round.exchanges:
+            yield _exchange(exchange)
+
+
+def _exchange(exchange: Exchange) -> str:
+    id, asker, asked, author, answer = exchange
+    said = as_line(answer.text) + _evidence(answer.evidence) if answer else "(missing)"
+    return _list(
+        [
+            f"**{as_line(asker)} asks** ({id}, on {asked.claim}): {as_line(asked.question)}",
+            f"**{as_line(author)} answers:** {said}",
+        ]
+    )
 
 
 def _claim(claim: Claim) -> str:
@@ -215,9 +295,14 @@ def _evidence(evidence: list[Evidence]) -> str:
     lines = []
     for piece in evidence:
         verdict = "**Verified**" if piece.verified else "**Not verified**"
-        note, quote = piece.note and f" ({piece.note})", piece.quote and f', "{piece.quote}"'
-        lines.append(f"\n  - {verdict}{note}: {as_line(f'{piece.file}:{piece.line}{quote}')}")
+        note = piece.note and f" ({as_line(piece.note)})"
+        lines.append(f"\n  - {verdict}{note}: {_cited(piece)}")
     return "".join(lines)
+
+
+def _cited(piece: Evidence) -> str:
+    place = "the context" if piece.file == CONTEXT else f"{piece.file}:{piece.line}"
+    return as_line(place + (piece.quote and f', "{piece.quote}"'))
 
 
 def _prose(text: str) -> str:
@@ -230,48 +315,3 @@ def _list(items: Iterable[str]) -> str:
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows))
-
-
-FRAME = "debate-frame.json"
-DEFAULT = "debates"
-
-
-def parent(client: Client, thread: str, out: Path | None) -> str:
-    """Return the folder in which the debate's own folder goes.
-
-    `out` is remembered on this machine, because a path from the record could lead anywhere.
-    """
-    workspace, key = client.workspace, f"{client.path()}\n{thread}"
-    if out is not None:
-        workspace.remember("debate", key, workspace.path(out))
-    return workspace.recall("debate", key) or os.path.join(workspace.worktree, DEFAULT)
-
-
-def prepare(parent: str, minutes: Minutes) -> str:
-    """Return the folder that holds this debate's frame, creating both if there is none."""
-    plan = minutes.plan
-    frame = {**minutes.frame.model_dump(), "thread": minutes.thread, "seed": plan.seed}
-    content = f"{json.dumps(frame, ensure_ascii=False, indent=2)}\n".encode()
-    stem = os.path.join(parent, f"{plan.date}-{names.slug(plan.frame.question) or 'debate'}")
-    try:
-        os.makedirs(parent, exist_ok=True)
-        for number in count(1):
-            folder = stem if number == 1 else f"{stem}-{number}"
-            try:
-                os.mkdir(folder)
-            except FileExistsError:
-                if existing_bytes(os.path.join(folder, FRAME)) != content:
-                    continue
-            else:
-                save(os.path.join(folder, FRAME), content)
-            break
-    except OSError as fault:
-        said = f"Cannot write in {parent}: {fault.strerror}."
-        raise Refusal("bad_file", said, "Name another folder with --out.") from None
-    return folder
-
-
-def write(folder: str, pages: dict[str, str], mark: str, *, replace: bool) -> list[str]:
-    files = {os.path.join(folder, name): text for name, text in pages.items()}
-    write_files({f: text for f, text in files.items() if replace or not os.path.lexists(f)}, mark)
-    return [os.path.join(folder, FRAME), *files]

@@ -40,8 +40,10 @@ class Drafted(BaseModel):
     description: Text
 
 
-class Draft(BaseModel):
-    options: list[Drafted] = Field(min_length=OPTIONS[0], max_length=OPTIONS[-1])
+def draft(given: int) -> Shape:
+    """Return the shape of the options that are drafted beside so many given ones."""
+    bounds = Field(min_length=OPTIONS[0] - given, max_length=OPTIONS[-1] - given)
+    return _shape("Draft", options=Annotated[list[Drafted], bounds])
 
 
 def opening(options: Sequence[str]) -> Shape:
@@ -49,18 +51,18 @@ def opening(options: Sequence[str]) -> Shape:
     return _shape("Opening", options=weighing, **_vote(options))
 
 
-def position(options: Sequence[str], claims: Sequence[str]) -> Shape:
+def position(options: Sequence[str], claims: Sequence[str], causes: Sequence[str]) -> Shape:
     reply = _shape("Reply", claim=_one_of(claims), text=Text)
-    return _shape("Position", reply=reply, **_vote(options), moved_by=_one_of([*claims, NONE]))
+    return _shape("Position", reply=reply, **_vote(options), moved_by=_one_of([*causes, NONE]))
 
 
-def final(options: Sequence[str], claims: Sequence[str], challenges: Sequence[str]) -> Shape:
+def final(options: Sequence[str], challenges: Sequence[str], causes: Sequence[str]) -> Shape:
     responses = _shape("Responses", **dict.fromkeys(challenges, Response))
     return _shape(
         "FinalVote",
         **({"responses": responses} if challenges else {}),
         **_vote(options),
-        moved_by=_one_of([*challenges, *claims, NONE]),
+        moved_by=_one_of([*causes, NONE]),
         notes=_some(Text, 2),
     )
 

@@ -1,6 +1,6 @@
 """Format each kind of turn as the body of its message, for those who follow the thread."""
 
-from agora.debate.minutes import Answer, Challenges, Position, Question, TieBreak
+from agora.debate.minutes import Answer, Challenges, Position, Question, Round, TieBreak
 from agora.debate.plan import DebatePlan, Frame
 from agora.debate.prompts import backed, line, stated
 from agora.square.deciding.consensus import NONE, Consensus
@@ -63,6 +63,10 @@ def count(found: Consensus) -> str:
     """Format a vote count, such as `A 2, B 1, missing 1`."""
     votes = {**found.first, "missing": found.seats - found.heard}
     return ", ".join(f"{option} {number}" for option, number in votes.items() if number)
+
+
+def standing(round: Round) -> str:
+    return "split, so cross-questioned" if round.disputed else level(round.consensus)
 
 
 def level(found: Consensus) -> str:

@@ -140,7 +140,7 @@ def set_phase(context: ToolContext, given: Given) -> str:
     return receipts.phase_set(context.client.set_phase(**given))
 
 
-@tool(detached.start, "question options context from_thread speakers hell", Effect.ADDS)
+@tool(detached.start, "question options context from_thread motion speakers hell", Effect.ADDS)
 def debate(context: ToolContext, given: Given) -> str:
     return detached.receipt(detached.start(context.client, **given))
 

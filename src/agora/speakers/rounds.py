@@ -134,6 +134,8 @@ class Rounds:
     `progress` is told who has answered, but not what. `before` was spent before the run began.
     """
 
+    ask_again: Mapping[str, int] = turns.ASK_AGAIN
+
     def __init__(
         self,
         client: Client,
@@ -216,6 +218,7 @@ class Rounds:
             check=lambda answer: _unstorable(answer) or request.check(answer),
             budget=self.budget,
             timeout=self.timeout,
+            ask_again=self.ask_again,
             nudged=lambda: self.progress(f"  {role} is silent, and was nudged"),
             progress=self.progress,
         )

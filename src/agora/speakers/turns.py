@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -83,6 +83,7 @@ def take(
     check: Callable[[Shape], Iterable[str] | str | None] | None = None,
     budget: Budget,
     timeout: float = 180,
+    ask_again: Mapping[str, int] = ASK_AGAIN,
     nudged: Callable[[], object] | None = None,
     progress: Callable[[str], object] = lambda line: None,
 ) -> Answer[Shape] | Failure:
@@ -90,7 +91,8 @@ def take(
 
     After `timeout` seconds of silence the speaker is nudged, `nudged()` is called, and it has a
     third as long again. It waits out a limit that ends within `timeout`, and tells `progress` so.
-    Run parallel turns in a `Pool`.
+    `ask_again` says how often each cause of failure may repeat the turn. Run parallel turns in a
+    `Pool`.
     """
     schema = shape.model_json_schema()
     turn = _Turn(speaker, role, schema, budget, timeout, nudged)
@@ -111,9 +113,12 @@ def take(
             elif failure.retry_after == 0 and waits:
                 pause = waits.pop(0) * random.uniform(1, 1.25)  # parallel seats drift apart
                 budget.interrupted.wait(pause)
-            elif sent_back < ASK_AGAIN.get(failure.cause, 0):
+            elif sent_back < ask_again.get(failure.cause, 0):
                 sent_back += 1
-                asked = f"{prompt}\n\n{_retry_prompt(failure)}"
+                if failure.cause == "timeout":  # there is no answer to send back
+                    progress(f"  {role} stayed silent, and is asked again")
+                else:
+                    asked = f"{prompt}\n\n{_retry_prompt(failure)}"
             else:
                 failure.seat, failure.model, failure.usage = role, speaker.label, turn.usage
                 return failure

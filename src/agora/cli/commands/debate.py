@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from agora.speakers.run_config import RunConfig
 
 EXIT_CODES = {"decided": 0, "refused": 1}
-FRAMING = ("question", "options", "context", "roles", "source", "hell", "seed")
+FRAMING = ("question", "options", "context", "roles", "source", "motion", "hell", "seed")
 
 
 @command(
@@ -32,9 +32,16 @@ FRAMING = ("question", "options", "context", "roles", "source", "hell", "seed")
     Arg("--context", metavar="FILE", help="what the members should know; - reads it from stdin"),
     Arg("--roles", metavar="FILE", help="the members, in TOML, in place of the usual three"),
     Arg("--from", dest="source", metavar="THREAD", help="debate a bake-off's proposals"),
+    Arg(
+        "--motion", metavar="MOTION", help="debate a team's motion that ended with nothing adopted"
+    ),
     flag("--hell", "demand unanimity, for up to eight rounds"),
     flag("--yes", "do not ask before it begins"),
-    Arg("--out", metavar="DIR", help="where the dated folder goes (debates/)"),
+    Arg(
+        "--out",
+        metavar="DIR",
+        help="where the dated folder goes, for git to see; by default debates/, ignored",
+    ),
     Arg("--resume", metavar="ID", help="go on with the debate in this thread"),
     Arg("--seed", type=int, metavar="N", help="of the shuffles; by default, random"),
     SILENCE_TIMEOUT,
@@ -52,8 +59,8 @@ def debate(shell: Shell, args: Args) -> int:
 
     if args.resume and any(getattr(args, name) not in (None, [], False) for name in FRAMING):
         raise usage("--resume takes only speakers, limits and --out: the rest is fixed.", "debate")
-    if not (args.resume or args.source or args.question is not None):
-        raise usage("Give a question, --from THREAD or --resume ID.", "debate")
+    if not (args.resume or args.source or args.motion or args.question is not None):
+        raise usage("Give a question, --from THREAD, --motion MOTION or --resume ID.", "debate")
     run_config, client = run_config_from(shell), shell.client
     find_square(client)
     args.square = client.given_square  # so that every next step names `personal` too
@@ -93,20 +100,20 @@ def _start(shell: Shell, args: Args, run_config: "RunConfig") -> str | None:
         roles = plan.roles_from(text, args.roles)
     if args.context is not None:
         context = shell.read(args.context, plan.CONTEXT, plan.too_much_context)
-    frame, bake_off = framing.framed(
-        client, args.question or "", args.options, context, args.source
+    frame, origin = framing.framed(
+        client, args.question or "", args.options, context, args.source, args.motion
     )
     cast = leader.cast_for(client, run_config, roles)
     run_config.speakers = cast.specs
     shell.note(f"Speakers: {cast.description}")
-    if not frame.options:
+    if not frame.complete:
         role = plan.planner(roles)
         shell.note(f"{role} is drafting the options.")
         frame.options, drafting = framing.draft(
             frame, role, cast.speaker(role), bounded(client, run_config, leader.AGENTS_CALLS)
         )
     asks = shell.styled and os.isatty(0) and not (args.yes or shell.json)
-    if asks and not confirmed(shell, frame, fixed=bool(bake_off)):
+    if asks and not confirmed(shell, frame, fixed=bool(args.source)):
         return None
     thread = leader.start(
         client,
@@ -116,7 +123,7 @@ def _start(shell: Shell, args: Args, run_config: "RunConfig") -> str | None:
         hell=args.hell,
         seed=args.seed,
         drafting=drafting,
-        bake_off=bake_off,
+        origin=origin,
     )
     shell.note(f"This is {thread}. Follow it with: {shell.spell(Step('tail', thread=thread))}")
     return thread

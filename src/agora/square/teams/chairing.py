@@ -129,6 +129,7 @@ def put_motion_to_vote(
         *([f"No ballot from {listed(vote.waiting, 20)}."] if vote.waiting else []),
         *([f"New tasks: {', '.join(map(str, made))}."] if made else []),
         f"The ballots: agora vote show {id}",
+        *([] if vote.outcome in (ADOPT, REJECT) else [motions.way_out(motion.thread)]),
     ]
     return motions.end(call, motion, state, "\n".join(lines), said=conclusion, vote=id, tasks=made)
 

@@ -196,6 +196,11 @@ def rate_limited(call: Call, project: Project) -> list[str]:
     return [run.worker for run in last if run.worker in resting and run.cause in worker_runs.LIMITS]
 
 
+def way_out(thread: str) -> str:
+    """The last line of a deadlocked motion's result."""
+    return f"A committee can settle it: agora debate --motion {thread}"
+
+
 def account(motion: Motion) -> str:
     """The question and what came of it. It holds seats' words, so a prompt must fence it."""
     label = {ADOPTED: "Adopted", CLOSED: "Said on closing"}.get(motion.state, "Not adopted")

@@ -149,7 +149,7 @@ class Chair:
             if move.why:
                 self.floor.note(f"{step} rule", f"{move.why} {_announced(move)}")
             if move.action == "close":
-                ended = f"The chair closed it at step {step}."
+                ended = f"The chair closed it at step {step}.\n{motions.way_out(self.job.subject)}"
                 self.client.call(chairing.drop_motion, self.job.number, ended, _seq(turn))
                 return None
             if move.action == "vote":
@@ -209,7 +209,8 @@ class Chair:
     def _vote(self, ended: str) -> None:
         floor, job = self.floor, self.job.number
         if not (draft := self._draft()):
-            self.client.call(chairing.drop_motion, job, f"{ended} Nobody drafted a conclusion.")
+            ended += f" Nobody drafted a conclusion.\n{motions.way_out(self.job.subject)}"
+            self.client.call(chairing.drop_motion, job, ended)
             return
         if draft.role != self.chair:
             ended += f" The chair drafted no conclusion, so {draft.role} did."
