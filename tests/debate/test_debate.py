@@ -625,7 +625,7 @@ def test_the_decision_has_its_subject_all_verified_evidence_and_what_was_accepte
 
 def test_git_sees_a_debate_only_where_out_asks_for_it(machine, ada, models):
     def status():
-        return machine.git("status", "--porcelain", "-uall").splitlines()
+        return machine.git("status", "--porcelain", "-uall").stdout.splitlines()
 
     machine.commit({"debates/README.md": "Ours.\n"})
     models.script = Script("A", "A", "A")
