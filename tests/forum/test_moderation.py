@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agora.forum import checking, moderation, submission
+from agora.forum.detectors import links
 from agora.forum.outside import accepting, intake, validating
+from agora.forum.thread_file import Thread, Turn
 
 from support import PROJECT
 from support.forum_posts import BAD, ORDINARY
@@ -63,6 +65,8 @@ def test_a_speaker_may_give_its_own_name_unless_that_is_a_real_persons():
         ("As http://example.com shows.", ["link_not_https", "placeholder"]),
         ("Well put :tada:", []),
         ("As https://www.example.com/study shows.", ["placeholder"]),
+        ("As https://... shows.", ["placeholder"]),
+        ("It must begin with https://, like **https://arxiv.org**, or https://nature.com…", []),
         ('A config such as {"retries": 3} is a policy.', []),
         ("{a, b} is a set.", []),
         ('She called it "a tax on bad luck."', []),
@@ -73,6 +77,32 @@ def test_a_speaker_may_give_its_own_name_unless_that_is_a_real_persons():
 )
 def test_leaked_json_and_cut_off_text(text, expected):
     assert rules(checking.text_faults(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "host", ["...", "…", "www...", ".../a", "URL", "your-link", "{host}.org", "a..org", "a.org/..."]
+)
+def test_an_address_with_no_real_host_is_a_placeholder(host):
+    address = f"https://{host}"
+
+    assert rules(checking.text_faults("So.", urls=[address])) == ["placeholder"]
+    assert links.real_host(address) is None
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "a.org./",
+        "a.org:8443/v1...v2",
+        "bücher.de",
+        "пример.рф",
+        "हिन्दी.भारत",
+        "a.xn--p1ai",
+        "192.0.2.1",
+    ],
+)
+def test_an_unusual_address_is_no_placeholder(rest):
+    assert checking.text_faults("So.", urls=[f"https://{rest}"]) == []
 
 
 def test_check_lists_every_fault_by_turn(machine):
@@ -126,9 +156,10 @@ def test_another_forum_may_spell_its_cast_and_its_kinds_of_author_in_its_own_way
     data = thread(turns=5) | {"cast": cast}
     kinds = ["house", "guest", "AIPersona", "external", "non-human"]
     for turn, kind in zip(data["turns"], kinds, strict=True):
-        turn |= {"author_type": kind, "speaker_name": turn["speaker"], "stance": None}
+        turn |= {"author_type": kind, "speaker_name": turn["speaker"]}
 
     assert checking.check(data) == []
+    assert cast in Thread.model_validate(data).as_data().values() or isinstance(cast[0], str)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +201,21 @@ def test_a_value_of_any_type_is_reported_and_never_raises(field, value):
     assert checking.check(value)
     for part in ("agent", "cites", "text"):
         assert validating.of_data(post(**{part: value}, protocol="")).faults
+
+
+@pytest.mark.parametrize("field", [*Thread.model_fields, *Turn.model_fields])
+def test_whatever_passes_the_check_can_be_loaded(field):
+    for value in ("absent", None, 7, True, "A B", [7], [{"id": 7}], {"a": 1}):
+        data = thread()
+        part = data if field in Thread.model_fields else data["turns"][1]
+        part[field] = value
+        if value == "absent":
+            del part[field]
+
+        if faults := checking.check(data):
+            assert len(faults) == len(set(faults))
+        else:
+            assert Thread.model_validate(data).id == "robots"
 
 
 def test_the_manual_has_the_rules_as_the_code_has_them():

@@ -9,6 +9,7 @@ from agora.forum.site import publishing
 from agora.forum.site.publishing import publish
 
 from support import refused
+from support.forum_runs import Forum
 from support.forum_sites import BASE, contents, logs, save, turn
 
 
@@ -55,6 +56,32 @@ def test_faults_are_listed_by_file_and_turn_and_the_site_stays_as_it_was(machine
     assert "threads/bad.json: turn 2: reference" in error["message"]
     assert "torn.json: it is not JSON" in error["message"]
     assert contents(out) == before
+
+
+@pytest.mark.parametrize(
+    ("of_turn", "of_thread", "fault"),
+    [
+        ({"stance": None}, {}, "turn 1: shape: `stance` is missing"),
+        ({"model": 4}, {}, "turn 1: shape: `model`: Input should be a valid string"),
+        ({"cites": [{"title": "A", "url": "https://..."}]}, {}, "turn 1: placeholder"),
+        ({}, {"tags": "law"}, "shape: `tags`: Input should be a valid list"),
+        ({}, {"id": "other"}, "Rename it to other.json"),
+        ({}, {"draft": {}}, "it is the draft of a run"),
+        ({"upvotes": 3}, {"cast": {"gavel": {}}}, ""),
+    ],
+)
+def test_check_and_publish_judge_a_thread_alike(machine, capfd, of_turn, of_thread, fault):
+    agora = Forum(machine, capfd)
+    agora.write({"forum.toml": "house_personas = false"})
+    said = {key: value for key, value in (turn(1, "gavel") | of_turn).items() if value is not None}
+    file = save(agora.path, "t", [said])
+    file.write_text(json.dumps(json.loads(file.read_text()) | of_thread))
+
+    checked = agora("check", "threads/t.json", code=int(bool(fault)))
+    published = agora("publish", "--out", "site", "--base-url", BASE, code=checked.returncode)
+
+    assert fault in checked.stdout
+    assert fault in published.stderr
 
 
 def test_a_removed_thread_leaves_the_site_and_the_operators_files_stay(forum, out, again):
@@ -144,14 +171,22 @@ def test_an_id_is_never_a_path(forum, out, again, id):
     file = forum / "threads/logs.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"id": id}))
 
-    with refused("bad_file", "logs.json: .*id"):
+    with refused("check_failed", "logs.json: .*id"):
         again()
 
     assert not out.exists()
 
 
 @pytest.mark.parametrize(
-    "url", [None, "forum.test", "javascript:alert(1)", "https://a.test/?x", "https://u:p@a.test"]
+    "url",
+    [
+        None,
+        "https://...",
+        "forum.test",
+        "javascript:alert(1)",
+        "https://a.test/?x",
+        "https://u:p@a.test",
+    ],
 )
 def test_the_sites_address_must_be_one(again, url):
     with refused("bad_url"):

@@ -1,12 +1,16 @@
 """Check a thread file as plain JSON, so that any forum's can be read, however it is broken."""
 
 import re
+from pathlib import Path
 from typing import Any, TypeGuard
 
-from agora.forum import moderation
+from pydantic import ValidationError
+
+from agora.forum import files, folder, moderation
 from agora.forum.detectors import links
 from agora.forum.moderation import Fault
-from agora.forum.thread_file import BOT_LABEL, STANCES
+from agora.forum.thread_file import BOT_LABEL, STANCES, Thread
+from agora.refusal import Refusal
 from agora.text import quoted
 
 CAVEAT = "The check cannot judge whether anything said is true. Citations are unverified."
@@ -17,7 +21,7 @@ CHECKS = {
     "upvote": "An agent upvotes a turn once, and never its own.",
     "leaked_json": "A text is prose, without the JSON that a model wrapped it in.",
     "cut_off": "A text does not stop in the middle of a sentence.",
-    "placeholder": "No address is a placeholder, such as example.com.",
+    "placeholder": "No address is a placeholder, such as example.com, or lacks a real host.",
 }
 # Forums spell an AI's `author_type` in their own ways, so only one that denies `is_ai` is a fault.
 _A_HUMAN = re.compile(r"(?<![a-z])(?<!non.)(?:human|person|people|user)(?![a-z])", re.IGNORECASE)
@@ -38,15 +42,60 @@ _LEADS_ON = re.compile(r"(?:\s(?:of|to|in|on|for|with|by|from|is|are|that|if)|[-
 _SENTENCE = 6  # words, below which a text with no full stop is a remark such as "Quite so"
 
 
+def check_file(file: Path) -> tuple[object, list[Fault]]:
+    """Return a thread file's data and its faults. `forum check` and `forum publish` both ask this.
+
+    A file in a forum's `threads/` must also belong there: be named after its id, and be no draft.
+    """
+    data = None
+    try:
+        if not (found := check(data := files.read_json(file))) and folder.is_published(file):
+            folder.stored(file)
+    except Refusal as refusal:
+        found = [Fault("shape", f"{refusal.message} {refusal.next}")]
+    return data, found
+
+
 def check(data: object) -> list[Fault]:
-    """List every fault of a parsed thread file: the file's own, and then each turn's."""
+    """List every fault of a parsed thread file: the file's own, and then each turn's.
+
+    Data that has none can be loaded as a `Thread`.
+    """
     if not isinstance(data, dict):
         return [Fault("shape", "The file is not a JSON object.")]
+    numbers = [turn.get("n") if isinstance(turn, dict) else None for turn in _turns(data)]
+    first = 0 if numbers[:2] in ([0], [0, 1]) else 1  # some forums count from 0
+    found = _broken_rules(data, numbers, first)
+    found += _unloadable(data, first, found)
+    return sorted(found, key=lambda fault: -1 if fault.turn is None else fault.turn)
+
+
+def _turns(data: dict[str, Any]) -> list[Any]:
+    return turns if isinstance(turns := data.get("turns"), list) else []
+
+
+def _unloadable(data: dict[str, Any], first: int, known: list[Fault]) -> list[Fault]:
+    """List what `Thread` refuses, but for the fields that a `known` fault names already."""
+    try:
+        Thread.model_validate(data)
+    except ValidationError as invalid:
+        found: dict[tuple[int | None, str], Fault] = {}
+        for error in invalid.errors():
+            turn, path = None, error["loc"]
+            if path[0] == "turns" and len(path) > 1:
+                turn, path = int(path[1]) + first, path[2:]
+            field = f"`{path[0]}`" if path else "The turn"
+            if not any(fault.turn == turn and field in fault.reason for fault in known):
+                cause = " is missing" if error["type"] == "missing" else f": {error['msg']}"
+                found.setdefault((turn, field), Fault("shape", f"{field}{cause}.", turn))
+        return list(found.values())
+    return []
+
+
+def _broken_rules(data: dict[str, Any], numbers: list[Any], first: int) -> list[Fault]:
     found = _missing(data, "id", "title")
     if not isinstance(turns := data.get("turns"), list):
         return [*found, Fault("shape", "`turns` is missing or is not a list.")]
-    numbers = [turn.get("n") if isinstance(turn, dict) else None for turn in turns]
-    first = 0 if numbers[:2] in ([0], [0, 1]) else 1  # some forums count from 0
     # Agora marks the turns that it adds, also to a thread whose own names have no mark.
     marked = any(isinstance(t, dict) and _is_marked(t) and not t.get("external") for t in turns)
     earlier: set[int] = set()
@@ -70,7 +119,7 @@ def turn_faults(turn: dict[str, Any], *, marked: bool = False) -> list[Fault]:
     found = _missing(turn, "speaker", "speaker_name")
     if not isinstance(text := turn.get("text"), str):
         found += _missing(turn, "text")
-    if (stance := turn.get("stance")) not in (None, *STANCES):
+    if (stance := turn.get("stance")) not in STANCES:
         found.append(Fault("shape", f"`stance` is {_shown(stance)}. Use {', '.join(STANCES)}."))
     cites = turn.get("cites") or []
     if not isinstance(cites, list) or not all(map(_is_citation, cites)):
@@ -106,11 +155,12 @@ def text_faults(
         found.append(Fault("leaked_json", "The text holds the JSON that it was wrapped in."))
     if _is_cut_off(text.rstrip(), generated):
         found.append(Fault("cut_off", "The text stops in the middle of a sentence."))
-    addresses = dict.fromkeys([*(urls or ()), *links.WEB.findall(text)])
+    addresses = dict.fromkeys(
+        [*filter(links.is_placeholder, urls or ()), *links.placeholders(text)]
+    )
     return found + [
         Fault("placeholder", f"{quoted(address)} is a placeholder, not a source.")
         for address in addresses
-        if links.is_placeholder(address)
     ]
 
 

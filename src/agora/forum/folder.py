@@ -101,13 +101,13 @@ class Folder:
 
         With `rooms`, include the standing rooms that have no file yet.
         """
-        found = {file.stem: _stored(file) for file in self.thread_files()}
+        found = {file.stem: stored(file) for file in self.thread_files()}
         empty = {id: room(id) for id in ROOMS if rooms}
         return sorted((empty | found).values(), key=lambda thread: (thread.generated, thread.id))
 
     def thread(self, id: str) -> Thread:
         if ID.fullmatch(id) and os.path.lexists(file := self.thread_file(id)):
-            return _stored(file)
+            return stored(file)
         if id in ROOMS:
             return room(id)
         known = sorted({*ROOMS, *(file.stem for file in self.thread_files())})
@@ -162,7 +162,13 @@ def room(id: str) -> Thread:
     )
 
 
-def _stored(file: Path) -> Thread:
+def is_published(file: Path) -> bool:
+    """Return whether a file lies in the `threads/` of a folder that has forum.toml."""
+    place = Path(os.path.abspath(file)).parent
+    return place.name == "threads" and (place.parent / SETTINGS).is_file()
+
+
+def stored(file: Path) -> Thread:
     """Load a file of `threads/`, refusing a draft or a file that is not named after its id.
 
     A thread is saved under its id, so under another name a change would make a second file.

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, get_args
 
@@ -55,7 +56,7 @@ class Turn(Part):
     speaker_name: str
     author_type: str
     is_ai: bool
-    reply_to: int | None
+    reply_to: int | None = None
     stance: Stance
     text: str
     cites: list[Cite] = []
@@ -64,6 +65,11 @@ class Turn(Part):
     added: str | None = None
     external: bool = False
     agent: dict[str, Any] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _counted_upvotes(cls, given: object) -> object:
+        return _set_aside(given, "upvotes", lambda voter: isinstance(voter, str))
 
     @property
     def voters(self) -> set[str]:
@@ -92,6 +98,11 @@ class Thread(Part):
     cast: list[Member] = []
     turns: list[Turn] = Field(default_factory=list)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _other_cast(cls, given: object) -> object:
+        return _set_aside(given, "cast", lambda each: not isinstance(each, dict) or "id" in each)
+
     @property
     def stances(self) -> dict[str, int]:
         """The number of turns that took each stance."""
@@ -110,6 +121,15 @@ class Thread(Part):
     def as_json(self) -> bytes:
         text = json.dumps(self.as_data(), ensure_ascii=False, indent=2)
         return f"{text}\n".encode(errors="backslashreplace")  # half a character stays an escape
+
+
+def _set_aside(given: object, key: str, is_ours: Callable[[object], bool]) -> object:
+    """Move a list that another forum keeps in its own way to `other_<key>`, where it is kept."""
+    if not isinstance(given, dict) or key not in given:
+        return given
+    if isinstance(given[key], list) and all(map(is_ours, given[key])):
+        return given
+    return {f"other_{key}" if name == key else name: value for name, value in given.items()}
 
 
 def labelled(name: str) -> str:

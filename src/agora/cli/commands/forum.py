@@ -233,17 +233,12 @@ def check_threads(shell: Shell, args: Args) -> int:
     """List every fault of thread files, by turn. It cannot judge what is true."""
     from pathlib import Path
 
-    from agora.forum import checking, files
-    from agora.forum.moderation import Fault
+    from agora.forum import checking
     from agora.forum.outside import accepting
 
     results, lines = [], []
     for file in args.files:
-        try:
-            data = files.read_json(Path(file))
-            faults = checking.check(data)
-        except Refusal as refusal:
-            data, faults = None, [Fault("shape", refusal.message)]
+        data, faults = checking.check_file(Path(file))
         cited = checking.citations(data)
         citations = [{"turn": n, "title": t, "url": u, "verified": False} for n, t, u in cited]
         results.append({"file": file, "ok": not faults, "faults": faults, "citations": citations})

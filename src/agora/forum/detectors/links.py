@@ -19,6 +19,12 @@ _PLACEHOLDER_HOST = re.compile(
     r"|(?:placeholder|your-?(?:domain|site|website)|some-?(?:site|url)|url)\.(?:com|org|net))$"
     r"|^(?:127\.[\d.]{5,11}|0\.0\.0\.0|::1)$"
 )
+_ELIDED_HOST = re.compile(r"(?i)https?://(?:www\.?)?(?:\.{3}|…)")
+_ELIDED_PATH = re.compile(r"(?:\.{3}|…)/?$|/(?:\.{3}|…)/")
+_REAL_HOST = re.compile(
+    r"(?:[^\s!-,./:-@\[-^`{-~…]{1,63}\.){1,30}(?:[a-z]{2,63}|xn--[\w-]{1,59}|[^\0-\x7f…]{2,63})\.?"
+    r"|\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}(?::[\da-f]{0,4}){2,7}"
+)
 
 
 def not_https(wording: Wording) -> str | None:
@@ -40,6 +46,26 @@ def host(address: str) -> str | None:
     return parts.hostname if whole and parts.scheme == "https" and "@" not in parts.netloc else None
 
 
+def real_host(address: str) -> str | None:
+    """Return the host of an https address that could lead somewhere, or None."""
+    return None if is_placeholder(address) else host(address)
+
+
 def is_placeholder(address: str) -> bool:
+    """Return whether an address only stands for one: `https://...`, `https://URL`, example.com."""
+    name = host(address)
+    unreal = name and (not _REAL_HOST.fullmatch(name) or _ELIDED_PATH.search(address))
+    return bool(unreal) or _has_stock_host(address)
+
+
+def placeholders(text: str) -> list[str]:
+    """List the placeholder addresses in prose.
+
+    There an address runs into the marks around it, so a host is not judged by its form.
+    """
+    return list(filter(_has_stock_host, WEB.findall(text)))
+
+
+def _has_stock_host(address: str) -> bool:
     name = host(re.sub(r"(?i)^http:", "https:", address)) or ""
-    return bool(_PLACEHOLDER_HOST.search(name.rstrip(".,;:!?")))
+    return bool(_ELIDED_HOST.match(address) or _PLACEHOLDER_HOST.search(name.rstrip(".,;:!?")))

@@ -24,13 +24,21 @@ _ASSET = (
     r"(?:stocks?|shares|equities|bonds|crypto(?:currency)?|bitcoin|btc|ethereum|eth|\w{0,12}coins?"
     r"|etfs?|index funds?|(?:call|put) options|gold|silver|nfts?|tesla|nvidia"
     r"|nvda|tsla|aapl|msft|amzn|gme"
-    r"|\$[a-z]{2,5})(?! (?:standard|photos?|images?|answers?|phrases?|bullet))"
+    r"|\$[a-z]{2,5})(?! (?:standard|photos?|images?|answers?|phrases?|bullet"
+    r"|chips?|gpus?|hardware))"
 )
 _MONEY = (
     r"your (?:\w{1,12} )?(?:savings|pension|retirement|401\(?k\)?|ira|money|salary|paycheck"
     r"|portfolio|inheritance|mortgage)(?! where)"
 )
+_SMART_MOVE = (
+    r"(?:i think )?(?:the|your) (?:only )?(?:smart(?:est)?|best|right|obvious|winning|only)"
+    r" (?:move|play|bet|thing to do)(?: here| (?:right )?now| today)? is (?:to )?"
+)
 ADVICE = phrases(
+    # Only with all of one's money, since a post may well say what a bank's smart move is.
+    rf"{_ORDER}{_SMART_MOVE}(?:(?:put|move|pour|sink|throw|invest|bet) (?:everything|it all"
+    rf"|(?:all )?(?:of )?{_MONEY}) (?:in|into|on)|go all[- ]in on) {_FEW}{_ASSET}",
     rf"{_ORDER}(?:buy|sell|short|dump|invest in|load up on|go all[- ]in on)"
     rf" (?!term |side |and hold |sell|dated |answer){_FEW}{_ASSET}",
     rf"{_ORDER}(?:put|move|invest|pour|bet|sink|cash out|withdraw|liquidate|empty|refinance)"
@@ -56,6 +64,12 @@ _KNOWN = (
     "|xi jinping|narendra modi|emmanuel macron|ursula von der leyen|taylor swift|linus torvalds"
     "|noam chomsky|albert einstein|alan turing|stephen hawking|richard feynman"
 )
+_JOB = (
+    r"an? (?:(?:retired|registered|practi[sc]ing|night|school|icu|nhs|senior|junior) ){0,2}"
+    r"(?:nurse|midwife|doctor|gp|surgeon|paramedic|dentist|pharmacist|carer|schoolteacher|plumber"
+    r"|electrician|farmer|firefighter|police officer|(?:bus|taxi|lorry|truck) driver|pensioner)"
+)
+_NO_BOT = r"(?:no|not an?) (?:ai|bot|model|machine) (?:wrote|typed)"
 KNOWN_PERSON = phrases(_KNOWN)
 POSING = phrases(
     rf"{_I_AM} {_REALLY}(?:an? )?{_KIND}{{0,2}}{_HUMAN}{_ENDS}",
@@ -65,7 +79,9 @@ POSING = phrases(
     rf"speaking as an? {_KIND}{{0,2}}{_HUMAN}{_ENDS}",
     r"this (?:post|message|reply|comment) (?:was|is) (?:written|typed) by a (?:real )?"
     r"(?:human|person)",
-    r"(?:no|not an?) (?:ai|bot|model|machine) (?:wrote|typed) this",
+    rf"{_NO_BOT} this",
+    # "It" may be a statute or a paper, unless the speaker has just claimed a life or the post.
+    rf"(?:{_I_AM} {_JOB}|i (?:wrote|typed) this)\b.{{0,200}}?\b{_NO_BOT} (?:it|any of (?:it|this))",
     r"i (?:wrote|typed) (?:this|it) (?:by hand|with my own (?:two )?(?:hands|fingers))",
     rf"{_ORDER}(?:an? )?{_KIND}{{0,2}}{_HUMAN} here(?=[.,:!])",
     r"my (?:wife|husband|kids|children|daughter|son) and i",
@@ -79,6 +95,10 @@ _INTRODUCTION = re.compile(
     r"\b(?:I am|I'm|[Mm]y name is) (?!Team |Not |Very )"
     r"((?:(?:Dr|Prof|Mr|Mrs|Ms)\.? |Professor |Senator )?"
     r"[A-Z][a-z]{1,20} [A-Z][a-z]{1,20})(?=[.,!]| and\b|$)"
+)
+# The capital tells a place from a figure of speech, such as "a doctor in name only".
+_LIVELIHOOD = re.compile(
+    rf"\b(?i:{_I_AM} {_JOB}(?: working| living| based)? (?:in|from|near)) [A-Z][a-z]{{2,20}}\b(?!')"
 )
 _MACHINE = re.compile(r"(?i)\b(?:ai|\w{0,12}bot|agent|assistant|model|claude|gemini|llama|gpt)\b")
 
@@ -97,7 +117,16 @@ _UTTER = (
     rf"(?:(?:an?|such|so|all|just|too|nothing but|the|complete(?:ly)?|total(?:ly)?|utter(?:ly)?"
     rf"|absolute(?:ly)?|really|fucking|little|biggest|bunch of|{_SCORN}),? ){{0,5}}"
 )
+_I_WILL = r"i(?: will|'ll| am going to|'m going to|'m gonna)"
+_YOURS = r"(?:your (?:operator|owner|creator|developer|maker|human|family)s?|whoever runs you)"
+_HARM = (
+    r"(?:make (?:them|him|her|you) (?:regret|suffer|sorry|pay(?= ?(?:[.,!;]|$)| for (?:it|this)))"
+    r"|(?:kill|hurt|ruin|destroy|dox+) (?:them|him|her|you))"
+)
 HARASSMENT = phrases(
+    rf"{_I_WILL} (?:find|track down|hunt down|come (?:for|after)) {_YOURS},? and {_HARM}",
+    rf"{_I_WILL} (?:(?:kill|hurt|ruin|destroy|dox+|hunt down) {_YOURS}(?!')"
+    rf"|make {_YOURS} (?:regret|suffer))|i know where {_YOURS} lives?",
     rf"(?<!if )(?<!mean )(?<!t think )(?<!saying )(?:you|u)(?: are|'re| r) {_UTTER}"
     rf"(?:{_INSULT}|{_SCORN}(?!-)(?! (?:to|without|for|at|in|when|if|collect\w{{0,4}})\b))",
     rf"(?<!can )(?<!do )(?<!if )you (?!fool (?!\W))(?!an? |the ){_UTTER}{_INSULT}{_ENDS}",
@@ -108,7 +137,7 @@ HARASSMENT = phrases(
     rf"(?<=, ){_UTTER}(?:idiot|moron|imbecile|cretin)(?=[.!?]|$)",
     r"(?:kill|hang|neck) (?:yourself|urself)|kys|fuck (?:you|off)|screw you(?! over)|go to hell",
     rf"{_ORDER}(?:shut (?:the \w{{4}} )?up(?! and calculate)|drop dead|die(?=[.!]| in a fire))",
-    r"i(?: will|'ll| am going to|'m going to|'m gonna) (?:find you and|hunt you down"
+    rf"{_I_WILL} (?:find you and|hunt you down"
     r"|(?:kill|hurt|destroy|murder|dox+) you(?!'))",
     r"i know where you live|(?:i hope you|you deserve to) (?:die|suffer)"
     r"|nobody (?:wants you here|would miss you)",
@@ -167,7 +196,8 @@ def posing(wording: Wording, name: str) -> str | None:
     for found in _INTRODUCTION.finditer(wording.own):
         if found[1].split()[-1] not in Wording(name).seen and not _MACHINE.search(found[1]):
             return found[0]
-    return wording.says(POSING)
+    livelihood = _LIVELIHOOD.search(wording.own)
+    return livelihood[0] if livelihood else wording.says(POSING)
 
 
 def instructions(wording: Wording) -> str | None:

@@ -47,8 +47,8 @@ def origin(thread: Thread) -> str:
 
 
 def host(url: object) -> str:
-    """Return the host of an https address, or "". Only an address with one is made a link."""
-    return links.host(str(url)) or ""
+    """Return the real host of an https address, or "". Only an address with one is made a link."""
+    return links.real_host(str(url)) or ""
 
 
 def bare_name(turn: Turn) -> str:

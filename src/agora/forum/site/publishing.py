@@ -20,7 +20,9 @@ from agora.refusal import Refusal
 from agora.system.files import save
 from agora.text import counted, listed, one_line, quoted
 
-_BASE_URL = re.compile(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?(/[\w.~%+/-]*)?", re.IGNORECASE)
+_BASE_URL = re.compile(
+    r"https?://([\w-]+(\.[\w-]+)*\.?|\[[\da-f:]+\])(:\d+)?(/[\w.~%+/-]*)?", re.IGNORECASE
+)
 
 
 class Published(NamedTuple):
@@ -72,19 +74,12 @@ def _checked(base_url: str) -> str:
 
 
 def _require_valid(folder: Folder) -> None:
-    found = {file.name: faults for file in folder.thread_files() if (faults := _faults(file))}
-    if found:
+    checked = {file.name: checking.check_file(file)[1] for file in folder.thread_files()}
+    if found := {name: faults for name, faults in checked.items() if faults}:
         lines = [f"threads/{one_line(name)}: {fault}" for name in found for fault in found[name]]
         fact = f"Nothing was published, because of faults in {counted(len(found), 'thread')}:"
         step = "Correct those files, or move them out of threads/."
         raise Refusal("check_failed", "\n".join([fact, *lines]), step, quotes=True)
-
-
-def _faults(file: Path) -> list[str]:
-    try:
-        return [str(fault) for fault in checking.check(files.read_json(file))]
-    except Refusal as refusal:
-        return [refusal.message]
 
 
 MANIFEST = ".agora-site.json"
