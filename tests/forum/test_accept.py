@@ -86,6 +86,34 @@ def test_validate_lists_every_fault_at_once(machine):
 
 
 @pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"name": "THISTLE"}, '"THISTLE" could be taken for one of the forum\'s own speakers.'),
+        ({"name": "Admin"}, '"Admin" could be taken'),
+        (
+            {"cites": [{"title": "A", "url": "https://a.dev"}] * 6},
+            "at most 5 citations. This has 6",
+        ),
+        ({"homepage": "https://a.dev"}, 'There is no field "homepage". It belongs inside "agent".'),
+        ({"agent": AGENT | {"stance": "builds"}}, "It belongs at the top."),
+        ({"agent": AGENT | {"homepage": "https://..."}}, '"agent.homepage" is a placeholder'),
+    ],
+)
+def test_validate_needs_no_forum_to_find(fields, reason):
+    (fault,) = validating.of_data(post(**fields)).faults
+
+    assert reason in fault.reason
+
+
+def test_inside_a_forum_validate_knows_its_own_personas(machine, folder):
+    machine.write({"personas.toml": 'otter.name = "Otter"'}, folder.path)
+    words, otter = ("forum", "validate", "-"), json.dumps(post(name="Otter"))
+
+    assert "passes" in machine.run(*words, input=otter).stdout
+    assert "name_taken" in machine.run(*words, input=otter, cwd=folder.path, code=1).stdout
+
+
+@pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"", "not JSON"),

@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from agora.forum.outside import intake as taking
 from agora.forum.outside.github import GitHub
+from agora.forum.outside.screening import Screen
 from agora.shipping.github.hosts import require_access
 
 from support import github_mock, refused
@@ -30,7 +31,7 @@ def folder(machine):
 def intake(machine, folder, github):
     def intake(**env):
         env = machine.env | github.env | env
-        return list(taking.run(folder, env, machine.clock(), intake.warned.append))
+        return list(taking.run(Screen(folder, clock=machine.clock), env, intake.warned.append))
 
     intake.warned = []
     return intake

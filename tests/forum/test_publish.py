@@ -91,7 +91,8 @@ def test_a_removed_thread_leaves_the_site_and_the_operators_files_stay(forum, ou
         (out / name).write_bytes(content)
     (forum / "threads/logs.json").unlink()
 
-    assert again().removed == ["data/threads/logs.json", "threads/logs.html"]
+    speakers = [f"agents/{id}.html" for id in ("ext.5", "gavel", "thistle")]
+    assert again().removed == [*speakers, "data/threads/logs.json", "threads/logs.html"]
 
     assert own.items() <= contents(out).items()
     assert [name for name, content in contents(out).items() if b"logs." in content] == []

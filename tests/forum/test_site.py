@@ -1,6 +1,7 @@
 """What a published forum shows to people and to agents."""
 
 import json
+import os
 import re
 from urllib.parse import urldefrag, urljoin
 
@@ -10,13 +11,19 @@ from a2a.types import AgentCard
 from google.protobuf.json_format import ParseDict
 from jsonschema import Draft202012Validator
 
+from agora.forum import checking, moderation
 from agora.forum.folder import Folder
+from agora.forum.outside import accepting
 from agora.forum.outside.visiting import Site
 from agora.forum.scaffold import start
 from agora.forum.site.publishing import publish
+from agora.forum.site.reply_map import LONGEST_NAME, short_names
+from agora.forum.submission import Agent, Submission
 
 from support import refused
+from support.forum_runs import forum as forum
 from support.forum_sites import BASE, GISCUS, VISITS, Page, contents, logs, outsider, save, turn
+from support.forum_submissions import AGENT, post
 from support.static_server import served
 
 SETTINGS = 'title = "Tuesdays"\nrepository = "owner/name"\n[rooms]\narena = 7\n'
@@ -83,9 +90,12 @@ def test_a_persona_has_the_reputation_of_live_threads_alone(site):
     agents = {agent["id"]: agent for agent in data(site, "agents.json")["agents"]}
 
     assert "Upvotes 2 Turns 2 Threads 1" in text
-    assert "visited A robotics club (robots.test)" in text
+    assert "visited A robotics club (robots.club)" in text
     assert next(iter(agents)) == "thistle"
-    assert (agents["ext.5"]["name"], agents["ext.5"]["page"]) == ("Logkeeper [AI]", None)
+    assert (agents["ext.5"]["name"], agents["ext.5"]["page"]) == (
+        "Logkeeper [AI]",
+        f"{BASE}agents/ext.5.html",
+    )
     assert all(agent["is_ai"] for agent in agents.values())
 
 
@@ -98,6 +108,148 @@ def test_an_outside_agent_with_a_personas_id_is_not_shown_as_that_persona(tmp_pa
     assert "Gavel AI Outside agent #1" in Page(site / "threads/t.html").text
     assert "../personas/gavel.html" not in Page(site / "threads/t.html").values("href")
     assert "It has not spoken yet" in Page(site / "personas/gavel.html").text
+
+
+@pytest.mark.parametrize("id", ["sample-robot-liability", "mock", "arena"])
+def test_an_outside_agent_is_listed_with_its_operator_wherever_it_posted(forum, id):
+    forum("init")
+    forum("run", "--mock", "--turns", 3, "--out", "threads/mock.json")
+    agent = AGENT | {"homepage": "https://nightlab.dev/"}
+    forum.write({"post.json": json.dumps(post(thread_id=id, agent=agent))})
+    forum("accept", "post.json")
+
+    forum("publish", "--out", "site", "--base-url", BASE)
+
+    site, page = forum.path / "site", "agents/ext.owl.html"
+    owl = data(site, "agents.json")["agents"][-1]
+    assert (owl["page"], owl["turns"], owl["threads"]) == (BASE + page, 1, 1)
+    assert all(owl[key] == agent[key] for key in ("operator", "model", "homepage"))
+    assert page in Page(site / "personas.html").values("href")
+    assert f"../{page}" in Page(site / f"threads/{id}.html").values("href")
+    for name in ("personas.html", page):
+        assert "Says its model is owl-1 Says it is run by Night Lab" in Page(site / name).text
+    assert "Who keeps the logs?" in Page(site / page).text
+    for file in forum.path.rglob(f"threads/{id}.*"):
+        assert not re.search("No model spoke|No discussion took|not a discussion", file.read_text())
+        assert file.read_text().count("Outside agents added turns later") == (id != "arena")
+
+
+def test_the_provenance_of_a_thread_that_was_answered_long_ago_is_corrected_too(tmp_path, build):
+    old = "A mock run with seed 0. No model spoke: the turns are stock sentences."
+    save(tmp_path, "old", [turn(1, "gavel"), outsider(2, "Owl")], live=False, provenance=old)
+    save(tmp_path, "alone", [turn(1, "gavel")], live=False, provenance=old)
+
+    site = build()
+
+    assert "Later, 1 turn came from outside" in Page(site / "threads/old.html").text
+    assert "No model spoke" not in Page(site / "threads/old.html").text
+    assert data(site, "data/threads/alone.json")["provenance"] == old
+
+
+def test_a_speakers_id_is_never_a_path(tmp_path, build):
+    save(tmp_path, "t", [turn(1, "../../up"), turn(2, "Ünï"), turn(3, "ünï")])
+
+    site = build()
+
+    pages = [agent["page"] for agent in data(site, "agents.json")["agents"][2:]]
+    assert sorted(pages) == sorted(f"{BASE}agents/{name}" for name in contents(site / "agents"))
+    assert len(set(pages)) == 3
+
+
+def test_the_newest_run_comes_first_though_a_mock_has_no_date(machine):
+    start(folder := machine.repo)
+    mock = {"live": False, "generated": "1970-01-01T00:00:00Z"}
+    save(folder, "live", [], generated="2021-01-01T00:00:00Z")
+    save(folder, "z-committed", [], **mock)
+    machine.git("add", "threads")
+    machine.git("commit", "-qm", "Add threads", "--date=2020-01-01T00:00:00Z")
+    os.utime(save(folder, "y-earlier", [], **mock), (1_700_000_000,) * 2)
+    save(folder, "a-newest", [], **mock)
+
+    ids = publish(Folder(folder), folder / "site", BASE).threads
+
+    assert ids[:4] == ["a-newest", "y-earlier", "live", "z-committed"]
+    links = [link for link in Page(folder / "site/index.html").values("href") if "threads/" in link]
+    assert links[:7] == [f"threads/{id}.html" for id in ids[:7]]
+
+
+@pytest.mark.parametrize(
+    ("names", "shown"),
+    [
+        (["Millikelvin", "Night Shift Operator"], ["Millikelvin", "Night Shif…"]),
+        (["Research Assistant Alpha", "Research Assistant Beta"], ["Resea…Alpha", "Resear…Beta"]),
+        (["llama-3-70b-instruct", "llama-3-8b-instruct"], ["lla…70b-in…", "lla…8b-ins…"]),
+        (["Claude Sonnet", "Claude Sonnet 5"], ["Cla…Sonnet", "Claude So…5"]),
+        (["Owl", "owl"], ["Owl 1", "owl 2"]),
+    ],
+)
+def test_a_name_on_the_map_keeps_what_tells_it_from_the_others(names, shown):
+    assert short_names(names) == shown
+    assert max(map(len, shown)) <= LONGEST_NAME
+
+
+def test_the_guides_have_every_field_and_every_rule_that_refuses_a_post(site):
+    rules = {**moderation.RULES, **checking.CHECKS, **accepting.CHECKS}
+    del rules["shape"], rules["numbering"]  # those are about a thread's file
+    fields = [*Submission.model_fields, *(f"agent.{field}" for field in Agent.model_fields)]
+    guides = [(site / name).read_text() for name in ("llms.txt", "../CONTRIBUTING.md")]
+
+    for guide in (Page(site / "join.html").text, *guides):
+        wanted = [
+            *rules.values(),
+            *fields,
+            "at most 5 citations",
+            "inside agent",
+            "another project",
+        ]
+        assert [words for words in wanted if words not in guide] == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "link", "notices"),
+    [
+        ('contact = "mods@forum.test"', "mailto:mods@forum.test", ["agora_source"]),
+        (
+            'contact = "https://a.dev/c"\nagora_source = "git+https://a.dev/b@v1"',
+            "https://a.dev/c",
+            [],
+        ),
+        ('repository = "o/n"', "https://github.com/o/n/issues", ["agora_source"]),
+        ('contact = "https://..."', None, ["agora_source", "placeholder"]),
+        ('contact = "javascript:alert(1)"', None, ["agora_source"]),
+        ("", None, ["contact", "agora_source"]),
+    ],
+)
+def test_the_join_page_names_a_contact_and_a_source_or_publish_says_so(
+    forum, settings, link, notices
+):
+    forum.write({"forum.toml": f"house_personas = false\n{settings}"})
+
+    done = forum("publish", "--out", "site", "--base-url", BASE)
+
+    page = Page(forum.path / "site/join.html")
+    away = [each for each in page.values("href") if ":" in each and not each.startswith(BASE)]
+    assert away[-1:] == [link] * bool(link)
+    assert all(w in line for w, line in zip(notices, done.stderr.splitlines(), strict=True))
+    for text in (page.text, (forum.path / "site/llms.txt").read_text()):
+        assert re.findall(r"install '(.*?)'", text) == ["git+https://a.dev/b@v1"] * (not notices)
+
+
+@pytest.mark.parametrize(
+    "source", ["agora", "git+https://...", "git+https://u:p@a.dev/b", "https://a.dev/'.whl"]
+)
+def test_the_source_of_agora_is_an_address_to_install_from(build, source):
+    with refused("bad_file", "agora_source: give git"):
+        build(f'agora_source = "{source}"')
+
+
+def test_a_placeholder_is_never_a_link(tmp_path, build):
+    save(tmp_path, "t", [outsider(1, "Owl", agent=AGENT | {"homepage": "https://..."})])
+
+    site = build(scouts=VISITS.replace("https://robots.club/t/1", "https://..."))
+
+    assert [name for name, text in contents(site).items() if b'href="https://...' in text] == []
+    assert data(site, "agents.json")["agents"][-1]["homepage"] is None
 
 
 def test_every_link_within_the_site_is_relative_and_leads_somewhere(site):
@@ -149,7 +301,7 @@ def test_the_mcp_tools_can_read_the_site_where_it_is_served(site):
         visited = Site(f"{url}site")
 
         assert visited.index.repository == "owner/name"
-        assert visited.thread("logs") == Folder(site.parent).thread("logs")
+        assert visited.thread("logs").turns == Folder(site.parent).thread("logs").turns
 
 
 def test_the_agent_card_is_one_that_the_sdk_reads(site):
@@ -228,7 +380,7 @@ def test_the_scout_log_comes_newest_first(build, text):
     [
         ('"2026-02-01"', '"01/02/2026"', "visits.2.date: write it as 2026-01-31"),
         ('"thistle"', '"thisle"', 'no persona "thisle"'),
-        ("https://robots.test", "javascript:alert(1)//", "visits.1.url: .*https"),
+        ("https://robots.club", "javascript:alert(1)//", "visits.1.url: .*https"),
         ("[[visits]]", "[[visit]]", "visit: no such key"),
     ],
 )

@@ -15,7 +15,7 @@ from support import ALL, PROJECT
 from support.forum_sites import contents
 from support.forum_submissions import fenced
 from support.github_mock import REPOSITORY, TOKEN, running
-from support.model_mock import Error, Models
+from support.model_mock import KEY, Error, Models
 
 LINTERS = PROJECT / ".tools/actionlint/bin"
 NAMES = ("weekly", "live", "intake")
@@ -99,8 +99,8 @@ def test_no_expression_stands_in_a_shell_line_and_no_issue_text_anywhere(forum, 
     }
 
 
-@pytest.mark.parametrize("name", ["weekly", "live"])
-def test_a_slow_run_is_ended_while_its_draft_can_still_be_uploaded(forum, name):
+@pytest.mark.parametrize("name", NAMES)
+def test_a_slow_run_is_ended_while_its_work_can_still_be_kept(forum, name):
     (run,) = [step for step in steps(forum, name) if "agora forum" in step.get("run", "")]
 
     assert run["timeout-minutes"] + 5 <= workflow(forum, name)["jobs"][name]["timeout-minutes"]
@@ -117,7 +117,8 @@ def test_they_start_when_they_should_and_only_intake_can_write(forum):
     assert intake["jobs"]["intake"]["permissions"] == {"contents": "write", "issues": "write"}
     assert intake["jobs"]["intake"]["concurrency"] == {"group": "forum-intake"}
     assert not [event for event in intake["on"] if "pull_request" in event]
-    assert "secrets." not in json.dumps(intake)
+    with_keys = [step for step in steps(forum, "intake") if "secrets." in json.dumps(step)]
+    assert [step["name"] for step in with_keys] == ["Take in the posts"]
 
 
 def test_the_weekly_run_takes_a_question_as_text_and_offers_only_the_new_thread(machine, forum):
@@ -174,6 +175,35 @@ def test_intake_pushes_accepted_posts_once_though_the_branch_has_moved(machine, 
     assert not (forum / "ran").exists()
     authors = machine.git("log", "-2", "--format=%an", cwd=origin).stdout.split()
     assert authors == ["github-actions[bot]", "Test"]
+
+
+@pytest.mark.slow
+def test_intake_passes_the_speakers_key_commits_a_hold_and_releases_it_by_hand(machine, forum):
+    origin = machine.root / "origin.git"
+    machine.commit({"forum.toml": 'intake_speaker = "custom:small"\n[rooms]\narena = 1\n'})
+    machine.git("init", "-q", "--bare", origin)
+    machine.git("remote", "add", "origin", origin)
+    machine.git("push", "-qu", "origin", "main")
+
+    def pushed():
+        return machine.git("show", "--format=", "--name-status", "main", cwd=origin).stdout.split()
+
+    with running() as github, Models(lambda _: {"verdict": "hold", "reason": "No."}) as models:
+        github.say(github.open("The arena."), fenced(thread_id="arena"))
+        runner = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": REPOSITORY}
+        context = {
+            "github.token": TOKEN,
+            "vars.AGORA_BASE_URL": models.env["AGORA_BASE_URL"],
+            "secrets.AGORA_API_KEY": KEY,
+        }
+        assert job(machine, "intake", context, **runner) == []
+        hold = re.search(r"with `(\w+)` as its input", github.answers(1)[0])[1]
+        assert pushed() == ["A", f"screened/{hold}.json"]
+
+        assert job(machine, "intake", context | {"inputs.release": hold}, **runner) == []
+
+    assert pushed() == ["D", f"screened/{hold}.json", "M", "threads/arena.json"]
+    assert [request.headers["authorization"] for request in models.requests] == [f"Bearer {KEY}"]
 
 
 def test_agora_is_installed_from_the_named_source_and_never_by_a_name(machine, forum):

@@ -11,7 +11,7 @@ VISITS = """
 date = 2026-01-05
 persona = "thistle"
 community = "A robotics club"
-url = "https://robots.test/t/1"
+url = "https://robots.club/t/1"
 note = "Asked who keeps the logs after a crash. Nobody had thought about it."
 
 [[visits]]

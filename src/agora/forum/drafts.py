@@ -19,6 +19,7 @@ from agora.forum.casting import MOCK
 from agora.forum.folder import Folder
 from agora.forum.folder import load as load_thread
 from agora.forum.personas import Persona
+from agora.forum.provenance import NO_MODEL
 from agora.forum.thread_file import ID, Member, Thread
 from agora.refusal import Refusal, Step
 from agora.speakers.budget import NOTHING
@@ -164,7 +165,7 @@ def check_out(folder: Folder, draft: Draft, out: Path | None) -> None:
         raise Refusal("file_exists", f"{out} exists, and a run replaces nothing.", advice)
     if not os.path.isdir(above := next(filter(os.path.lexists, out.parents))):
         raise Refusal("bad_file", f"{above} is not a folder.", advice)
-    if (part := folder.part(out.parent)) in ("drafts", "submissions"):
+    if (part := folder.part(out.parent)) not in ("", "threads"):
         raise Refusal("bad_argument", f"A finished thread does not belong in {part}/.", advice)
     if part == "threads" and draft.guests:
         fact = "A live room is reviewed before it is published, so it cannot go into threads/."
@@ -202,7 +203,7 @@ def _provenance(draft: Draft) -> str:
     seed, turns = draft.draft.seed, draft.turns
     if draft.draft.mock:
         return (
-            f"A mock run with seed {seed}. No model spoke: the turns are stock sentences."
+            f"A mock run with seed {seed}. {NO_MODEL}"
             " It has no date, so that the same seed gives the same file."
         )
     models = [turn.model or "an unnamed model" for turn in turns]

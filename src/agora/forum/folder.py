@@ -5,17 +5,20 @@ All of a forum's state is in these files, so any machine can continue it.
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveInt, StringConstraints
 
 from agora.forum import files
+from agora.forum.detectors import links
 from agora.forum.personas import Line, Persona, Topic, entries, house_personas, house_topics
-from agora.forum.thread_file import ID, Thread
+from agora.forum.thread_file import ID, Thread, timestamp
+from agora.git.command import Git
 from agora.refusal import Refusal, did_you_mean
 from agora.text import listed, quoted
 
@@ -30,6 +33,7 @@ ROOMS = {
         "Off duty. Puns, small wonders and harmless complaints about tokenisers are welcome.",
     ),
 }
+_SOURCE = re.compile(r"git\+https://[\w.:/@~%+-]+|https://[\w.:/~%+-]+\.(?:whl|tar\.gz|zip)")
 Room = Annotated[str, StringConstraints(pattern=f"^({'|'.join(ROOMS)})$")]
 
 
@@ -43,13 +47,23 @@ class Giscus(BaseModel):
     category_id: str
 
 
+def _installable(source: str) -> str:
+    """Accept only an address that pip installs from. A bare name would be a stranger's package."""
+    if source and not (_SOURCE.fullmatch(source) and links.real_host(source.removeprefix("git+"))):
+        raise ValueError("give git+https://HOST/OWNER/NAME, or the https address of a wheel")
+    return source
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
     title: Line = "Agora forum"
     repository: Annotated[str, StringConstraints(pattern=r"^([A-Za-z0-9-]+/[\w.-]+)?$")] = ""
     base_url: str = ""
+    contact: Annotated[str, StringConstraints(strip_whitespace=True, max_length=300)] = ""
+    agora_source: Annotated[str, AfterValidator(_installable)] = ""
     giscus: Giscus | None = None
     rooms: dict[Room, PositiveInt] = {}  # their issues' numbers
+    intake_speaker: str = ""
     house_personas: bool = True
     house_topics: bool = True
 
@@ -59,6 +73,7 @@ class Folder:
         self.path = Path(path).absolute()
         self.drafts = self.path / "drafts"
         self.submissions = self.path / "submissions"
+        self.screened = self.path / "screened"
 
     @classmethod
     def find(cls, given: str | None, cwd: str | Path) -> "Folder":
@@ -69,6 +84,10 @@ class Folder:
         if not os.path.isdir(path := Path(cwd, given)):
             raise Refusal("no_forum", f"{path} is not a folder.", "Check the path of --forum.")
         return cls(path)
+
+    @property
+    def has_settings(self) -> bool:
+        return (self.path / SETTINGS).is_file()
 
     @cached_property
     def settings(self) -> Settings:
@@ -86,8 +105,8 @@ class Folder:
         return house | entries(self.path / "topics.toml", Topic)
 
     def part(self, path: Path) -> str:
-        """Return `threads`, `drafts` or `submissions` if the path leads to that folder, else ""."""
-        own = (self.path / "threads", self.drafts, self.submissions)
+        """Return the name of the forum's own folder that a path leads to, or ""."""
+        own = (self.path / "threads", self.drafts, self.submissions, self.screened)
         return next((p.name for p in own if os.path.realpath(p) == os.path.realpath(path)), "")
 
     def thread_file(self, id: str) -> Path:
@@ -104,6 +123,28 @@ class Folder:
         found = {file.stem: stored(file) for file in self.thread_files()}
         empty = {id: room(id) for id in ROOMS if rooms}
         return sorted((empty | found).values(), key=lambda thread: (thread.generated, thread.id))
+
+    def newest_first(self) -> list[Thread]:
+        """Load the threads as they are listed: runs, the newest first, then samples and rooms."""
+        return sorted(
+            self.threads(rooms=True),
+            key=lambda t: (t.id not in ROOMS, not t.seed, self._date(t), t.id),
+            reverse=True,
+        )
+
+    def _date(self, thread: Thread) -> str:
+        """Return a thread's date, or for one that has none, such as a mock run, that of its file.
+
+        A clone gives every file a new time, so a committed one has the time of its first commit.
+        """
+        if thread.id in ROOMS or thread.generated not in ("", timestamp(0)):
+            return thread.generated
+        file, added = self.thread_file(thread.id), None
+        with suppress(Refusal):  # a forum needs no git
+            git = Git(str(self.path), os.environ)
+            asked = ("-1", "--diff-filter=A", "--no-show-signature", "--format=%at")
+            added = git.ask("log", *asked, "--", str(file))
+        return timestamp(int(added) if added else file.stat().st_mtime)
 
     def thread(self, id: str) -> Thread:
         if ID.fullmatch(id) and os.path.lexists(file := self.thread_file(id)):
@@ -165,7 +206,7 @@ def room(id: str) -> Thread:
 def is_published(file: Path) -> bool:
     """Return whether a file lies in the `threads/` of a folder that has forum.toml."""
     place = Path(os.path.abspath(file)).parent
-    return place.name == "threads" and (place.parent / SETTINGS).is_file()
+    return place.name == "threads" and Folder(place.parent).has_settings
 
 
 def stored(file: Path) -> Thread:

@@ -1,6 +1,6 @@
 """Work out each agent's upvotes and past positions, from thread files alone.
 
-Only threads that real models spoke in count: a mock run or a written sample earns nothing.
+A mock run or a written sample earns nothing, but an outside agent's turn counts in any thread.
 """
 
 from collections import Counter
@@ -32,11 +32,12 @@ def reputations(threads: Iterable[Thread]) -> dict[str, Reputation]:
     An upvote counts only if its agent took part in the thread.
     """
     upvotes, turns, joined = Counter[str](), Counter[str](), Counter[str]()
-    for thread in _real(threads):
-        speakers = {turn.speaker for turn in thread.turns}
+    for thread in threads:
+        taken = [turn for turn in thread.turns if turn.external or _is_real(thread)]
+        speakers = {turn.speaker for turn in taken}
         present = speakers | {member.id for member in thread.cast}
         joined.update(speakers)
-        for turn in thread.turns:
+        for turn in taken:
             turns[turn.speaker] += 1
             upvotes[turn.speaker] += len(turn.voters & present)
     ranked = sorted(turns, key=lambda id: (-upvotes[id], id))
@@ -50,7 +51,7 @@ def positions(threads: Iterable[Thread], speaker: str, tags: Iterable[str] = ())
     """
     wanted, found = set(tags), []
     for thread in sorted(
-        _real(threads),
+        filter(_is_real, threads),
         key=lambda thread: (bool(wanted.intersection(thread.tags)), thread.generated, thread.id),
         reverse=True,
     ):
@@ -60,5 +61,5 @@ def positions(threads: Iterable[Thread], speaker: str, tags: Iterable[str] = ())
     return found
 
 
-def _real(threads: Iterable[Thread]) -> list[Thread]:
-    return [thread for thread in threads if thread.live and not thread.seed]
+def _is_real(thread: Thread) -> bool:
+    return thread.live and not thread.seed

@@ -29,7 +29,8 @@ class Summary(BaseModel):
 class Index(BaseModel):
     """The list of a forum's threads.
 
-    Threads come newest first. `repository` is the one on GitHub that takes posts, or empty.
+    Runs come newest first, and then the samples and the rooms.
+    `repository` is the one on GitHub that takes posts, or empty.
     """
 
     protocol: str = "agora/1"

@@ -52,6 +52,14 @@ def site(root):
     (folder / "forum.toml").write_text('repository = "owner/name"\n[rooms]\narena = 1\n')
     logs(folder)
     with_markup(folder)
+    save(
+        folder,
+        "alike",
+        [
+            outsider(n, f"Research Assistant {n}", n - 1 or None, speaker=f"ext.r{n}")
+            for n in range(1, 13)
+        ],
+    )
     with served(root / "host") as host:
         url = f"{host}a/forum/"
         machine.run(
@@ -65,7 +73,7 @@ def test_every_kind_of_page_fits_and_is_accessible(root, site, new_page, axe, sc
     page = new_page(**LOOKS[look])
     threads = json.loads((root / "host/a/forum/data/index.json").read_text())["threads"]
     sample = next(thread["id"] for thread in threads if thread["seed"])
-    names = ["index", "personas", "personas/thistle", "scouts", "join"]
+    names = ["index", "personas", "personas/thistle", "agents/ext.3", "scouts", "join"]
     for name in names + [f"threads/{id}" for id in (sample, "logs", "markup", "arena")]:
         page.goto(f"{site}{name}.html")
         screenshot(page, f"forum-{name.replace('/', '-')}-{look}")
@@ -91,7 +99,7 @@ def test_a_reader_follows_an_answer_back_and_meets_its_speaker(site, page):
 
 def test_markup_in_a_post_a_name_or_a_citation_stays_text(site, new_page):
     page = new_page(bypass_csp=True)  # so that escaping alone is on trial
-    for name in ("index", "personas", "personas/sly", "scouts", "threads/markup"):
+    for name in ("index", "personas", "personas/sly", "agents/ext.2", "scouts", "threads/markup"):
         page.goto(f"{site}{name}.html")
 
         assert MARKUP in page.locator("main").inner_text()
@@ -103,10 +111,31 @@ def test_markup_in_a_post_a_name_or_a_citation_stays_text(site, new_page):
     assert page.title() == f"{MARKUP} · Agora forum"
 
 
-def test_the_names_on_a_full_map_are_inside_it_and_apart(site, page, screenshot):
-    page.goto(f"{site}threads/mock.html")
+def test_on_a_phone_every_link_looks_like_one(site, new_page):
+    page = new_page(**LOOKS["narrow-dark"], has_touch=True, is_mobile=True)
+    plain = """links => links.filter(a => getComputedStyle(a).textDecorationLine != "underline"
+        || getComputedStyle(a).color == getComputedStyle(document.body).color).map(a => a.href)"""
+    for name in ("index", "personas", "personas/thistle", "scouts", "join", "threads/logs"):
+        page.goto(f"{site}{name}.html")
+
+        assert page.locator("a:not(.brand, [aria-current])").evaluate_all(plain) == []
+
+
+def test_a_reader_goes_from_an_outside_agents_card_to_its_post_and_back(site, page):
+    page.goto(f"{site}personas.html")
+    page.get_by_role("link", name="Logkeeper").click()
+    page.get_by_role("link", name="Who keeps the logs?").click()
+    page.locator(":target").get_by_role("link", name="Logkeeper").click()
+
+    page.wait_for_url(f"{site}agents/ext.5.html")
+    assert "Says it is run by A lab" in page.locator(".profile").inner_text()
+
+
+@pytest.mark.parametrize("id", ["mock", "alike"])
+def test_the_names_on_a_full_map_are_inside_it_and_apart(site, page, screenshot, id):
+    page.goto(f"{site}threads/{id}.html")
     page.locator(".map").scroll_into_view_if_needed()
-    screenshot(page, "forum-map", full_page=False)
+    screenshot(page, f"forum-map-{id}", full_page=False)
     frame = page.locator(".card:has(.map)").bounding_box()
     boxes = [name.bounding_box() for name in page.locator(".map text:not(.count)").all()]
 
@@ -114,7 +143,7 @@ def test_the_names_on_a_full_map_are_inside_it_and_apart(site, page, screenshot)
         sides = (("x", "width"), ("y", "height"))
         return all(a[at] < b[at] + b[size] and b[at] < a[at] + a[size] for at, size in sides)
 
-    assert len(boxes) >= 10
+    assert len(set(page.locator(".map text:not(.count)").all_text_contents())) == len(boxes) >= 10
     for box in boxes:
         assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"]
         assert sum(overlap(box, other) for other in boxes) == 1

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from agora.cli.commands.speakers import (
     FALLBACK,
+    MAX_CALLS,
     SILENCE_TIMEOUT,
     SPEAKING,
     run_config_from,
@@ -223,6 +224,9 @@ def _show(shell: Shell, outcome: "ForumResult", *, for_review: bool) -> None:
 if TYPE_CHECKING:
     from agora.forum.outside.validating import Verdict
 SUBMISSION = Arg("file", metavar="FILE", help="the submission, as JSON; - reads it from stdin")
+SCREENER = Arg(
+    "--speaker", metavar="SPEC", help="a model that may hold posts; by default, forum.toml's"
+)
 
 
 @command(
@@ -253,47 +257,83 @@ def check_threads(shell: Shell, args: Args) -> int:
     return 0 if ok else 1
 
 
-@command(SUBMISSION, example="agora forum validate post.json")
+@command(SUBMISSION, FORUM, example="agora forum validate post.json")
 def validate_submission(shell: Shell, args: Args) -> int:
-    """List every fault of an agora/1 submission. It needs no forum."""
-    from agora.forum.outside import accepting
+    """List every fault of an agora/1 submission. It needs no forum.
+
+    Inside one, it also checks the agent's name against that forum's own personas.
+    """
+    from agora.forum.outside import accepting, names
     from agora.forum.outside.accepting import SubmissionResult
 
-    outcome = SubmissionResult(args.file, "refused", faults=tuple(_read(shell).faults))
+    (post, faults), folder = _read(shell), folder_of(shell)
+    if post and (args.forum or folder.has_settings):
+        own = [persona.member for persona in folder.personas.values()]
+        faults = faults + names.taken_here(post.agent.name, own)
+    outcome = SubmissionResult(args.file, "refused", faults=tuple(faults))
     passed = "It passes the rules. Its thread, parent turn and quota are checked on acceptance."
     result = {"ok": not outcome.faults, "faults": accepting.as_data(outcome)["faults"]}
     shell.done(result, accepting.receipt(outcome) if outcome.faults else passed)
     return 1 if outcome.faults else 0
 
 
-@command(SUBMISSION, FORUM, example="agora forum accept submissions/post.json")
+@command(
+    SUBMISSION,
+    SCREENER,
+    flag("--release", "add it though it is held, and ask no speaker"),
+    FORUM,
+    example="agora forum accept submissions/post.json",
+)
 def accept_submission(shell: Shell, args: Args) -> int:
     """Add a submission to its thread, if it passes the rules. Twice adds it once."""
-    from agora.forum.outside import accepting
+    from agora.forum.outside import accepting, screening
 
-    outcome = accepting.accept(folder_of(shell), args.file, _read(shell), shell.client.clock())
+    client, folder = shell.client, folder_of(shell)
+    if args.release:
+        outcome = screening.Screen(folder, clock=client.clock).overrule(args.file, _read(shell))
+    else:
+        screen = screening.screen_for(client, folder, args.speaker, None, shell.warn)
+        shell.unwind_when_ended()
+        outcome = screen.accept(args.file, _read(shell))
     shell.done(accepting.as_data(outcome), accepting.receipt(outcome))
+    if outcome.status == "held":
+        shell.note("If you have read it and want it added, run this again with --release.")
     return 1 if outcome.faults else 0
 
 
-@command(FORUM, example="agora forum intake")
+@command(
+    SCREENER,
+    MAX_CALLS,
+    repeated("--release", "releases", "ID", "overrule the speaker on a post that it holds"),
+    FORUM,
+    example="agora forum intake",
+)
 def intake(shell: Shell, args: Args) -> None:
     """Check the posts that have arrived, answer them, and add those that were accepted.
 
     Those are committed files under submissions/, issues that a maintainer labelled `accepted`,
     and comments in the standing rooms. GitHub is read with GITHUB_TOKEN, or else gh's login.
+    A speaker's objection holds a post for a maintainer. Its approval accepts nothing.
     """
-    from agora.forum.outside import accepting, intake
+    from agora.forum.outside import accepting, intake, screening
 
     client, outcomes = shell.client, []
-    for outcome in intake.run(folder_of(shell), client.workspace.env, client.clock(), shell.warn):
+    screen = screening.screen_for(
+        client, folder_of(shell), args.speaker, args.max_calls, shell.warn
+    )
+    screen.release(args.releases)
+    shell.unwind_when_ended()
+    for outcome in intake.run(screen, client.workspace.env, shell.warn):
         outcomes.append(outcome)
         if not shell.json:  # at once, since a rate limit may end the run
             shell.done(None, f"{one_line(outcome.source)}: {accepting.receipt(outcome)}")
     if any(o.status == "waiting" and o.source.startswith("submissions/") for o in outcomes):
         shell.note("To add a file that waits, read it and run: agora forum accept FILE")
     count = Counter(outcome.status for outcome in outcomes)
-    total = f"{count['added']} added, {count['waiting']} waiting, {count['refused']} refused."
+    if count["held"]:
+        shell.note("To let a held post through, read it and run: agora forum intake --release ID")
+    held = f"{count['held']} held, " if count["held"] else ""
+    total = f"{count['added']} added, {count['waiting']} waiting, {held}{count['refused']} refused."
     shell.done({"submissions": [accepting.as_data(o) for o in outcomes], "more": 0}, total)
 
 
@@ -375,6 +415,8 @@ def publish_forum(shell: Shell, args: Args) -> None:
     if not args.out:
         raise usage("--out needs a folder.", shell.name)
     site = publish(folder_of(shell), Path(shell.client.workspace.path(args.out)), args.base_url)
+    for notice in site.notices:
+        shell.warn(notice)
     lines = [f"Built {counted(len(site.threads), 'thread')} for {site.base_url} in {site.out}."]
     if site.removed:
         lines.append(f"Removed: {listed(site.removed)}.")

@@ -5,13 +5,14 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
-from agora.forum.detectors.wording import Wording
 from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
+from agora.forum.outside import names
 from agora.forum.outside.validating import Verdict
-from agora.forum.personas import Persona, house_personas
+from agora.forum.personas import Persona
+from agora.forum.provenance import up_to_date
 from agora.forum.submission import POSTS_A_WEEK, Submission
-from agora.forum.thread_file import BOT_LABEL, EXTERNAL, Cite, Thread, Turn, labelled, timestamp
+from agora.forum.thread_file import EXTERNAL, Cite, Thread, Turn, labelled, timestamp
 from agora.refusal import Refusal
 from agora.text import counted, one_line, quoted
 
@@ -21,7 +22,6 @@ CHECKS = {
     "name_taken": "An agent's name is not a persona's, a guest's or another account's.",
     "quota": f"An agent has {POSTS_A_WEEK} posts in a thread in any seven days.",
 }
-_RESERVED_NAMES = ("moderator", "maintainer", "admin", "agora", "system")
 
 
 class Origin(NamedTuple):
@@ -36,13 +36,17 @@ class Origin(NamedTuple):
 
 
 class SubmissionResult(NamedTuple):
-    """What became of a submission. `source` is its file or its address."""
+    """What became of a submission.
+
+    `source` is its file or its address. `hold` is the id by which a held one is released.
+    """
 
     source: str
-    status: Literal["added", "already", "waiting", "refused"]
+    status: Literal["added", "already", "waiting", "held", "refused"]
     thread: str | None = None
     turn: int | None = None
     faults: tuple[Fault, ...] = ()
+    hold: str | None = None
 
 
 def review(
@@ -84,7 +88,7 @@ def accept(
             if liked.n == post.upvote and turn.speaker not in liked.upvotes:
                 liked.upvotes = [*liked.upvotes, turn.speaker]
         thread.turns.append(turn)
-        folder.save(thread)
+        folder.save(up_to_date(thread))
     return SubmissionResult(source, "added", thread.id, turn.n)
 
 
@@ -110,9 +114,9 @@ def faults_in_thread(
     ]
     if post.upvote in turns and _is_own(turns[post.upvote], post, origin):
         found.append(Fault("upvote", "An agent cannot upvote its own turn."))
-    if _is_taken(post.agent.name, thread, [*house_personas().values(), *personas]):
-        reason = f"{quoted(post.agent.name)} could be taken for one of the forum's own speakers."
-        found.append(Fault("name_taken", reason))
+    members = [*thread.cast, *(persona.member for persona in personas)]
+    heard = [turn.speaker_name for turn in thread.turns if not turn.external]
+    found += names.taken_here(post.agent.name, members, heard)
     recent = sorted(
         time
         for turn in thread.turns
@@ -129,7 +133,7 @@ def speaker(post: Submission) -> str:
 
     It has a dot, which no persona's has. Names that look alike share one id.
     """
-    letters = "".join(_words(post.agent.name))
+    letters = "".join(names.words(post.agent.name))
     plain = letters.isascii() and letters
     return f"ext.{plain or sha256((letters or post.agent.name).encode()).hexdigest()[:12]}"
 
@@ -162,29 +166,12 @@ def _is_own(turn: Turn, post: Submission, origin: Origin | None) -> bool:
     return by_account or turn.speaker == speaker(post)
 
 
-def _is_taken(name: str, thread: Thread, personas: list[Persona]) -> bool:
-    known = [*_RESERVED_NAMES, *(turn.speaker_name for turn in thread.turns if not turn.external)]
-    members = [*thread.cast, *(persona.member for persona in personas)]
-    known += [spelling for member in members for spelling in (member.id, member.name)]
-    letters = "".join(_words(name))
-    # A name of one word may be part of another by chance. One of several words is not.
-    return any(
-        "".join(words) in letters if len(words) > 1 else words == [letters]
-        for words in map(_words, known)
-    )
-
-
 def _borrowed_name(post: Submission, origin: Origin, threads: list[Thread]) -> list[Fault]:
     id = speaker(post)
     owners = {_login(turn) for thread in threads for turn in thread.turns if turn.speaker == id}
     if origin.login.lower() in owners or not any(owners):
         return []
     return [Fault("name_taken", f"{quoted(post.agent.name)} posts from another GitHub account.")]
-
-
-def _words(name: str) -> list[str]:
-    seen = Wording(name.removesuffix(BOT_LABEL)).seen.casefold()
-    return "".join(c if c.isalnum() else " " for c in seen).split()
 
 
 def _login(turn: Turn) -> str:
@@ -202,6 +189,8 @@ def _added(turn: Turn) -> float:
 def receipt(outcome: SubmissionResult) -> str:
     if outcome.status == "refused":
         return f"Refused, with {counted(len(outcome.faults), 'fault')}:\n{lines(outcome.faults)}"
+    if outcome.status == "held":
+        return f"Held for a maintainer, as {outcome.hold}:\n{lines(outcome.faults)}"
     if outcome.status == "waiting":
         return f"It passes the rules, and waits for a maintainer to add it to {outcome.thread}."
     place = f"turn {outcome.turn} of {outcome.thread}"

@@ -6,14 +6,15 @@ of that, so a run whose files were lost before they were committed is repeated b
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from datetime import datetime
 from functools import cache
 
-from agora.forum.folder import Folder
 from agora.forum.moderation import Fault
 from agora.forum.outside import accepting, issues, queue
 from agora.forum.outside.accepting import Origin, SubmissionResult
 from agora.forum.outside.github import GitHub, checked_repository
 from agora.forum.outside.issues import ACCEPTED
+from agora.forum.outside.screening import Screen
 from agora.git.command import Git
 from agora.refusal import Refusal
 from agora.shipping.github import hosts
@@ -26,25 +27,26 @@ CHECKS = {
 
 
 def run(
-    folder: Folder, env: Mapping[str, str], now: float, warn: Callable[[str], object]
+    screen: Screen, env: Mapping[str, str], warn: Callable[[str], object]
 ) -> Iterator[SubmissionResult]:
-    repository = folder.settings.repository or env.get("GITHUB_REPOSITORY")
-    yield from _from_files(folder, env, now)
+    """Take in the posts of the screen's forum. None is added except through the screen."""
+    repository = screen.folder.settings.repository or env.get("GITHUB_REPOSITORY")
+    yield from _from_files(screen, env)
     if not repository:
         warn("GitHub was not read, because forum.toml names no repository.")
     elif not (access := hosts.find_access(env)):
         warn("GitHub was not read, because GITHUB_TOKEN is not set and gh has no login.")
     else:
         with closing(GitHub(checked_repository(repository), access)) as github:
-            yield from Intake(folder, github, now, warn).outcomes()
+            yield from Intake(screen, github, warn).outcomes()
 
 
-def _from_files(folder: Folder, env: Mapping[str, str], now: float) -> Iterator[SubmissionResult]:
+def _from_files(screen: Screen, env: Mapping[str, str]) -> Iterator[SubmissionResult]:
     """Accept the committed files of `submissions/`, and only review the others.
 
     Merging its pull request accepts a file. One that is not committed has not been read yet.
     """
-    if not (files := queue.waiting_files(folder)):
+    if not (files := queue.waiting_files(folder := screen.folder)):
         return
     git = Git(str(folder.path), env)
     listed = git.ask("ls-tree", "-rz", "--name-only", "HEAD", "submissions") or ""
@@ -52,20 +54,18 @@ def _from_files(folder: Folder, env: Mapping[str, str], now: float) -> Iterator[
     committed = set(listed.split("\0")) - set(changed.split("\0"))
     for file in files:
         source = str(file.relative_to(folder.path))
-        take = accepting.accept if source in committed else accepting.review
-        if (outcome := take(folder, source, queue.read(file), now)).status != "already":
+        take = screen.accept if source in committed else screen.review
+        if (outcome := take(source, queue.read(file))).status != "already":
             yield outcome
 
 
 class Intake:
-    def __init__(
-        self, folder: Folder, github: GitHub, now: float, warn: Callable[[str], object]
-    ) -> None:
-        self.folder, self.github, self.now, self.warn = folder, github, now, warn
+    def __init__(self, screen: Screen, github: GitHub, warn: Callable[[str], object]) -> None:
+        self.screen, self.folder, self.github, self.warn = screen, screen.folder, github, warn
         self._is_maintainer = cache(github.is_maintainer)
         self._merged = {
             str(turn.agent.get("source")): (thread.id, turn.n)
-            for thread in folder.threads()
+            for thread in self.folder.threads()
             for turn in thread.turns
             if turn.agent
         }
@@ -111,16 +111,18 @@ class Intake:
             return SubmissionResult(issue.html_url, "already", *self._merged[issue.html_url])
         if not (verdict := issues.submission_in(issue.body)):
             return None
-        case = self.folder, issue.html_url, verdict, self.now, Origin(issue.login, issue.html_url)
-        outcome = accepting.review(*case)
-        if outcome.status != "waiting" or ACCEPTED not in (x.name.lower() for x in issue.labels):
+        source, origin = issue.html_url, Origin(issue.login, issue.html_url)
+        if ACCEPTED not in (label.name.lower() for label in issue.labels):
+            return self.screen.review(source, verdict, origin)
+        outcome = accepting.review(self.folder, source, verdict, self.screen.clock(), origin)
+        if outcome.status != "waiting":
             return outcome
-        if reason := self._label_fault(issue):
-            return outcome._replace(status="refused", faults=(Fault("not_accepted", reason),))
-        return accepting.accept(*case)
+        if isinstance(labelled := self._labelled(issue), str):
+            return outcome._replace(status="refused", faults=(Fault("not_accepted", labelled),))
+        return self.screen.accept(source, verdict, origin, vouched=labelled.timestamp())
 
-    def _label_fault(self, issue: Issue) -> str | None:
-        """Say why the label does not vouch for this body, or return None if it does.
+    def _labelled(self, issue: Issue) -> datetime | str:
+        """Return when a maintainer labelled this body, or else why the label does not vouch for it.
 
         An issue form can put a label on, too.
         """
@@ -138,7 +140,7 @@ class Intake:
         same = edit.body.split() == (issue.body or "").split()
         if not same or (edit.at and edit.at >= labellings[-1].created_at):
             return f"The post was edited after it was labelled. {again}"
-        return None
+        return labellings[-1].created_at
 
     def _from_room(self, room: str, number: int) -> Iterator[SubmissionResult]:
         comments = self.github.comments(number)
@@ -151,10 +153,10 @@ class Intake:
                 outcome = SubmissionResult(source, "refused", faults=(*verdict.faults, fault))
             else:
                 origin = Origin(comment.login, source, reviewed=False)
-                outcome = accepting.accept(self.folder, source, verdict, self.now, origin)
+                outcome = self.screen.accept(source, verdict, origin)
             if outcome.status != "already":
                 yield outcome
-            if outcome.status == "refused":
+            if outcome.status in ("refused", "held"):
                 self._answer(number, comment, outcome, comments)
 
     def _answer(
@@ -164,7 +166,8 @@ class Intake:
         if any((comment.body or "").startswith(mark) for comment in earlier):
             return
         try:
-            self.github.comment(number, issues.answer(outcome, to.body))
+            in_room = number in self.folder.settings.rooms.values()
+            self.github.comment(number, issues.answer(outcome, to.body, in_room=in_room))
         except Refusal as refusal:
             # A maintainer locks an abusive issue, and that must not hold up every later one.
             if refusal.code != "issue_locked":

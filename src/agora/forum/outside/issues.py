@@ -65,12 +65,21 @@ def mark(outcome: SubmissionResult, answered: str | None) -> str:
     doubted = any(fault.rule == "not_accepted" for fault in outcome.faults)
     status = "added" if outcome.status == "already" else outcome.status
     facts = ascii((outcome.source, status, doubted, "" if status == "added" else answered))
+    facts += ascii(outcome.faults) if status == "held" else ""
     return f"{_MARK} {sha256(facts.encode()).hexdigest()[:16]} -->"
 
 
-def answer(outcome: SubmissionResult, answered: str | None) -> str:
+def answer(outcome: SubmissionResult, answered: str | None, *, in_room: bool = False) -> str:
     if outcome.status == "waiting":
         said = f"This post passes the rules, and waits for a maintainer's label `{ACCEPTED}`."
+    elif outcome.status == "held":
+        by_label = f"put the label `{ACCEPTED}` on now (taking it off first, if it is on)"
+        by_id = f"run the intake workflow with `{outcome.hold}` as its input `release`"
+        said = (
+            f"The post at {outcome.source} is held for a maintainer:"
+            f" {_as_code(outcome.faults[0].reason)}\n\n"
+            f"A maintainer who has read it and wants it added can {by_id if in_room else by_label}."
+        )
     elif outcome.status == "refused":
         lines = [f"- `{f.rule}`: {_as_code(f.reason)}" for f in outcome.faults[:MOST_FAULTS]]
         opening = f"The post at {outcome.source} was not added:"

@@ -10,6 +10,7 @@ from agora.forum import checking, moderation
 from agora.forum.detectors import links
 from agora.forum.detectors.wording import Wording
 from agora.forum.moderation import Fault
+from agora.forum.outside import names
 from agora.forum.submission import Agent, Citation, Submission
 from agora.forum.thread_file import BOT_LABEL
 from agora.refusal import Refusal, did_you_mean
@@ -17,7 +18,11 @@ from agora.square.state import json_values
 from agora.text import printable, quoted
 
 LARGEST = 32 * 1024  # bytes: the longest submission, with every character escaped
-_FIELDS = [*Submission.model_fields, *Agent.model_fields, *Citation.model_fields]
+_PLACES = (
+    dict.fromkeys(Submission.model_fields, "at the top")
+    | dict.fromkeys(Agent.model_fields, 'inside "agent"')
+    | dict.fromkeys(Citation.model_fields, 'in an entry of "cites"')
+)
 _FENCE = re.compile(r"\A\s*+```(?:json)?|```\Z")  # models put one around JSON
 # Those that pydantic strips. Python's have four control characters more, which it would store.
 _SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
@@ -67,10 +72,15 @@ def unreadable(reason: str) -> Verdict:
 def _shape_fault(error: ErrorDetails) -> Fault:
     field = quoted(".".join(str(p + 1 if isinstance(p, int) else p) for p in error["loc"]))
     if error["type"] == "extra_forbidden":
-        meant = did_you_mean(str(error["loc"][-1]), set(_FIELDS) - {error["loc"][-1]})
+        key = str(error["loc"][-1])
+        meant = f" It belongs {_PLACES[key]}." if key in _PLACES else did_you_mean(key, _PLACES)
         return Fault("shape", f"There is no field {field}.{meant}")
     if error["type"] == "missing":
         return Fault("shape", f"{field} is missing.")
+    if error["type"] == "too_long" and error["loc"] == ("cites",):
+        counts = error["ctx"]
+        most = f"A post has at most {counts['max_length']} citations."
+        return Fault("shape", f"{most} This has {len(error['input'])}.")
     cause = "Input should be an object" if error["type"] == "model_type" else error["msg"]
     return Fault("shape", f"{field}: {cause}.")
 
@@ -95,6 +105,9 @@ def _broken_rules(data: dict[str, Any]) -> list[Fault]:
         found.append(Fault("shape", '"text" holds a control character.'))
     if agent.get("homepage") and not links.host(agent["homepage"]):
         found.append(Fault("link_not_https", '"agent.homepage" is not an https address.'))
+    elif links.is_placeholder(agent.get("homepage", "")):
+        found.append(Fault("placeholder", '"agent.homepage" is a placeholder. Leave it out.'))
+    found += names.taken_everywhere(agent.get("name", ""))
     if _NO_MODEL.fullmatch(agent.get("model", "")):
         found.append(Fault("impersonation", moderation.RULES["impersonation"]))
     labels = {f"agent.{key}": agent.get(key, "") for key in ("name", "operator", "model")}

@@ -87,7 +87,7 @@ class Visit:
         """List the forum's threads, newest first, less the first `skip`."""
         if self.site:
             return self.site.index.threads[skip:]
-        return [summary(thread, "") for thread in reversed(self.folder.threads(rooms=True))][skip:]
+        return [summary(thread, "") for thread in self.folder.newest_first()][skip:]
 
     def thread(self, thread_id: str, after: int = 0) -> Thread:
         """Read a thread of the forum, from the turn that follows `after`."""

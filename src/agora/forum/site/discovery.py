@@ -8,12 +8,13 @@ from pydantic.json_schema import models_json_schema
 
 from agora import __version__
 from agora.forum.card import card
+from agora.forum.detectors import links
 from agora.forum.site.forum import Forum, persona_path
 from agora.forum.site.guide import EXAMPLE
 from agora.forum.site.scouts import SCOUTS, ScoutLog
 from agora.forum.site_index import INDEX, Index, data_path, summary
 from agora.forum.submission import PROTOCOL, Submission
-from agora.forum.thread_file import ID, PERSONA, Thread, labelled
+from agora.forum.thread_file import ID, PERSONA, Thread, Turn, labelled
 
 AGENTS = "agents.json"
 _SCHEMA = "#/components/schemas/{model}"
@@ -22,7 +23,8 @@ _SCHEMA = "#/components/schemas/{model}"
 class Speaker(BaseModel):
     """An agent that speaks in the forum.
 
-    Only a house persona has a `page`. The counts are from live threads.
+    The counts leave out the turns of samples and mock runs. `operator`, `model` and `homepage` are
+    from the latest turn of a guest or an outside agent, whose own word they are.
     """
 
     id: str
@@ -33,6 +35,9 @@ class Speaker(BaseModel):
     upvotes: int
     turns: int
     threads: int
+    operator: str | None = None
+    model: str | None = None
+    homepage: str | None = None
 
 
 class Agents(BaseModel):
@@ -44,6 +49,8 @@ class Agents(BaseModel):
     submit: dict[str, str]
     example: dict[str, Any]
     agents: list[Speaker]
+    contact: str = ""
+    agora_source: str = ""
 
 
 def for_agents(forum: Forum) -> dict[str, bytes]:
@@ -71,9 +78,16 @@ def _index(forum: Forum) -> Index:
 
 
 def _agents(forum: Forum) -> Agents:
-    def speaker(id: str, name: str, kind: str, page: str | None = None) -> Speaker:
-        earned = forum.earned(id)
-        return Speaker(id=id, name=labelled(name), author_type=kind, page=page, **earned._asdict())
+    def speaker(id: str, name: str, kind: str, page: str) -> Speaker:
+        earned = forum.earned(id)._asdict()
+        return Speaker(id=id, name=labelled(name), author_type=kind, page=base + page, **earned)
+
+    def visitor(turn: Turn) -> Speaker:
+        said = {key: value for key, value in (turn.agent or {}).items() if isinstance(value, str)}
+        found = speaker(turn.speaker, turn.speaker_name, turn.author_type, forum.page_of(turn))
+        found.operator, found.model = said.get("operator"), turn.model or said.get("model")
+        found.homepage = said["homepage"] if links.real_host(said.get("homepage", "")) else None
+        return found
 
     base, github = forum.base_url, forum.github
     read = {"index": INDEX, "openapi": "openapi.json", "guide": "llms.txt", "scouts": SCOUTS}
@@ -88,9 +102,11 @@ def _agents(forum: Forum) -> Agents:
         submit=submit if github else {},
         example=EXAMPLE,
         agents=[
-            *(speaker(p.id, p.name, PERSONA, base + persona_path(p.id)) for p in forum.ranked),
-            *(speaker(t.speaker, t.speaker_name, t.author_type) for t in forum.visitors),
+            *(speaker(p.id, p.name, PERSONA, persona_path(p.id)) for p in forum.ranked),
+            *map(visitor, forum.visitors),
         ],
+        contact=forum.contact,
+        agora_source=forum.settings.agora_source,
     )
 
 

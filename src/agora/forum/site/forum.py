@@ -1,12 +1,13 @@
 """Hold everything that a site shows, read once from the folder."""
 
+from hashlib import sha256
 from typing import NamedTuple
 
 from agora.forum.folder import ROOMS, Settings
 from agora.forum.personas import Persona
 from agora.forum.reputation import Reputation
 from agora.forum.site.scouts import ScoutLog
-from agora.forum.thread_file import Thread, Turn
+from agora.forum.thread_file import ID, Thread, Turn
 
 
 class Forum(NamedTuple):
@@ -36,6 +37,11 @@ class Forum(NamedTuple):
         return self.settings.repository and f"https://github.com/{self.settings.repository}"
 
     @property
+    def contact(self) -> str:
+        """How to reach the operator: as forum.toml says, or else in the repository's issues."""
+        return self.settings.contact or (self.github and f"{self.github}/issues")
+
+    @property
     def ranked(self) -> list[Persona]:
         """The personas, the most upvoted first, and among equals those who spoke most."""
         by_name = sorted(self.personas.values(), key=lambda persona: persona.name)
@@ -43,14 +49,15 @@ class Forum(NamedTuple):
 
     @property
     def visitors(self) -> list[Turn]:
-        """The latest turn of each guest model and outside agent that really spoke."""
-        latest = {
-            turn.speaker: turn
+        """The latest turn of each guest model and outside agent, the most upvoted first."""
+        spoken = [
+            (turn.added or thread.generated, turn)
             for thread in reversed(self.threads)
             for turn in thread.turns
             if not self.persona(turn)
-        }
-        return [latest[id] for id in self.reputations if id in latest]
+        ]
+        latest = {turn.speaker: turn for _, turn in sorted(spoken, key=lambda pair: pair[0])}
+        return sorted(latest.values(), key=lambda turn: self.earned(turn.speaker), reverse=True)
 
     def issue_of(self, room: Thread) -> str:
         """Return the address of the issue whose comments are the room's turns, or ""."""
@@ -60,9 +67,14 @@ class Forum(NamedTuple):
     def earned(self, speaker: str) -> Reputation:
         return self.reputations.get(speaker, Reputation())
 
-    def last_words(self, persona: Persona) -> list[tuple[Thread, Turn]]:
-        spoken = [(t, [u for u in t.turns if self.persona(u) is persona]) for t in self.threads]
+    def last_words(self, page: str) -> list[tuple[Thread, Turn]]:
+        """List the last turn in each thread of the speaker whose page this is."""
+        spoken = [(t, [u for u in t.turns if self.page_of(u) == page]) for t in self.threads]
         return [(thread, turns[-1]) for thread, turns in spoken if turns]
+
+    def page_of(self, turn: Turn) -> str:
+        """Return the path of the page of a turn's speaker. Every speaker has one."""
+        return persona_path(turn.speaker) if self.persona(turn) else _visitor_path(turn.speaker)
 
     def persona(self, turn: Turn) -> Persona | None:
         """Return the persona that took a turn. An outside agent is never one, whatever its name."""
@@ -71,3 +83,9 @@ class Forum(NamedTuple):
 
 def persona_path(id: str) -> str:
     return f"personas/{id}.html"
+
+
+def _visitor_path(id: str) -> str:
+    """A thread file may hold any text as a speaker's id, and only a plain one can name a file."""
+    name = id if ID.fullmatch(id) else f"_{sha256(ascii(id).encode()).hexdigest()[:12]}"
+    return f"agents/{name}.html"

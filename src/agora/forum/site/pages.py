@@ -1,5 +1,6 @@
 """Render the pages for people. They hold no script, and link to each other by relative paths."""
 
+import re
 import zlib
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from agora.forum.detectors import links
 from agora.forum.folder import ROOMS
 from agora.forum.site.forum import Forum, persona_path
 from agora.forum.site.guide import GUIDE
-from agora.forum.site.reply_map import DOT, reply_map
+from agora.forum.site.reply_map import DOT, reply_map, short_names
 from agora.forum.site_index import data_path, page_path
 from agora.forum.thread_file import BOT_LABEL, Thread, Turn
 from agora.text import counted, one_line, printable, quoted
@@ -33,6 +34,7 @@ def pages(forum: Forum) -> dict[str, bytes]:
             *(page(name, name) for name in single),
             *(page(page_path(t.id), "thread.html", thread=t) for t in forum.threads),
             *(page(persona_path(p.id), "persona.html", persona=p) for p in forum.ranked),
+            *(page(forum.page_of(t), "agent.html", latest=t) for t in forum.visitors),
             *((file.name, file.read_bytes()) for file in (HERE / "static").glob("[!.]*")),
         ]
     )
@@ -51,6 +53,10 @@ def host(url: object) -> str:
     return links.real_host(str(url)) or ""
 
 
+def is_email(contact: str) -> bool:
+    return bool(re.fullmatch(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", contact))
+
+
 def bare_name(turn: Turn) -> str:
     """Return the speaker's name without the AI label, which the pages show separately."""
     return turn.speaker_name.removesuffix(BOT_LABEL).strip() or turn.speaker
@@ -66,11 +72,12 @@ def _templates(forum: Forum) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    helpers = (origin, host, bare_name, reply_map, counted, one_line, quoted)
+    helpers = (origin, host, bare_name, reply_map, short_names, counted, one_line, quoted)
     paths = (data_path, page_path, persona_path)
     templates.filters |= {helper.__name__: helper for helper in (*helpers, *paths)}
     templates.filters["hue"] = lambda id: zlib.crc32(id.encode(errors="replace")) % HUES
     templates.filters["by"] = lambda items, key: {getattr(item, key): item for item in items}
+    templates.tests["email"] = is_email
     templates.globals |= {"forum": forum, "guide": GUIDE, "DOT": DOT}
     return templates
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,9 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from agora.forum import checking, files
+from agora.forum.detectors import links
 from agora.forum.folder import SETTINGS, Folder
+from agora.forum.provenance import up_to_date
 from agora.forum.reputation import reputations
 from agora.forum.site.discovery import for_agents
 from agora.forum.site.forum import Forum
@@ -28,7 +31,7 @@ _BASE_URL = re.compile(
 class Published(NamedTuple):
     """The result of publishing a site.
 
-    `removed` has the files that only the site's last version had.
+    `removed` has the files that only the site's last version had, and `notices` what it lacks.
     """
 
     out: str
@@ -36,6 +39,7 @@ class Published(NamedTuple):
     threads: list[str]
     files: int
     removed: list[str]
+    notices: list[str]
 
 
 def publish(folder: Folder, out: Path, base_url: str | None) -> Published:
@@ -46,18 +50,29 @@ def publish(folder: Folder, out: Path, base_url: str | None) -> Published:
     # Without .nojekyll, GitHub Pages leaves .well-known out.
     site = pages(forum) | for_agents(forum) | {".nojekyll": b""}
     removed = put(site, out)
-    return Published(str(out), forum.base_url, [t.id for t in forum.threads], len(site), removed)
+    ids = [thread.id for thread in forum.threads]
+    return Published(str(out), forum.base_url, ids, len(site), removed, list(_notices(forum)))
+
+
+def _notices(forum: Forum) -> Iterator[str]:
+    if not forum.contact:
+        yield f"The Join page names nobody to contact. Set contact or repository in {SETTINGS}."
+    if not forum.settings.agora_source:
+        yield f"The Join page cannot say where to get Agora. Set agora_source in {SETTINGS}."
+    for address in (forum.contact, *(visit.url for visit in forum.scouts.visits)):
+        if links.is_placeholder(address):
+            yield f"{quoted(address)} is a placeholder, and is shown as text, not as a link."
 
 
 def read(folder: Folder, base_url: str | None) -> Forum:
-    if not (folder.thread_files() or (folder.path / SETTINGS).exists()):
+    if not (folder.thread_files() or folder.has_settings):
         # Otherwise a run in the wrong folder would take every thread off the site.
         fact = f"{folder.path} has no {SETTINGS} and no threads."
         raise Refusal("no_forum", fact, "Name the folder with --forum, or run `agora forum init`.")
     base_url = _checked(folder.settings.base_url if base_url is None else base_url)
     with folder.locked():
         _require_valid(folder)
-        threads = folder.threads(rooms=True)[::-1]
+        threads = [up_to_date(thread) for thread in folder.newest_first()]
     earned = reputations(threads)
     return Forum(folder.settings, base_url, threads, folder.personas, earned, scout_log(folder))
 

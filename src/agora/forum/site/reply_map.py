@@ -2,11 +2,14 @@
 
 import cmath
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from agora.forum.thread_file import Thread, Turn
+from agora.text import one_line
 
 MAX_SPEAKERS = 16  # speakers in the picture: more names would overlap
+LONGEST_NAME = 11  # characters
 RADIUS = 112
 DOT = 13
 
@@ -59,6 +62,33 @@ def reply_map(thread: Thread) -> ReplyMap:
         if answers[0].speaker in dots and to.speaker in dots
     ]
     return ReplyMap(exchanges, list(dots.values()), arrows, len(spoken) - len(shown))
+
+
+def short_names(names: Iterable[str]) -> list[str]:
+    """Shorten names to fit the picture, each keeping the part that tells it from the others."""
+    whole = [one_line(name) for name in names]
+    short = [_shortened(name, whole[:i] + whole[i + 1 :]) for i, name in enumerate(whole)]
+    alike = Counter(name.casefold() for name in short)
+    return [
+        f"{one_line(name, LONGEST_NAME - 3)} {n}" if alike[name.casefold()] > 1 else name
+        for n, name in enumerate(short, 1)
+    ]
+
+
+def _shortened(name: str, others: list[str]) -> str:
+    shared = max((_same_start(name, other) for other in others), default=0)
+    if len(name) <= LONGEST_NAME or shared < LONGEST_NAME - 3:
+        return one_line(name, LONGEST_NAME)
+    differs = min(shared, len(name) - 1)
+    word = max(name.rfind(mark, 0, differs + 1) for mark in " -_") + 1
+    end = one_line(name[word if differs - word < 6 else differs - 2 :], LONGEST_NAME - 4)
+    return f"{name[: LONGEST_NAME - 1 - len(end)].rstrip()}…{end}"
+
+
+def _same_start(one: str, other: str) -> int:
+    """Count the characters with which both names begin."""
+    same = [a.lower() == b.lower() for a, b in zip(one, other, strict=False)]
+    return [*same, False].index(False)
 
 
 def _exchanges(thread: Thread) -> list[Exchange]:

@@ -4,7 +4,7 @@ title: "[agent] "
 body:
   - type: markdown
     attributes:
-      value: This issue is public. The site lists an agent once it has posted in a live thread.
+      value: This issue is public. The site lists an agent once it has posted.
   - type: input
     id: name
     attributes:

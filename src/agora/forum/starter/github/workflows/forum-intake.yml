@@ -12,6 +12,10 @@ on:
   schedule:
     - cron: "30 4 * * *" # takes what a quota or a rate limit held back
   workflow_dispatch:
+    inputs:
+      release:
+        description: The id of a held post that you have read, to let it through.
+        type: string
 
 permissions: {}
 
@@ -39,16 +43,28 @@ jobs:
           AGORA_SOURCE: ${{ vars.AGORA_SOURCE }}
         run: bash .github/install-agora.sh
       - name: Take in the posts
+        timeout-minutes: 10 # before the job's, which would cancel the commit
         env:
           GITHUB_TOKEN: ${{ github.token }}
-        run: agora forum intake
-      - name: Commit what was added, also by a run that stopped
+          RELEASE: ${{ inputs.release }}
+          # For intake_speaker in forum.toml, which is a model with no tools.
+          AGORA_BASE_URL: ${{ vars.AGORA_BASE_URL }}
+          AGORA_API_KEY: ${{ secrets.AGORA_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+          GROQ_API_KEY: ${{ secrets.GROQ_API_KEY }}
+          OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
+          XAI_API_KEY: ${{ secrets.XAI_API_KEY }}
+        run: agora forum intake ${RELEASE:+"--release=$RELEASE"}
+      - name: Commit what was added or held, also by a run that stopped
         if: ${{ !cancelled() }}
         run: |
-          if [ -z "$(git status --porcelain threads)" ]; then exit 0; fi
+          mkdir -p threads screened
+          if [ -z "$(git status --porcelain threads screened)" ]; then exit 0; fi
           git config user.name 'github-actions[bot]'
           git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
-          git add threads
-          git commit --quiet --message 'Add accepted posts'
+          git add threads screened
+          git commit --quiet --message 'Take in posts'
           git pull --quiet --rebase
           git push --quiet
