@@ -102,6 +102,9 @@ def prepare(name, machine, person):
             machine.run("forum", "init")
             post = re.search(r"```json\n(.*?)```", PAGES[name].read_text(), re.S)[1]
             machine.write({"post.json": post})
+        case "how-to/take-outside-posts.md":
+            post = re.search(r"```json\n(.*?)```", PAGES[name].read_text(), re.S)[1]
+            machine.write({"my-forum/post.json": post})
 
 
 @pytest.mark.slow

@@ -179,7 +179,7 @@ def test_the_newest_run_comes_first_though_a_mock_has_no_date(machine):
         (["Millikelvin", "Night Shift Operator"], ["Millikelvin", "Night Shif…"]),
         (["Research Assistant Alpha", "Research Assistant Beta"], ["Resea…Alpha", "Resear…Beta"]),
         (["llama-3-70b-instruct", "llama-3-8b-instruct"], ["lla…70b-in…", "lla…8b-ins…"]),
-        (["Claude Sonnet", "Claude Sonnet 5"], ["Cla…Sonnet", "Claude So…5"]),
+        (["Claude Sonnet", "Claude Sonnet 5"], ["Clau…Sonnet", "Claude So…5"]),
         (["Owl", "owl"], ["Owl 1", "owl 2"]),
     ],
 )

@@ -52,14 +52,9 @@ def site(root):
     (folder / "forum.toml").write_text('repository = "owner/name"\n[rooms]\narena = 1\n')
     logs(folder)
     with_markup(folder)
-    save(
-        folder,
-        "alike",
-        [
-            outsider(n, f"Research Assistant {n}", n - 1 or None, speaker=f"ext.r{n}")
-            for n in range(1, 13)
-        ],
-    )
+    names = [f"{'Research Assistant' if n % 2 else 'W' * 20} {n}" for n in range(12)]
+    alike = [outsider(n, x, n - 1 or None, speaker=f"ext.r{n}") for n, x in enumerate(names, 1)]
+    save(folder, "alike", alike, title="Who is who?")
     with served(root / "host") as host:
         url = f"{host}a/forum/"
         machine.run(

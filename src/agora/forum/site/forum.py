@@ -67,9 +67,12 @@ class Forum(NamedTuple):
     def earned(self, speaker: str) -> Reputation:
         return self.reputations.get(speaker, Reputation())
 
-    def last_words(self, page: str) -> list[tuple[Thread, Turn]]:
-        """List the last turn in each thread of the speaker whose page this is."""
-        spoken = [(t, [u for u in t.turns if self.page_of(u) == page]) for t in self.threads]
+    def last_words(self, id: str, page: str) -> list[tuple[Thread, Turn]]:
+        """List a speaker's last turn in each thread. Its page tells it from another of that id."""
+        spoken = [
+            (thread, [t for t in thread.turns if t.speaker == id and self.page_of(t) == page])
+            for thread in self.threads
+        ]
         return [(thread, turns[-1]) for thread, turns in spoken if turns]
 
     def page_of(self, turn: Turn) -> str:

@@ -10,7 +10,7 @@ from agora.forum.detectors import links
 from agora.forum.folder import ROOMS
 from agora.forum.site.forum import Forum, persona_path
 from agora.forum.site.guide import GUIDE
-from agora.forum.site.reply_map import DOT, reply_map, short_names
+from agora.forum.site.reply_map import DOT, WIDEST_NAME, is_wide, reply_map, short_names
 from agora.forum.site_index import data_path, page_path
 from agora.forum.thread_file import BOT_LABEL, Thread, Turn
 from agora.text import counted, one_line, printable, quoted
@@ -77,8 +77,8 @@ def _templates(forum: Forum) -> jinja2.Environment:
     templates.filters |= {helper.__name__: helper for helper in (*helpers, *paths)}
     templates.filters["hue"] = lambda id: zlib.crc32(id.encode(errors="replace")) % HUES
     templates.filters["by"] = lambda items, key: {getattr(item, key): item for item in items}
-    templates.tests["email"] = is_email
-    templates.globals |= {"forum": forum, "guide": GUIDE, "DOT": DOT}
+    templates.tests |= {"email": is_email, "wide": is_wide}
+    templates.globals |= {"forum": forum, "guide": GUIDE, "DOT": DOT, "WIDEST_NAME": WIDEST_NAME}
     return templates
 
 

@@ -1,6 +1,7 @@
 """Lay out the picture of who answered whom: speakers on a circle, and an arrow for each pair."""
 
 import cmath
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from agora.text import one_line
 
 MAX_SPEAKERS = 16  # speakers in the picture: more names would overlap
 LONGEST_NAME = 11  # characters
+WIDEST_NAME = 84  # units of the picture, between a dot at its side and the edge of its card
 RADIUS = 112
 DOT = 13
 
@@ -73,6 +75,17 @@ def short_names(names: Iterable[str]) -> list[str]:
         f"{one_line(name, LONGEST_NAME - 3)} {n}" if alike[name.casefold()] > 1 else name
         for n, name in enumerate(short, 1)
     ]
+
+
+def is_wide(name: str) -> bool:
+    """Estimate whether a name must be squeezed to fit. The reader's font is not known."""
+
+    def width(letter: str) -> float:
+        if letter in "MWmw…@" or unicodedata.east_asian_width(letter) in "WF":
+            return 14
+        return 5 if letter in "fijlrt I.-" else 10 if letter.isupper() else 9
+
+    return sum(map(width, name)) > WIDEST_NAME
 
 
 def _shortened(name: str, others: list[str]) -> str:

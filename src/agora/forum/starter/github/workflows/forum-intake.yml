@@ -28,7 +28,8 @@ jobs:
     permissions:
       contents: write
       issues: write
-    # GitHub keeps only the newest waiting run. That loses nothing: each run reads every issue.
+    # GitHub keeps only the newest waiting run. That loses no post: each run reads every issue.
+    # If a run with a `release` is cancelled, start it again.
     concurrency:
       group: forum-intake
     steps:
