@@ -21,7 +21,7 @@ HUES = 10  # as in the stylesheet
 
 def pages(forum: Forum) -> dict[str, bytes]:
     """Return the content of each page and static file, by its path."""
-    templates = _templates(forum)
+    templates = environment(forum)
 
     def page(path: str, template: str, **values: object) -> tuple[str, bytes]:
         root = "../" * path.count("/")
@@ -62,7 +62,7 @@ def bare_name(turn: Turn) -> str:
     return turn.speaker_name.removesuffix(BOT_LABEL).strip() or turn.speaker
 
 
-def _templates(forum: Forum) -> jinja2.Environment:
+def environment(forum: Forum) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         autoescape=jinja2.select_autoescape(disabled_extensions=["txt"], default=True),

@@ -36,7 +36,7 @@ class WatchPage:
 
     def __init__(self, folder: Folder, draft: Draft) -> None:
         forum = _OnePage(folder.settings, "", [], {}, {}, ScoutLog())
-        templates = pages._templates(forum)
+        templates = pages.environment(forum)
         assert templates.loader
         loader = jinja2.ChoiceLoader([jinja2.FileSystemLoader(HERE), templates.loader])
         self._templates = templates.overlay(loader=loader)
