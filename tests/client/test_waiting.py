@@ -40,6 +40,22 @@ def test_a_watch_ignores_its_own_messages_and_housekeeping_and_times_out(machine
     assert done.json == {"messages": [], "more": 0}
 
 
+def test_a_watch_for_one_threads_mail_leaves_all_else_unread(machine, ada, bo, cy):
+    ada.post("design", "Not for you.", to=["cy"])
+    ada.post("build", "Elsewhere.", to=["bo"], type="ask")
+    assert bo.watch("design", inbox=True, timeout=0).messages == []
+    waiter = machine.start("watch", "design", "--inbox", "--json", *NEVER, AGORA_SESSION="bo")
+    eventually(lambda: waiting(ada))
+
+    ada.dm("bo", "Elsewhere too.")
+    ada.post("design", "@bo for you.")
+
+    page = json.loads(waiter.communicate(timeout=60)[0])
+    assert ([m["id"] for m in page["messages"]], page["more"]) == (["design#2"], 0)
+    assert bodies(bo.inbox(unread=True)) == ["Elsewhere.", "Elsewhere too."]
+    assert bodies(bo.read("design", unread=True)) == ["Not for you."]
+
+
 def test_a_short_wait_leaves_no_trace_on_the_next(ada, bo):
     settings = bo.settings()
     assert bo.watch(timeout=0.01).messages == []

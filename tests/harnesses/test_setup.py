@@ -574,11 +574,12 @@ def test_all_that_an_agent_reads_before_its_first_message_fits_in_12_kb(machine,
     skill = (machine.repo / ".claude/skills/agora/SKILL.md").read_text()
     texts = anyio.run(served) | {"skill": skill, "rules": rules, "recap": recap}
     others = machine.repo.glob(".claude/skills/agora-*/SKILL.md")
-    first, second = (file.read_text().split("---")[1] for file in others)  # the rest on demand
-    texts["other skills"] = first + second
+    heads = [file.read_text().split("---")[1] for file in others]  # the rest on demand
+    texts["other skills"] = "".join(heads)
     sizes = {name: len(text.encode()) for name, text in texts.items()}
 
     print(sizes, sum(sizes.values()))  # for `pytest -s`
+    assert len(heads) == len(wiring.SKILLS) - 1
     assert "You owe 10 answers" in recap
     assert "never orders" in rules
     assert recap.count("Ready task") == recap.count("bo said") == 3

@@ -235,7 +235,7 @@ def test_refusals_have_their_status_and_every_answer_the_version(hub, kim, ada, 
 def test_warnings_come_in_a_bounded_header(hub, kim):
     client = hub.client(kim)
     client.post("design", "@完了 hello")
-    assert client.warned == ["Nobody here is called @完了."]
+    assert [w.partition(" The")[0] for w in client.warned] == ["Nobody here is called @完了."]
 
     answer = hub.call(
         "post", kim, thread="design", body=" ".join(f"@{'完' * 60}{n}" for n in range(9))
@@ -252,7 +252,9 @@ def test_the_other_routes_are_operations(hub, kim):
     made = hub.request("POST", "/agents", hub.admin_key, {"id": "pat", "operator": True}).json
 
     assert get("/healthz", None) == {"version": __version__, "protocol": 1}
-    assert get("/whoami", made["api_key"])["kind"] == "operator"
+    me = get("/whoami", made["api_key"])
+    assert (me["kind"], me["version"], me["protocol"]) == ("operator", __version__, 1)
+    assert get("/charter", made["api_key"])["left_out"] == []
     assert {seat["handle"] for seat in get("/presence")} == {"kim", "pat"}
     assert get("/blocks") == []
     assert get("/channels/%E8%A8%AD%E8%A8%88/ledger")["count"] == 1

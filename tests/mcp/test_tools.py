@@ -289,6 +289,17 @@ async def test_waits_hold_up_no_other_call(machine, ada, bo):
     assert not unread(ada)
 
 
+async def test_a_wait_for_one_threads_mail_leaves_the_rest(machine, ada, bo):
+    for thread, body in [("build", "@ada one"), ("design", "two"), ("design", "@ada three")]:
+        bo.post(thread, body)
+
+    async with serving(machine) as tools:
+        heard = await tools.wait(thread="design", inbox=True)
+
+    assert re.findall(r"\w+#\d", heard) == ["design#2"]
+    assert unread(ada) == ["@ada one"]
+
+
 async def test_a_wait_is_cut_to_the_cap_and_warns_once(machine, ada, monkeypatch):
     monkeypatch.setattr(daily, "LONGEST_WAIT", 1)
     async with serving(machine) as tools:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import agora
+from agora.harnesses import wiring
 from agora.speakers import config
 from agora.team import souls
 
@@ -133,6 +134,20 @@ def test_the_users_own_files_are_understood(old, machine):
     machine.run("setup", "--remove")
     assert not (machine.repo / ".mcp.json").exists()
     assert (machine.repo / ".claude/settings.json").read_text() == '{"model": "mine"}\n'
+
+
+def test_setup_adds_the_skills_that_have_come_since_and_removes_them(old, machine):
+    def skills():
+        return {file.parent.name for file in machine.repo.glob(".claude/skills/*/SKILL.md")}
+
+    machine.run("setup", "--harness", "claude", "--yes")
+
+    assert skills() == set(wiring.SKILLS)
+    for name, file in wiring.SKILLS.items():
+        assert (machine.repo / f".claude/skills/{name}/SKILL.md").read_text() == wiring.data(file)
+    assert "skills" not in machine.git("status", "--short", "-uall").stdout
+    machine.run("setup", "--remove")
+    assert skills() == set()
 
 
 def test_a_loss_is_noticed(old):

@@ -50,13 +50,15 @@ def watch(
     client: Client,
     thread: str | None = None,
     *,
+    inbox: bool = False,
     timeout: float | None = None,
     interval: float = RECHECK,
     mark: bool = True,
 ) -> Page:
     """Wait for another seat's unseen message in a thread, or without one in your inbox.
 
-    The page is empty at the timeout. `mark=False` leaves the messages unseen.
+    With a thread and `inbox`, only mail to you in that thread counts. The page is empty at the
+    timeout. `mark=False` leaves the messages unseen.
     """
     began = time.monotonic()
     identity = reach(client, lambda: client.call(joining.whoami, recent=True), timeout)
@@ -70,7 +72,7 @@ def watch(
         nonlocal warned
         try:
             if thread:
-                page = client.call(reading.thread_news, thread)
+                page = client.call(reading.thread_mail if inbox else reading.thread_news, thread)
             else:
                 page = client.call(reading.inbox, unread=True, mark=False)
         except Refusal as refusal:

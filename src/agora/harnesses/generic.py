@@ -2,7 +2,7 @@
 
 import json
 
-from agora.harnesses.wiring import data, server
+from agora.harnesses.wiring import SKILLS, TEAM_SKILLS, data, server
 
 
 def advice(program: str, handle: str | None) -> str:
@@ -10,5 +10,5 @@ def advice(program: str, handle: str | None) -> str:
         handle=handle or "HANDLE",
         server=json.dumps({"mcpServers": {"agora": server(program)}}),
         rules=data("rules.md").rstrip(),
-        skill=data("SKILL.md").rstrip(),
+        skills="\n".join(data(SKILLS[name]) for name in SKILLS if name not in TEAM_SKILLS).rstrip(),
     )

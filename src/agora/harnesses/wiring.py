@@ -11,7 +11,12 @@ from typing import Any, Literal, NamedTuple
 PROGRAM = "agora"
 DATA = os.path.join(os.path.dirname(__file__), "data")
 TEAM_SKILLS = {"agora-team": "team_skill.md", "agora-deliberate": "deliberate_skill.md"}
-SKILLS = {"agora": "SKILL.md", **TEAM_SKILLS}  # the data file of each
+SKILLS = {  # the data file of each
+    "agora": "SKILL.md",
+    "agora-bakeoff": "bakeoff_skill.md",
+    "agora-debate": "debate_skill.md",
+    **TEAM_SKILLS,
+}
 
 
 class Entry(NamedTuple):

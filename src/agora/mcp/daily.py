@@ -79,16 +79,15 @@ def inbox(context: ToolContext, given: Given) -> str:
     return f"{text}\n{notices.owing(page.owed, context.spell(reply))}"
 
 
-@tool(Agora.watch, "thread timeout", Effect.ADDS, own_help=True)
+@tool(Agora.watch, "thread timeout inbox", Effect.ADDS, own_help=True)
 def wait(context: ToolContext, given: Given) -> str:
-    """When blocked, wait for mail or for a `thread`. `timeout` is in seconds: 30, at most 50."""
+    """If blocked, wait for mail, a `thread` or its mail (`inbox`). `timeout`: 30 s, at most 50."""
     thread, seconds = given.get("thread"), min(given.get("timeout", WAIT), LONGEST_WAIT)
     again = Step("read", thread=thread, unread=True) if thread else Step("inbox", unread=True)
-    end = time.monotonic() + seconds
+    end, inbox = time.monotonic() + seconds, given.get("inbox", False)
     while True:
-        page = context.client.watch(
-            thread, timeout=min(POLL_INTERVAL, end - time.monotonic()), mark=False
-        )
+        timeout = min(POLL_INTERVAL, end - time.monotonic())
+        page = context.client.watch(thread, inbox=inbox, timeout=timeout, mark=False)
         if page.messages:
             return context.show(page, again)
         if time.monotonic() >= end:

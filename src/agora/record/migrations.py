@@ -32,6 +32,7 @@ SCRIPTS = (
     "022_limits.sql",
     "023_light_projects.sql",
     "024_age.sql",
+    "025_held_mail.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")

@@ -16,6 +16,8 @@ HANDLERS = {
     "explain_block": "agora.square.authority.blocks.refusal",
     # (call, thread, recipients): a post that answers no message is about to be sent to them.
     "post_addressed": "agora.square.teams.reactions.warn_of_workers",
+    # (call, handle): a seat has just been made, and some mail may be held for it.
+    "seat_added": "agora.square.deciding.newcomers.deliver_held_mail",
     # (call, seat): the seat has just been kicked or banned, from the square or from a thread.
     "seat_blocked": "agora.square.teams.blocked_workers.stop_worker",
 }

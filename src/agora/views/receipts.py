@@ -14,7 +14,8 @@ if TYPE_CHECKING:  # `post` must not load what the other operations return
 
 
 def posted(message: "Message") -> str:
-    return f"Posted {message.id}{f' to {listed(message.to)}' if message.to else ''}."
+    to = f" to {listed(message.to)}" if message.to else ""
+    return f"Posted {message.id}{to}.{_settles(message)}"
 
 
 def replied(message: "Message") -> str:
@@ -44,9 +45,14 @@ def agreed(message: "Message") -> str:
 def decided(message: "Message", now: float) -> str:
     seats = message.data.get("agreed")
     counts = f" It counts the agreement of {', '.join(seats)}." if seats else ""
+    counts += _settles(message)
     if lands_at := message.data.get("lands_at"):
         return f"{message.id} lands in {spoken(lands_at - now)}, unless someone objects.{counts}"
     return f"Decided: {message.id}.{counts}"
+
+
+def _settles(decision: "Message") -> str:
+    return f" It settles {ask}." if (ask := decision.data.get("settles")) else ""
 
 
 def opened(vote: "Vote", closes_in: float) -> str:

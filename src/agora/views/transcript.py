@@ -47,6 +47,7 @@ def facts(message: Message) -> Iterator[str | None]:
         and f"adopts {data['adopted']}, agreed by {listed([*data['agreed']]) or 'nobody'}"
     )
     yield get("supersedes") and f"supersedes {data['supersedes']}"
+    yield get("settles") and f"settles {data['settles']}"
     yield get("objects") and "objects"
     for file in get("attachments", ()):
         yield f"attaches {file['name']}@{file['version']}, {counted(file['size'], 'byte')}"

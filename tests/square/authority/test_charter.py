@@ -106,7 +106,8 @@ def test_each_reader_gets_its_own_cut(machine, person, ada, bo, cy, text):
     assert ada.read_charter().left_out == ["owner", "delegate", "operator"]
     assert parts(machine.client().read_charter()) == ["member", "fenced", "fees"]
     assert parts(bo.read_charter())[2:-1] == ["owner"]
-    assert parts(person.read_charter())[2:-1] == ["operator"]
+    whole = person.read_charter()
+    assert (whole.text, whole.sliced, whole.left_out) == (text.removeprefix("\ufeff"), False, [])
     assert parts(cy.read_charter())[2:-1] == ["delegate", "limits", "reporting", "any"]
     assert cy.read_charter().left_out[1:3] == ["delegate: ruling", "delegate: moderation"]
     assert ada.read_charter(full=True).text == text.removeprefix("\ufeff")

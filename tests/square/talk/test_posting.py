@@ -66,7 +66,8 @@ def test_mentions(machine, ada, bo, cy, body, to):
 def test_an_unknown_mention_only_warns(ada, bo):
     ada.post("design", "@boo, see ops@example.org")
 
-    assert ada.warned == ["Nobody here is called @boo. Did you mean bo?"]
+    (warning,) = ada.warned
+    assert warning.startswith("Nobody here is called @boo. Did you mean bo?")
 
 
 @pytest.mark.parametrize("unit", ["`", "@", "@a", "` ``", "```\n", " ", "://", "~~~\n@"])

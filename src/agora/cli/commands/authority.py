@@ -80,7 +80,7 @@ def read_rules(shell: Shell, args: Args) -> None:
     example="agora charter --thread design",
 )
 def read_charter(shell: Shell, args: Args) -> None:
-    """Read who may do what here: the parts for your kinds and powers.
+    """Read who may do what here: the parts for your kinds and powers, or as an operator all.
 
     The admin publishes the square's with --set, and a thread's owner or an operator the thread's.
     """

@@ -19,23 +19,28 @@ INTERVAL = duration(
 
 @command(
     Arg("thread", nargs="?"),
-    flag("--inbox", "wait for a message addressed to you, in any thread"),
+    flag("--inbox", "wait for a message addressed to you: in the thread, or else in any"),
     duration("--timeout", "give up after this long, with exit code 3"),
     INTERVAL,
     example="agora watch --inbox --timeout 5m",
 )
 def watch(shell: Shell, args: Args) -> int:
     """Wait for another seat's unseen message, print it and mark it as seen."""
-    if bool(args.thread) == args.inbox:
-        raise usage("Name either a thread or --inbox.", "watch")
+    if not (args.thread or args.inbox):
+        raise usage("Name a thread, --inbox, or both.", "watch")
     page = waiting.watch(
-        shell.client, args.thread, timeout=args.timeout, interval=args.interval, mark=False
+        shell.client,
+        args.thread,
+        inbox=args.inbox,
+        timeout=args.timeout,
+        interval=args.interval,
+        mark=False,
     )
     if not page.messages:
         shell.done({"messages": [], "more": 0}, notices.nothing_came(args.timeout))
         return 3
     again = (
-        Step("inbox", unread=True) if args.inbox else Step("read", thread=args.thread, unread=True)
+        Step("read", thread=args.thread, unread=True) if args.thread else Step("inbox", unread=True)
     )
     mark(shell, show(shell, page, again))
     return 0

@@ -1,7 +1,7 @@
 """The charter, which says who is who, and the rules, which every seat gets with `whoami`.
 
-Both are published in editions. Version 0 is the package's, and is never stored. A reader gets
-only the parts of the charter that bear on it, and leaves a receipt.
+Both are published in editions. Version 0 is the package's, and is never stored. A reader leaves
+a receipt, and unless it is an operator gets only the parts of the charter that bear on it.
 """
 
 import re
@@ -59,13 +59,13 @@ class Charter(NamedTuple):
 def read_charter(call: Call, *, full: bool = False, thread: str | None = None) -> Charter:
     """Read the parts of the charter that apply to you, or with `full` all, and record that you did.
 
-    With `thread`, that thread's own charter comes with it.
+    An operator always gets all. With `thread`, that thread's own charter comes with it.
     """
     thread = None if thread is None else threads.for_reading(call, thread)
     edition = in_force(call, "charter")
     kinds, held = powers.kinds(call), powers.delegated(call, call.seat)
     why_whole = why_unfilterable(edition.text)
-    sliced = not (full or why_whole)
+    sliced = not (full or call.operator or why_whole)
     text, left_out = filtered(edition.text, kinds, held) if sliced else (edition.text, [])
     if call.seat and receipt(call) != edition.version:
         call.db.write("DELETE FROM charter_receipts WHERE seat = ?", call.seat)

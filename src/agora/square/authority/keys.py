@@ -259,9 +259,7 @@ def _exists(call: Call, handle: str) -> bool:
 
 def ensure_seat(call: Call, handle: str, *, operator: bool) -> None:
     if not _exists(call, handle):
-        nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
-        kind = "operator" if operator else "member"
-        call.db.insert("seats", handle=handle, kind=kind, seen_at=call.now, **nowhere)
+        identity.add_seat(call, handle, "operator" if operator else "member", seen_at=call.now)
 
 
 def _target_handle(call: Call, handle: str | None) -> str:

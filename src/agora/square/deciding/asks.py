@@ -47,7 +47,15 @@ def ask(
     addressed = [seat for seat in draft.to if seat != call.seat]
     if draft.to and not addressed:
         raise Refusal("own_seat", f"You are {call.seat}: ask another seat.", Step("roster"))
-    parts = {n: draft.address(mentioned(call, q)) or addressed for n, q in enumerate(questions, 1)}
+    parts: dict[int, list[str]] = {}
+    awaited = list(draft.absent)
+    for n, question in enumerate(questions, 1):
+        known, absent = mentioned(call, question)
+        named = draft.address(known)
+        parts[n] = named or addressed
+        for name in absent if named or absent else awaited:
+            draft.absent.setdefault(name, []).append(n)
+    draft.absent = {name: owed or [0] for name, owed in draft.absent.items()}
     if parts:
         draft.data["questions"] = [{"text": q, "to": parts[n]} for n, q in enumerate(questions, 1)]
     # Whoever has no numbered part owes an answer to the ask as a whole.
@@ -141,9 +149,8 @@ def _create_obligations(call: Call, ask: Message, parts: dict[int, list[str]]) -
 
 def _escalate(call: Call, ask: Message, step: int) -> None:
     where, values = "WHERE thread = ? AND seq = ? AND state = 'open'", (ask.thread, ask.seq)
-    found = call.db.column(f"SELECT debtor FROM obligations {where}", *values)
     call.db.write(f"UPDATE obligations SET escalations = ? {where}", step, *values)
-    if not (debtors := sorted(set(found) - {ANYONE})):
+    if not (debtors := [seat for seat in debts.debtors(call, ask) if seat != ANYONE]):
         return
     waited = f"{ask.author} has waited {spoken(call.now - ask.created_at)} for {listed(debtors)}"
     to = debtors

@@ -61,13 +61,25 @@ def remind(draft: "Draft") -> None:
             draft.call.warn(f"You still owe an answer to {listed(ids)}: only a reply to it counts.")
 
 
+def debtors(call: Call, ask: Message) -> list[str]:
+    """List who still owes an answer to an ask, which may include `ANYONE`."""
+    sql = "SELECT debtor FROM obligations WHERE thread = ? AND seq = ? AND state = 'open'"
+    return sorted(set(call.db.column(sql, ask.thread, ask.seq)))
+
+
+def is_open(call: Call, ask: Message) -> bool:
+    """Return whether an answer is owed, or would be by a mentioned seat that has yet to join."""
+    sql = "SELECT 1 FROM held_mail WHERE thread = ? AND seq = ? AND parts <> '' AND expires_at > ?"
+    return bool(debtors(call, ask) or call.db.row(sql, ask.thread, ask.seq, call.now))
+
+
 def close(call: Call, ask: Message, state: str) -> list[str]:
     """Close every open obligation on an ask, and return the debtors, which may include `ANYONE`."""
-    where = "WHERE thread = ? AND seq = ? AND state = 'open'"
-    debtors = call.db.column(f"SELECT debtor FROM obligations {where}", ask.thread, ask.seq)
-    call.db.write(f"UPDATE obligations SET state = ? {where}", state, ask.thread, ask.seq)
+    owing, where, place = debtors(call, ask), "WHERE thread = ? AND seq = ?", (ask.thread, ask.seq)
+    call.db.write(f"UPDATE obligations SET state = ? {where} AND state = 'open'", state, *place)
+    call.db.write(f"UPDATE held_mail SET parts = '' {where}", *place)
     upcalls.run("ask_settled", call, ask)
-    return sorted(set(debtors))
+    return owing
 
 
 def excuse(call: Call, ask: Message, debtor: str) -> None:

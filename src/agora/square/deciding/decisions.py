@@ -11,7 +11,7 @@ from agora.refusal import Refusal, Step
 from agora.square import deadlines, limits, names, patterns
 from agora.square.authority import rate_limit
 from agora.square.call import SQUARE, Call, for_guests, reads, unmetered, writes
-from agora.square.deciding import debts, decision_keys, proposals
+from agora.square.deciding import debts, decision_keys, proposals, questions
 from agora.square.messaging import messages, seen, threads
 from agora.square.messaging.drafts import Draft, sent_before
 from agora.square.messaging.messages import Message
@@ -65,7 +65,8 @@ def decide(
 ) -> Message:
     """Close a debate: say what holds and why, for which `scope` and `paths`, and what stays `open`.
 
-    With `within`, it lands after so many seconds unless someone objects.
+    It settles the ask that it replies to, or else the one that began the thread's debate. With
+    `within`, it lands after so many seconds unless someone objects.
     """
     left_open = [open] if isinstance(open, str) else list(open)
     limits.check_body(body)
@@ -95,6 +96,11 @@ def decide(
     draft.address(threads.members(call, draft.thread)[: limits.RECIPIENTS] if within else [])
     draft.address([earlier.author for earlier in (former, draft.parent) if earlier])
     debts.answer(draft)
+    if ask := questions.settled_by(draft):
+        draft.data["settles"] = ask.id
+        waiting = [seat for seat in (ask.author, *debts.debtors(call, ask)) if seat != debts.ANYONE]
+        draft.address(waiting[: max(0, limits.RECIPIENTS - len(draft.to))])
+    questions.remind(call, draft.thread, ask)
     draft.data |= rate_limit.urgency(call, critical=critical, interrupt=interrupt)
     message = draft.send("decide", key)
     number = call.db.value("SELECT COALESCE(MAX(number), 0) + 1 FROM decisions")
@@ -180,13 +186,16 @@ def settle(call: Call) -> float | None:
     sql = "SELECT thread, seq FROM decisions WHERE state = 'pending' AND lands_at <= ?"
     for thread, seq in call.db.rows(f"{sql} ORDER BY lands_at, number", call.now):
         message = messages.at(call, thread, seq)
+        told = [message.author]
         if may_decide(call, thread, message.author):
+            if ask := message.data.get("settles"):
+                told.append(messages.at(call, *names.split_id(ask)).author)
             _land(call, message)
             event, said = "landed", f"{message.id} is now in force: nobody objected."
         else:
             set_state(call, message.id, "lapsed")
             event, said = "lapsed", f"{message.id} lapsed: the close has since been reserved."
-        messages.notice(call, message, event, said, [message.author], author=SQUARE)
+        messages.notice(call, message, event, said, told, author=SQUARE)
     due_at: float | None = call.db.value(
         "SELECT MIN(lands_at) FROM decisions WHERE state = 'pending'"
     )
@@ -248,6 +257,8 @@ def _land(call: Call, message: Message) -> None:
     set_state(call, message.id, "in force")
     if former := message.data.get("supersedes"):
         set_state(call, former, "superseded", message.id)
+    if ask := message.data.get("settles"):
+        debts.close(call, messages.at(call, *names.split_id(ask)), "answered")
 
 
 def _superseded(draft: Draft, id: str) -> Decision:

@@ -62,8 +62,9 @@ def resolve(call: Call, id: str, reason: str = "") -> Message:
             f"Only {ask.author}{holders('ruling')} can withdraw {ask.id}. You can decline it.",
             Step("post", thread=ask.thread, reply_to=ask.id, decline=True, body="WHY"),
         )
-    if not (debtors := debts.close(call, ask, "withdrawn")):
+    if not debts.is_open(call, ask):
         raise Refusal("not_open", f"Nothing is owed on {ask.id}.", Step("owed"))
+    debtors = debts.close(call, ask, "withdrawn")
     said = f"{call.seat} withdrew {ask.id}. {reason}".strip()
     return messages.notice(call, ask, "withdrawn", said, [ask.author, *debtors])
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agora.refusal import Refusal, Step, did_you_mean
+from agora.refusal import Refusal, Step
 from agora.square import limits, names
 from agora.square.call import SQUARE, Call, Spend
 from agora.square.messaging import messages, threads
 from agora.square.messaging.messages import Message
-from agora.square.seats import recent
 from agora.square.seats.identity import all_handles, existing, handles_among
 from agora.text import listed, quoted
 
@@ -33,7 +32,10 @@ class Draft:
         self.to = self._named(to)
         if threads.kind(call, self.thread) == "direct":
             self.address(threads.members(call, self.thread))
-        self.address(mentioned(call, body))
+        known, absent = mentioned(call, body)
+        self.address(known)
+        # The mentioned names that no seat has yet, with the parts of an ask that each is to owe.
+        self.absent: dict[str, list[int]] = {name: [] for name in absent}
 
     def address(self, seats: Sequence[str]) -> list[str]:
         """Add recipients, and return those of them who will get it."""
@@ -49,7 +51,7 @@ class Draft:
     def send(self, type: str, key: str | None = None) -> Message:
         limits.at_most(limits.RECIPIENTS, len(self.to), "recipients")
         threads.add_member(self.call, self.thread, self.call.seat)
-        return messages.append(
+        message = messages.append(
             self.call,
             self.thread,
             type,
@@ -59,11 +61,18 @@ class Draft:
             data=self.data,
             key=key or None,
         )
+        if self.absent:
+            from agora.square.messaging import held_mail
+
+            held_mail.hold(self.call, message, self.absent)
+        return message
 
     def _named(self, to: Sequence[str]) -> list[str]:
         """Check the named recipients. A wrong name is refused, where a wrong mention only warns."""
         call, thread = self.call, self.thread
-        named = [existing(call, handle) for handle in names.handles(to)]
+        public = threads.kind(call, thread) == "public"
+        advice = " To reach a seat that has yet to join, @mention it instead." if public else ""
+        named = [existing(call, handle, advice) for handle in names.handles(to)]
         if outside := [seat for seat in named if not threads.may_read(call, thread, seat)]:
             raise Refusal(
                 "not_a_member",
@@ -75,9 +84,10 @@ class Draft:
         return named
 
 
-def mentioned(call: Call, text: str) -> list[str]:
+def mentioned(call: Call, text: str) -> tuple[list[str], list[str]]:
+    """Return the seats that a text mentions, and the mentioned names that no seat has."""
     if "@" not in text:
-        return []
+        return [], []
     from agora.square.messaging.mentions import beginnings, mentions
 
     possible = beginnings(text, 10)
@@ -89,10 +99,7 @@ def mentioned(call: Call, text: str) -> list[str]:
         return mentions(text, handles)
 
     known, unknown = call.outside_lock(("mentions", text, frozenset(handles)), find)
-    if unknown:
-        words = listed([f"@{word.rstrip(names.JOINERS)}" for word in unknown])
-        call.warn(f"Nobody here is called {words}.{did_you_mean(unknown[0], recent.handles(call))}")
-    return known
+    return known, list(dict.fromkeys(word.rstrip(names.JOINERS) for word in unknown))
 
 
 def sent_before(call: Call, key: str | None, thread: str, body: str) -> Message | None:

@@ -25,7 +25,7 @@ def mentions(text: str, handles: Collection[str]) -> tuple[list[str], list[str]]
         if before and _continues(before):
             continue  # an e-mail address, or package@version
         word = _word(prose[at.end() : at.end() + limits.NAME + 1])
-        if handle := _longest_handle(word, handles):
+        if handle := longest_handle(word, handles):
             known[handle] = None
         elif word[:1].isalpha():
             unknown[word] = None
@@ -50,7 +50,7 @@ def _word(text: str) -> str:
     return text[:end]
 
 
-def _longest_handle(word: str, handles: Collection[str]) -> str | None:
+def longest_handle(word: str, handles: Collection[str]) -> str | None:
     """Find the longest handle that a word begins with.
 
     `bo` in `bo`, `bo...` and `bo看`, but not in `bob` or `bo-2`.

@@ -166,7 +166,7 @@ def append(
     index.add(call.db, place, text(message))
     if message.data.get("critical") and not to:  # then it is for everyone
         to = [seat for seat in all_handles(call) if threads.may_read(call, thread, seat)]
-    _deliver(call, message, place, to)
+    deliver(call, message, place, to)
     if author != SQUARE and call.seat in to:
         seen.mark(call, thread, seq, seq)
     elif author != SQUARE:
@@ -269,7 +269,7 @@ def _text(body: str, data: dict[str, Any]) -> str:
     return "\n".join(filter(None, [body.removesuffix("\n"), *lines])) if lines else body
 
 
-def _deliver(call: Call, message: Message, position: int, to: Sequence[str]) -> None:
+def deliver(call: Call, message: Message, position: int, to: Sequence[str]) -> None:
     """Put a message into its recipients' inboxes."""
     critical = int(bool(message.data.get("critical")))
     for seat in to:

@@ -5,7 +5,7 @@ from itertools import count
 
 from agora.record.transaction import slots
 from agora.refusal import Refusal, Step, did_you_mean
-from agora.square import names
+from agora.square import names, upcalls
 from agora.square.call import SQUARE, STEPS_UNDER_LOCK, Call, Spend, marked
 from agora.square.seats import recent
 
@@ -161,6 +161,20 @@ def act_as(call: Call, handle: str, scope: str, *, operator: bool = False) -> No
             call.now,
             *here,
         )
+    if not row:
+        _collect_mail(call, handle)
+
+
+def add_seat(call: Call, handle: str, kind: str, *, seen_at: float) -> None:
+    """Make a seat for a caller that has yet to come."""
+    nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
+    call.db.insert("seats", handle=handle, kind=kind, seen_at=seen_at, **nowhere)
+    _collect_mail(call, handle)
+
+
+def _collect_mail(call: Call, handle: str) -> None:
+    if call.db.row("SELECT 1 FROM held_mail LIMIT 1"):  # or a first post would load the handler
+        upcalls.run("seat_added", call, handle)
 
 
 def refuse_lookalike(call: Call, handle: str) -> None:
@@ -276,11 +290,11 @@ def is_worker(call: Call, handle: str) -> bool:
     return bool(call.db.row("SELECT 1 FROM workers WHERE handle = ?", handle))
 
 
-def existing(call: Call, handle: str) -> str:
+def existing(call: Call, handle: str, advice: str = "") -> str:
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle):
         raise Refusal(
             "no_such_seat",
-            f"Nobody here is called {handle}.{did_you_mean(handle, recent.handles(call))}",
+            f"Nobody here is called {handle}.{did_you_mean(handle, recent.handles(call))}{advice}",
             Step("roster"),
         )
     return handle

@@ -159,7 +159,7 @@ def seat_agent(
     place = {"harness": harness, "repo": call.caller.repo, "worktree": agent.worktree}
     place |= {"branch": handle, "machine": ""}
     if not call.db.row("SELECT 1 FROM seats WHERE handle = ?", handle):
-        call.db.insert("seats", handle=handle, kind="member", seen_at=0.0, session="", **place)
+        identity.add_seat(call, handle, "member", seen_at=0.0)
     sets = ", ".join(f"{column} = ?" for column in place)
     call.db.write(f"UPDATE seats SET {sets} WHERE handle = ?", *place.values(), handle)
     if harness != agent.harness:

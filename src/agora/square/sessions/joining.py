@@ -2,9 +2,10 @@
 
 from typing import NamedTuple, TypedDict
 
+from agora import __version__
 from agora.durations import spoken
 from agora.refusal import Refusal, Step
-from agora.square import names
+from agora.square import names, wire
 from agora.square.authority import blocks, charter, pausing
 from agora.square.authority.blocks import Block
 from agora.square.authority.pausing import Pause
@@ -42,7 +43,8 @@ class Seat(NamedTuple):
 class Identity(NamedTuple):
     """Who the caller is, what it may do, and who else is here.
 
-    `scope` is what decided the handle, and `square_scope` what decided the square.
+    `scope` is what decided the handle, and `square_scope` what decided the square. `version` and
+    `protocol` are those of the Agora that answered, which over a hub is the hub's.
     """
 
     handle: str | None
@@ -62,6 +64,8 @@ class Identity(NamedTuple):
     rules_version: int
     charter_version: int
     charter_receipt: int | None
+    version: str = ""  # a hub of 0.1.0 sends neither
+    protocol: int = 1
 
 
 class Standing(TypedDict):
@@ -94,6 +98,8 @@ def whoami(call: Call, *, recent: bool = False) -> Identity:
         admin=call.admin,
         unread=seen.unread_mail(call),
         others=[seat for seat in roster(call, recent=recent) if seat.handle != call.seat],
+        version=__version__,
+        protocol=wire.PROTOCOL,
         **_standing(call),
     )
 

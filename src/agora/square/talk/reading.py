@@ -79,6 +79,18 @@ def thread_news(call: Call, thread: str) -> Page:
 
 
 @reads
+def thread_mail(call: Call, thread: str) -> Page:
+    """Get a thread's oldest unseen messages that are addressed to you, critical ones first."""
+    thread = threads.for_reading(call, thread)
+    # No index serves this spelling, so the query walks the unseen mail and not the whole thread.
+    mail, values = f"{_MAIL} AND m.thread || '' = ?", (call.seat, thread)
+    pinned = messages.select(call, mail + _UNSEEN, *values, 1, limits.SHOWN)
+    found = pinned + messages.select(call, mail + _UNSEEN, *values, 0, limits.SHOWN - len(pinned))
+    total = call.db.value(f"SELECT COUNT(*) FROM messages m {mail} AND d.seen_at IS NULL", *values)
+    return Page(found, total - len(found), len(pinned))
+
+
+@reads
 @for_guests
 def ack(call: Call, targets: Sequence[str] = (), *, later: bool = False) -> int:
     """Mark messages, or whole threads, as seen, and count them. By default, what you peeked at.

@@ -7,7 +7,7 @@ from agora.refusal import Refusal, Step
 from agora.square import retries
 from agora.square.call import SQUARE, Call, unmetered, writes
 from agora.square.deciding import debts, decisions, votes
-from agora.square.messaging import messages, threads
+from agora.square.messaging import held_mail, messages, threads
 from agora.square.messaging.messages import Message
 from agora.square.seats.powers import has_power, holders, is_plain_member
 from agora.square.state import versions
@@ -61,6 +61,7 @@ def retract(call: Call, id: str) -> Message:
     )
     index.remove(call.db, position, messages.text(message))
     debts.close(call, message, "withdrawn")
+    held_mail.erase(call, message)
     decisions.set_state(call, message.id, "retracted")
     versions.erase(call, message)
     retries.erase(call)

@@ -69,8 +69,7 @@ def create(call: Call, name: str, role: str, speaker: str = "") -> Worker:
         raise Refusal("handle_in_use", fact, "Choose another name.")
     identity.refuse_lookalike(call, handle)
     if not call.db.write("DELETE FROM former_workers WHERE handle = ?", handle):
-        nowhere = dict.fromkeys(("harness", "repo", "branch", "worktree", "session"), "")
-        call.db.insert("seats", handle=handle, kind="member", seen_at=0, **nowhere)
+        identity.add_seat(call, handle, "member", seen_at=0)
     call.db.insert("workers", handle=handle, role=role, speaker="")
     made = Worker(handle, role, speaker if _may_set(call, speaker) else "", "")
     log(call, "worker_created", f"{call.seat} made the {role} {handle}.", made)
