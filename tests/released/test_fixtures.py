@@ -140,7 +140,7 @@ def test_setup_adds_the_skills_that_have_come_since_and_removes_them(old, machin
     def skills():
         return {file.parent.name for file in machine.repo.glob(".claude/skills/*/SKILL.md")}
 
-    machine.run("setup", "--harness", "claude", "--yes")
+    machine.run("setup", "--harness", "claude", "--no-check")
 
     assert skills() == set(wiring.SKILLS)
     for name, file in wiring.SKILLS.items():

@@ -65,8 +65,7 @@ def decide(
 ) -> Message:
     """Close a debate: say what holds and why, for which `scope` and `paths`, and what stays `open`.
 
-    It settles the ask that it replies to, or else the one that began the thread's debate. With
-    `within`, it lands after so many seconds unless someone objects.
+    It settles its ask. With `within`, it lands after so many seconds unless someone objects.
     """
     left_open = [open] if isinstance(open, str) else list(open)
     limits.check_body(body)
