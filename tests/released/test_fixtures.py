@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import agora
+from agora.harnesses import wiring
 from agora.shipping.config import approved
 from agora.speakers import config
 from agora.team import souls
@@ -146,6 +147,20 @@ def test_an_approval_and_a_waiting_landing_hold(old):
     (waiting,) = sam.landings(state="waiting").landings
     sam.reject_landing(waiting.id, "Not today.")
     assert sam.show_landing(waiting.id).state == "rejected"
+
+
+def test_setup_adds_the_skills_that_have_come_since_and_removes_them(old, machine):
+    def skills():
+        return {file.parent.name for file in machine.repo.glob(".claude/skills/*/SKILL.md")}
+
+    machine.run("setup", "--harness", "claude", "--no-check")
+
+    assert skills() == set(wiring.SKILLS)
+    for name, file in wiring.SKILLS.items():
+        assert (machine.repo / f".claude/skills/{name}/SKILL.md").read_text() == wiring.data(file)
+    assert "skills" not in machine.git("status", "--short", "-uall").stdout
+    machine.run("setup", "--remove")
+    assert skills() == set()
 
 
 def test_a_loss_is_noticed(old):

@@ -33,6 +33,7 @@ SCRIPTS = (
     "023_light_projects.sql",
     "024_age.sql",
     "025_motion_timeouts.sql",
+    "026_held_mail.sql",
 )
 VERSION = len(SCRIPTS)
 APPLICATION_ID = int.from_bytes(b"Agra")
