@@ -20,9 +20,12 @@ def test_whichever_comes_last_removes_the_worktree(machine, day, person):
     ended = day.start("ada", commit("a.py"), "EXIT")
     running = day.start("bo", commit("b.py"))
 
-    said = machine.run("land", "--all").stdout
+    done = machine.run("land", "--all")
 
-    assert "Removed the worktree of ada." in said
+    assert "L1 (ada for task 1) landed" in done.stdout
+    assert "Removed the worktree of ada." in done.stdout
+    assert "bo still runs. To end it and remove its worktree: agora stop bo" in done.stderr
+    assert "agora stop ada" not in done.stderr
     assert (ended.exists(), running.exists()) == (False, True)
     day.type("bo", "EXIT")
     eventually(lambda: day.brief()["agents"] == [] or not running.exists())

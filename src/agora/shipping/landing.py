@@ -89,6 +89,18 @@ def reject_landing(client: Client, targets: str | Sequence[str], reason: str) ->
     return Landings([client.call(landings.reject_landing, id, reason) for id in ids])
 
 
+def still_running(client: Client, found: Landings) -> list[str]:
+    """Name the started agents whose work has just landed, and that the caller could now stop."""
+    landed = {each.branch for each in found.landings if each.state == "landed"}
+    if client.remote or client.workspace.harness or not landed:
+        return []
+    if not (started := [a for a in client.call(agents.started_agents) if a.handle in landed]):
+        return []
+    from agora.system import processes  # it needs a library, which the one-file build lacks
+
+    return [agent.handle for agent in started if processes.lives(*agent.holder)]
+
+
 def _clean_up(client: Client) -> list[Leftover]:
     if client.remote or not client.call(agents.started_agents):
         return []

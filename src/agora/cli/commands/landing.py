@@ -80,6 +80,8 @@ def _report(shell: Shell, found: Landings) -> None:
         shell.done(found, "There is nothing to land.")
     else:
         shell.quote(views.outcomes(found))
+        for name in landing.still_running(shell.client, found):
+            shell.note(f"{name} still runs. To end it and remove its worktree: agora stop {name}")
 
 
 def _follow(shell: Shell, found: Landings) -> Landings:

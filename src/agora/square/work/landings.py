@@ -537,8 +537,12 @@ def owner(landing: Landing) -> str:
 
 
 def label(landing: Landing) -> str:
-    """Name a landing in a sentence: its id, branch, author and task."""
-    facts = [one_line(landing.branch, 100), landing.author and f"by {landing.author}"]
+    """Name a landing in a sentence: its id, branch, author and task.
+
+    A started agent's branch has its name, which is then given once.
+    """
+    facts = [one_line(landing.branch, 100)]
+    facts += [f"by {landing.author}"] if landing.author not in ("", landing.branch) else []
     facts += [f"for task {landing.task}"] if landing.task else []
     return f"{landing.id} ({' '.join(filter(None, facts))})"
 
