@@ -30,7 +30,7 @@ SKIPPED = {
     "it follows until it is stopped": r"agora (tail|listen$)",
     "it needs a terminal": r"agora (chat|attach|brief --watch)",
     "tests/agents runs it, in tmux": r"agora (start|peek|stop) ",
-    "it needs GitHub": r"agora land --(pr|follow)",
+    "it needs GitHub": r"agora land --(pr|follow)|git clone https|cd ~$",
     "it sends alerts": r"agora notify (add|test|remove)",
     "it needs a hub": r"curl ",
     "it needs PostgreSQL": r"agora migrate",
@@ -86,9 +86,16 @@ def prepare(name, machine, person):
         case "reference/radar.md":
             for branch in ("login", "tokens"):
                 machine.write({"src/auth.py": f"{branch} = 1\n"}, machine.worktree(branch))
-        case "reference/landing.md":
+        case "how-to/land-work.md" | "tutorial/day.md":
+            stand_in(machine, "claude")
+            machine.trust(check="python -m compileall -q src")
             for branch in ("login", "tokens"):
-                machine.commit({f"{branch}.py": ""}, machine.worktree(branch))
+                added = {"src/auth.py": f"{FILES['src/auth.py']}def {branch}_test(): ...\n"}
+                machine.commit(added, worktree := machine.worktree(branch))
+                machine.agent(branch, cwd=worktree).land()
+            if name == "tutorial/day.md":  # whose reader commits what setup has proposed
+                machine.git("rm", "-q", "--cached", ".agora.toml")
+                machine.git("commit", "-q", "-m", "Leave it untracked")
         case "reference/setup.md" | "README.md":
             stand_in(machine, "claude")
         case "reference/waking.md":
@@ -140,6 +147,8 @@ def test_the_examples_run(name, machine, person):
     assert not re.search("FAILED|Traceback", done.stderr), done.stderr
     if name == "reference/python.md":
         assert len(person.read("design").messages) == 2
+    if name == "tutorial/day.md":
+        assert "Agora resolved conflicts in src/auth.py" in done.stdout
     if name == "README.md":
         assert "> @bo can I add a login test meanwhile?" in done.stdout
         assert "No open questions." in done.stdout
