@@ -2,8 +2,13 @@
 
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from agora.agents import control
+from agora.shipping import leftovers
+from agora.square.sessions import agents
 
 from support import eventually
 from support.landings import APP, git, with_check
@@ -97,6 +102,31 @@ def test_clean_frees_the_task_of_one_that_did_nothing_unless_somebody_stands_the
     assert not worktree.exists()
     assert (person.show_task(1).state, person.claims()) == ("open", [])
     assert machine.run("start", "--task", 1, "--name", "ada", "--json").json["task"] == 1
+
+
+def test_a_git_that_looks_into_the_worktree_does_not_keep_it(machine, day, person, monkeypatch):
+    worktree = day.start("ada", "EXIT")
+    words = ["git", "cat-file", "--batch"]
+    with subprocess.Popen(words, cwd=worktree, env=machine.env, stdin=subprocess.PIPE) as looking:
+        clock = SimpleNamespace(monotonic=lambda: 0.0, sleep=lambda _: looking.stdin.close())
+        monkeypatch.setattr(leftovers, "time", clock)
+
+        assert [each.removed for each in person.clean()] == [True]
+
+
+def test_a_stop_waits_for_a_removal_that_has_begun(machine, day, person, monkeypatch):
+    with_check(machine)
+    day.start("ada", commit("a.py"))
+    machine.run("land", "ada")
+
+    def let_the_launcher_begin(*_):
+        eventually(lambda: all(a.state == "removing" for a in person.call(agents.started_agents)))
+
+    monkeypatch.setattr(control, "CLOSING", 0)
+    monkeypatch.setattr(leftovers, "remove_landed", let_the_launcher_begin)
+
+    assert person.stop_agent("ada").worktree == ""
+    assert person.call(agents.started_agents) == []
 
 
 def test_ignored_files_that_the_agent_wrote_are_saved(machine, day):

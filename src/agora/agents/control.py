@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from agora.agents.launcher import SCREEN
+from agora.agents.launcher import SCREEN, refreshed
 from agora.agents.tmux import Terminal
 from agora.client.base import Client
 from agora.refusal import Refusal, Step
@@ -72,6 +72,8 @@ def stop_agent(client: Client, name: str) -> StoppedAgent:
         time.sleep(0.05)
     client.call(agents.pass_agent, handle, holder, "ended", holder)  # if no launcher was left to
     leftovers.remove_landed(client, handle)
+    while _is_being_removed(client, agent):  # by its launcher, and a large worktree takes long
+        time.sleep(0.05)
     return StoppedAgent(handle, runs, agent.worktree if os.path.isdir(agent.worktree) else "")
 
 
@@ -93,6 +95,11 @@ def just_taken(agent: Started) -> Refusal:
 def started_by_hand(agent: Started) -> Refusal:
     said = f"A session that was started by hand works in the worktree of {agent.handle}."
     return Refusal("already_running", said, "End it in its own terminal.")
+
+
+def _is_being_removed(client: Client, agent: Started) -> bool:
+    now = refreshed(client, agent)
+    return bool(now and now.state == "removing" and processes.lives(*now.holder))
 
 
 def _find(client: Client, name: str) -> tuple[Started, Terminal]:

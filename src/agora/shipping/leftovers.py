@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from agora.workspace import sessions
 
 _PREPARED = "agora-ready"  # in the worktree's git folder: an ignored file that is newer is work
 _CACHES = {*prepare.DEPENDENCIES, "__pycache__", ".DS_Store"}
+_GIT_WAIT = 5.0  # seconds for a git command in a worktree to end
 
 
 def clean(client: Client, *, dry_run: bool = False) -> list[Leftover]:
@@ -133,11 +135,25 @@ def _has_landed(scratch: Scratch, trunk: str, branch: str, tip: str) -> bool:
 
 
 def _user(agent: Started) -> str:
-    """Name a process that stands in the worktree, other than those that the agent has left."""
+    """Name a process that stands in the worktree, other than those that the agent has left.
+
+    The page and the radar run git in every worktree, so a git is given time to end.
+    """
+    deadline = time.monotonic() + _GIT_WAIT
     for found in processes.standing_in(agent.worktree):
         if found.env.get(sessions.STARTED) != agent.handle or found.pid == os.getpid():
+            if found.name == "git" and _ends_by(found, deadline):
+                continue
             return f"in use by {one_line(storable(found.name))} (process {found.pid})"
     return ""
+
+
+def _ends_by(process: processes.Found, deadline: float) -> bool:
+    while processes.lives(process.pid, process.started):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True
 
 
 def _save_ignored(clone: Clone, agent: Started) -> str:
