@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import venv
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -37,6 +39,26 @@ def test_the_everyday_commands_run(machine, pyz):
     for words in (["radar"], ["digest"], ["charter"], ["search", "when"], ["ledger", "work"]):
         run("ada", *words)
     assert "needs the library" in run("ada", "mcp", code=1)
+
+
+@pytest.mark.slow
+def test_the_demo_plays_what_needs_no_library(machine, pyz):
+    venv.create(bare := machine.root / "bare", symlinks=True)  # its commands must find none either
+
+    def demo(*flags):
+        words = [bare / "bin/python", Path(pyz[-1]).name, "demo", *flags]
+        folder = Path(pyz[-1]).parent
+        return subprocess.run(words, cwd=folder, env=machine.env, capture_output=True, text=True)
+
+    played = demo()
+
+    assert played.returncode == 0, played.stdout
+    assert "Agora resolved conflicts in cart.py" in played.stdout
+    assert "The one-file build has neither" in played.stdout
+    for flag in ("--team", "--web"):
+        refused = demo(flag)
+        assert (refused.returncode, refused.stdout) == (1, "")
+        assert "plays only the plain `agora demo`" in refused.stderr
 
 
 def test_a_person_at_a_terminal_gets_plain_text(machine, pyz, ada):

@@ -3,9 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from agora.cli.demo.story import SCENES, Stage
+from agora.cli.demo.story import ONE_FILE, SCENES, Stage
 from agora.cli.parser import Args, command, flag, usage
 from agora.cli.shell import Shell
+from agora.refusal import Refusal
 
 
 @command(
@@ -18,6 +19,9 @@ def demo(shell: Shell, args: Args) -> None:
     """Play a short story, with scripted agents, in a throw-away repository."""
     if shell.json:
         raise usage("The demo is a story to read, and has no JSON.", "demo")
+    if ONE_FILE and (args.web or args.team):
+        said = "The one-file build plays only the plain `agora demo`."
+        raise Refusal("missing_library", said, "Install Agora with pip or pipx.")
     if args.web:
         from agora.cli.demo import web
 

@@ -17,6 +17,8 @@ FILES = {
     "check.sh": f'for f in *.py; do {shlex.quote(sys.executable)} -B "$f" || exit 1; done\n',
 }
 BRANCHES = {"ada": "sessions", "bo": "checkout"}
+_SOURCE = Path(__file__).parents[3]
+ONE_FILE = str(_SOURCE) if _SOURCE.is_file() else ""  # the one-file build, if this runs from it
 
 
 class Stage:
@@ -38,6 +40,8 @@ class Stage:
         kept = ("PATH", "PYTHONPATH", "LANG")
         self.env = {name: os.environ[name] for name in kept if name in os.environ}
         self.env["HOME"] = str(root)
+        if ONE_FILE:
+            self.env["PYTHONPATH"] = os.path.abspath(ONE_FILE)
         (root / "shop").mkdir()
         for name, text in files.items():
             (root / "shop" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -162,4 +166,9 @@ def forum(stage: Stage) -> None:
     stage.run("bo", "forum run --question 'Should a shop track its guests?' --turns 7 --mock")
 
 
-SCENES = (talk, claims, collision, bake_off, landing, debate, forum)
+def left_out(stage: Stage) -> None:
+    stage.say("A debate and a forum would follow. The one-file build has neither.")
+
+
+_LAST = (left_out,) if ONE_FILE else (debate, forum)
+SCENES = (talk, claims, collision, bake_off, landing, *_LAST)
