@@ -95,6 +95,53 @@ def test_no_agent_approves_or_rejects_anothers_landing(machine, person, bo):
     assert "The same commit was sent back in landings#" in ada.land().landings[0].reason
 
 
+def test_a_task_says_that_its_landing_waits(machine, person):
+    with_check(machine)
+    ada = agent_on(machine, "ada", "login")
+    ada.take_task(person.create_task("Add the login").number)
+    ada.land()
+
+    row = "1 | - | landing | ada | Add the login | L1 waits for the person's approval"
+    assert row in machine.run("task", "list").stdout
+    assert person.show_task(1).state == "running"
+
+    machine.write({"login": "mine\n"})
+    person.land("L1")
+    assert "is landing: L1 waits, since changed files" in machine.run("task", "show", "1").stdout
+
+    person.reject_landing("L1", "It needs a test.")
+    assert "1 | - | running | ada" in machine.run("task", "list").stdout
+
+
+@pytest.mark.parametrize(("block", "deed"), [("kick", "kicked"), ("ban", "banned")])
+def test_a_block_from_the_square_withdraws_the_seats_landing(machine, person, block, deed):
+    with_check(machine)
+    ada, bo = agent_on(machine, "ada", "login"), agent_on(machine, "bo", "search")
+    ada.land()
+    bo.land()
+    person.post("design", "Hello.")
+    getattr(person, block)("bo", "Floods it.", thread="design")
+
+    getattr(person, block)("ada", "Deletes tests.")
+
+    assert "withdrawn the landings of ada: L1" in person.warned[-1]
+    assert states(person.land(all=True)) == {"search": "landed"}
+    person.unban("ada")
+    assert f"L1 (login by ada) is withdrawn: ada is {deed}." in mail(ada)
+    assert states(ada.land()) == {"login": "waiting"}
+
+
+def test_a_kick_leaves_a_landing_that_the_person_has_approved(machine, person):
+    with_check(machine)
+    agent_on(machine, "ada", "login").land()
+    machine.write({"login": "in the way\n"})
+    person.land("L1")
+
+    person.kick("ada", "Floods the square.")
+
+    assert person.show_landing("L1").state == "waiting"
+
+
 def test_uncommitted_changes_are_refused_with_their_list_unless_a_message_commits_them(machine):
     with_check(machine, land="auto")
     ada = agent_on(machine, "ada", "login")

@@ -11,11 +11,12 @@ def create_task(context: ToolContext, given: Given) -> str:
     return views.receipt(context.client.create_task(**given))
 
 
-@tool(Agora.tasks, "project mine closed after", Effect.LOOKS, own_help=True)
+@tool(Agora.tasks, "project mine closed after before", Effect.LOOKS, own_help=True)
 def list_tasks(context: ToolContext, given: Given) -> str:
     """List the unclosed tasks. Task 3's text is in the thread task-3."""
-    found = views.fitting(context.client.tasks(**given))
-    return f"{views.table(found).text()}\n{views.rest(found, given, context.spell)}".rstrip()
+    asked = views.for_reading(given)
+    found = views.fitting(context.client.tasks(**asked))
+    return f"{views.table(found).text()}\n{views.rest(found, asked, context.spell)}".rstrip()
 
 
 @tool(Agora.show_task, "number", Effect.LOOKS)

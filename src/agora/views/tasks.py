@@ -1,8 +1,10 @@
 """The board as text."""
 
+from typing import Any
+
 from agora.durations import ago
 from agora.refusal import Step
-from agora.square.teams.board import Board
+from agora.square.teams.board import END, Board
 from agora.square.work.tasks import ATTEMPTS, Task
 from agora.text import listed, one_line, printable, size
 from agora.views.fence import ROOM, fence, quote
@@ -14,7 +16,7 @@ def table(board: Board) -> Table:
     return Table(
         ("task", "project", "state", "who", "title", "why not running"),
         (
-            (t.number, t.project, t.state, _who(t), one_line(t.title, 80), t.why_not_running)
+            (t.number, t.project, _state(t), _who(t), one_line(t.title, 80), t.why_not_running)
             for t in board.tasks
         ),
         "No tasks.",
@@ -29,19 +31,24 @@ def fitting(board: Board) -> Board:
     return Board(board.tasks[:count], board.more + len(rows) - count)
 
 
-def rest(board: Board, again: dict[str, object], spell: Spelling) -> str:
+def for_reading(asked: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of a listing as text. With the closed tasks, it begins at the newest."""
+    paging = asked.get("after") or asked.get("before")
+    return asked | {"before": END} if asked.get("closed") and not paging else asked
+
+
+def rest(board: Board, asked: dict[str, Any], spell: Spelling) -> str:
     """Say how to get the next page, if there is one."""
     if not board.more:
         return ""
-    return (
-        f"{board.more:,} more: {spell(Step('tasks', **again | {'after': board.tasks[-1].number}))}"
-    )
+    page = {"before" if asked.get("before") else "after": board.tasks[-1].number}
+    return f"{board.more:,} more: {spell(Step('tasks', **asked | page))}"
 
 
 def receipt(task: Task) -> str:
     """Format a task's state as one line, with none of the task's own text."""
     spoken = {"running": f"running, held by {task.holder}", "review": "in review"}
-    state = spoken.get(task.state, task.state)
+    state = spoken.get(_state(task), _state(task))
     why = f": {task.why_not_running}" if task.why_not_running else ""
     return f"Task {task.number} (thread {task.thread}) is {state}{why}."
 
@@ -93,6 +100,12 @@ def _shared_out(texts: dict[str, str], room: int) -> dict[str, str]:
         cut[name] = texts[name].encode()[:share].decode(errors="ignore").removesuffix("\n")
         room -= size(cut[name])
     return cut
+
+
+def _state(task: Task) -> str:
+    """A task is `running` until its work has landed, but nobody is at work while that waits."""
+    waits = task.state == "running" and task.why_not_running and not task.archived
+    return "landing" if waits else task.state
 
 
 def _who(task: Task) -> str:

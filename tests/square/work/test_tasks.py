@@ -1,5 +1,6 @@
 """The board, with no team."""
 
+import json
 import multiprocessing
 import re
 from pathlib import Path
@@ -269,6 +270,8 @@ def test_a_listing_is_bounded_and_goes_on(ada, bo):
     assert numbers(ada, after=4) == ([5], 0)
     assert numbers(bo, mine=True, closed=True) == ([1, 3, 5], 0)
     assert numbers(ada, after=2**53) == ([], 0)
+    assert numbers(ada, closed=True, before=4, limit=2) == ([3, 2], 1)
+    assert numbers(ada, after=2, before=2**53) == ([5, 4, 3], 0)
 
 
 @pytest.mark.scenario
@@ -349,17 +352,34 @@ def test_the_commands_keep_others_words_in_a_fence(machine, ada, bo):
     assert "not a task's number" in as_bo("show", "one", code=2).stderr
 
 
-def test_the_pages_of_a_long_board_leave_nothing_out(machine, ada, unlimited):
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], range(1, 61)),
+        (["--closed"], range(60, 0, -1)),
+        (["--closed", "--after", "3"], range(4, 61)),
+    ],
+)
+def test_the_pages_of_a_long_board_leave_nothing_out(machine, ada, unlimited, flags, expected):
     for _ in range(60):
         ada.create_task("完了" * 100)
 
-    words, numbers = ["task", "list"], []
+    words, numbers = ["task", "list", *flags], []
     while words:
         text = machine.run(*words).stdout
         numbers += map(int, re.findall(r"^(\d+) \|", text, re.M))
         words = "".join(re.findall(r"more: agora (.*)", text)).split()
 
-    assert numbers == list(range(1, 61))
+    assert numbers == list(expected)
+
+
+def test_the_json_of_the_closed_tasks_has_the_oldest_first(machine, ada):
+    for title in ("This", "That"):
+        ada.close_task(ada.create_task(title).number)
+
+    listed = json.loads(machine.run("task", "list", "--closed", "--json").stdout)
+
+    assert [task["number"] for task in listed["tasks"]] == [1, 2]
 
 
 @writes

@@ -48,19 +48,23 @@ def create_task(shell: Shell, task: Task) -> None:
     board.tasks,
     Arg("--project", metavar="NAME", help="only this project's"),
     Arg("--after", type=_number, metavar="N", help="only those with a higher number"),
+    Arg("--before", type=_number, metavar="N", help="only those with a lower one, newest first"),
     mine="only those that you hold or are assigned",
-    closed="the done, cancelled and archived ones too",
+    closed="the done, cancelled and archived ones too; as text, newest first",
     limit="at most so many (50)",
     example="agora task list --mine",
 )
 def tasks(shell: Shell, found: Board) -> None:
     """List the tasks, each with why it is not running."""
-    which = {"project": shell.args.project, "mine": shell.args.mine, "closed": shell.args.closed}
+    names = ("project", "mine", "closed", "after", "before")
+    asked = {name: getattr(shell.args, name) for name in names}
+    if not shell.json and (turned := views.for_reading(asked)) != asked:
+        asked, found = turned, shell.client.call(board.tasks, **turned, limit=shell.args.limit)
     if not (shell.json or shell.styled):
         found = views.fitting(found)
     shell.table(found, views.table(found))
     if found.more and not shell.json:
-        shell.out(views.rest(found, which, shell.spell))
+        shell.out(views.rest(found, asked, shell.spell))
 
 
 @command_for(board.show_task, NUMBER, example="agora task show 3")

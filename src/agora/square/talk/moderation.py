@@ -13,7 +13,7 @@ from agora.square.messaging.messages import Message
 from agora.square.messaging.threads import EVERYWHERE
 from agora.square.seats import powers
 from agora.square.seats.identity import existing, is_operator
-from agora.square.work import claims
+from agora.square.work import claims, landings
 
 KICK = 900  # seconds
 REASON = 1000  # characters
@@ -98,6 +98,8 @@ def _block(call: Call, handle: str, reason: str, thread: str | None, length: flo
     if where == EVERYWHERE:
         if freed := claims.free(call, seat):
             call.warn(f"That has freed the claims of {seat}: {claims.named(freed)}.")
+        if ids := landings.withdraw_unapproved(call, seat, f"{seat} is {deed}"):
+            call.warn(f"That has withdrawn the landings of {seat}: {', '.join(ids)}.")
         if not length:
             logins.end_all(call, seat)
     upcalls.run("seat_blocked", call, seat)

@@ -20,10 +20,11 @@ from agora.text import listed, quoted
 
 OUTCOMES = ("complete", "cancel", "submit_review")
 PARENTS = 100
+END = 2**31 - 1  # above the number of every task
 
 
 class Board(NamedTuple):
-    """Some tasks, the oldest first, and how many more there are."""
+    """Some tasks in order, and how many more there are."""
 
     tasks: list[Task]
     more: int
@@ -67,15 +68,18 @@ def tasks(
     mine: bool = False,
     closed: bool = False,
     after: int = 0,
+    before: int = 0,
     limit: int = limits.SHOWN,
 ) -> Board:
     """The unclosed tasks, each with why it is not running. `closed` adds the closed and archived.
 
     `mine` are those that you hold or are assigned. `after` is the last number of an earlier page.
+    The oldest come first. With `before` they are those with a lower number, the newest first.
     """
     limits.check_page(limit)
-    where = f"number > ? AND thread NOT IN {HIDDEN}"
-    values: list[object] = [min(max(after, 0), 2**31 - 1), *reader(call)]
+    where = f"number > ? AND number < ? AND thread NOT IN {HIDDEN}"
+    bounds = [min(max(bound, 0), END) for bound in (after, before or END)]
+    values: list[object] = [*bounds, *reader(call)]
     if not closed:
         where += " AND archived = 0 AND state NOT IN ('done', 'cancelled')"
     if project is not None:
@@ -84,7 +88,7 @@ def tasks(
     if mine:
         where += " AND ? IN (holder, assignee)"
         values.append(call.seat or None)
-    found = steps.select(call, where, *values, limit=limit)
+    found = steps.select(call, where, *values, limit=limit, newest_first=bool(before))
     total = call.db.value(f"SELECT COUNT(*) FROM tasks WHERE {where}", *values)
     return Board([explained(call, task) for task in found], total - len(found))
 

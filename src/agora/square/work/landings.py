@@ -395,9 +395,21 @@ def replace(call: Call, landing: Landing, by: str, *, newer: bool = True) -> Non
     move(call, landing, "rejected", said, [], in_the_way="[]")
 
 
-def withdraw(call: Call, landing: Landing, why: str) -> None:
-    """End an open landing that is no longer wanted, and tell nobody."""
-    move(call, landing, "rejected", f"{label(landing)} is withdrawn: {why}.", [], in_the_way="[]")
+def withdraw(call: Call, landing: Landing, why: str, to: Sequence[str] = ()) -> None:
+    """End an open landing that is no longer wanted. Only those in `to` are told."""
+    move(call, landing, "rejected", f"{label(landing)} is withdrawn: {why}.", to, in_the_way="[]")
+
+
+def withdraw_unapproved(call: Call, seat: str, why: str) -> list[str]:
+    """Withdraw the landings of a seat's work or at its request, and give their ids.
+
+    Those that are approved, or are pull requests by now, are out of the seat's hands, and stay.
+    """
+    where = f"{_IS_OPEN} AND ? IN (author, asker) AND approved = 0 AND pull_request = ''"
+    found = select(call, f"{where} ORDER BY number", seat)
+    for landing in found:
+        withdraw(call, landing, why, [owner(landing), landing.asker])
+    return [landing.id for landing in found]
 
 
 def undoable(call: Call, id: str) -> Landing:

@@ -71,7 +71,8 @@ class Task(NamedTuple):
     `reason` is what put it in its state, and `feedback` what sent it back last.
 
     It goes on after what it `awaits`: an ask's id or a motion's thread. `resumed_after` is the last
-    of those. `why_not_running` is empty for a task that is running or closed.
+    of those. `why_not_running` is empty for a closed task, and for a running one until its landing
+    waits.
 
     Once its work has landed it has that `landing`'s id, its `branch` and its `proof`. `diff` is the
     range of commits to give to `git diff`. `issue` is the one on GitHub whose words it has.
@@ -109,9 +110,12 @@ class Task(NamedTuple):
     issue: str = ""
 
 
-def select(call: Call, where: str, *values: object, limit: int = limits.PAGE) -> list[Task]:
-    """The tasks that a condition holds for, the oldest first."""
-    sql = f"SELECT {', '.join(_STORED)} FROM tasks WHERE {where} ORDER BY number LIMIT ?"
+def select(
+    call: Call, where: str, *values: object, limit: int = limits.PAGE, newest_first: bool = False
+) -> list[Task]:
+    """The tasks that a condition holds for, by default the oldest first."""
+    order = "DESC" if newest_first else "ASC"
+    sql = f"SELECT {', '.join(_STORED)} FROM tasks WHERE {where} ORDER BY number {order} LIMIT ?"
     return [_describe(call, row) for row in call.db.rows(sql, *values, limit)]
 
 
@@ -281,7 +285,7 @@ def why_not_running(call: Call, task: Task) -> str:
     if task.archived:
         return f"archived with {task.project}"
     if task.state == "running":
-        return ""
+        return _waiting_landing(call, task)
     if task.awaits:
         return _awaited(call, task)
     if task.state in ("blocked", "waiting"):
@@ -474,6 +478,19 @@ def _awaited(call: Call, task: Task) -> str:
     who = f"a person ({who})" if any(is_operator(call, seat) for seat in debtors) else who
     failed = f"failed {task.attempts} times; " if is_referred(call, task.number) else ""
     return f"{failed}waits for {who} to answer {task.awaits}"
+
+
+def _waiting_landing(call: Call, task: Task) -> str:
+    sql = "SELECT number, in_the_way, pull_request FROM landings WHERE task = ?"
+    found = call.db.row(f"{sql} AND state = 'waiting' ORDER BY number DESC", task.number)
+    if not found:
+        return ""
+    number, in_the_way, pull_request = found
+    if pull_request:
+        return f"L{number} waits for its pull request to be merged"
+    if in_the_way != "[]":
+        return f"L{number} waits, since changed files are in its way"
+    return f"L{number} waits for the person's approval"
 
 
 def _unready(call: Call, task: Task) -> str:
