@@ -12,6 +12,24 @@ def in_force(seat):
     return [decision.id for decision in seat.decisions()]
 
 
+def test_agreeing_warns_of_unread_messages_and_of_an_earlier_agreement(ada, bo):
+    ada.propose("design", "Redis")
+    ada.propose("design", "SQLite")
+    bo.read("design")
+    first = bo.agree("design", "A")
+    assert bo.warned == []
+
+    ada.post("design", "SQLite has one writer.")
+    bo.agree("design", "B")
+    assert bo.warned == [
+        "design has messages that you have not read. One may be an objection.",
+        f"Your agreement to A counts too, unless you retract {first.id}.",
+    ]
+
+    bo.retract(first.id)
+    assert [list(found.counted) for found in ada.proposals("design")] == [[], ["bo"]]
+
+
 def test_only_a_plain_agreement_to_the_current_revision_counts(machine, ada, bo, cy, person):
     ada.propose("design", "Redis")
     assert bo.propose("design", "Postgres").data == {"proposal": "B", "revision": 1}

@@ -72,6 +72,11 @@ def agree(call: Call, thread: str, label: str, *, condition: str | None = None) 
     assert draft.parent
     if proposal.revision > 1 and not seen.has_seen(call, call.seat, draft.thread, draft.parent.seq):
         call.warn(f"You agreed to a revision that you have not read: {proposal.id}.")
+    elif seen.unread(call, draft.thread):
+        call.warn(f"{draft.thread} has messages that you have not read. One may be an objection.")
+    for other in _agreed_to(call, draft.thread):
+        if other.label != proposal.label and (id := other.counted.get(call.seat)):
+            call.warn(f"Your agreement to {other.label} counts too, unless you retract {id}.")
     message = draft.send("reply")
     call.db.write(
         "INSERT INTO agreements VALUES (?, ?, ?, ?, ?) ON CONFLICT (thread, label, seat)"
@@ -124,6 +129,11 @@ def _labels(call: Call, thread: str) -> list[str]:
 def _agreements(call: Call, thread: str, label: str) -> list[tuple[str, int, int]]:
     sql = "SELECT seat, revision, seq FROM agreements WHERE thread = ? AND label = ? ORDER BY seq"
     return call.db.rows(sql, thread, label)
+
+
+def _agreed_to(call: Call, thread: str) -> list[Proposal]:
+    sql = "SELECT label FROM agreements WHERE thread = ? AND seat = ? ORDER BY seq DESC LIMIT 5"
+    return [_describe(call, thread, label) for label in call.db.column(sql, thread, call.seat)]
 
 
 def _describe(call: Call, thread: str, label: str) -> Proposal:
