@@ -90,6 +90,7 @@ def prepare(name, machine, person):
         case "reference/claims.md" | "reference/shared-state.md":
             machine.write({"src/auth.py": "import redis\n"})
         case "how-to/avoid-collisions.md":
+            machine.trust(check="pytest -q")
             for branch in ("login", "tokens"):
                 machine.write({"src/auth.py": f"{branch} = 1\n"}, machine.worktree(branch))
         case "how-to/land-work.md" | "tutorial/day.md":
@@ -159,7 +160,7 @@ def test_the_examples_run(name, machine, person):
     assert done.returncode == 0, done.stderr
     assert not re.search("FAILED|Traceback", done.stderr), done.stderr
     if name == "how-to/write-a-program.md":
-        assert len(person.read("design").messages) == 2
+        assert len(person.read("auth").messages) == 2
     if name == "tutorial/day.md":
         assert "Agora resolved conflicts in src/auth.py" in done.stdout
 
