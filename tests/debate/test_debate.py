@@ -551,6 +551,21 @@ def test_a_bake_off_is_decided_in_its_own_thread_and_stays_private(ada, bo, cy, 
     assert not cy.threads()
 
 
+def test_a_bake_offs_debate_takes_up_its_question_and_settles_it(ada, bo, person, models):
+    ada.join()
+    bo.post("cache", "@ada Where do we cache prices?", type="ask")
+    bo.propose("cache", "Redis.")
+    bo.propose("cache", "Files.")
+    models.script = Script("A", "A", "A")
+
+    held(person, question="", options=[], source="cache")
+
+    opening = asked(models, "Opening")[0].prompt
+    assert "Where do we cache prices?" in opening
+    assert "@ada" not in opening
+    assert ada.owed().owed == []
+
+
 def test_a_refused_decision_keeps_the_files_and_is_recorded_later_for_nothing(ada, bo, models):
     bo.propose("cache", "Redis.")
     bo.propose("cache", "Files.")

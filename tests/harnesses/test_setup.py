@@ -85,8 +85,8 @@ def test_a_dry_run_a_run_a_second_run_and_a_removal(machine):
     assert status(machine) == status(machine, side) == []
     after = snapshot(machine)
 
-    assert "Nothing to change" in machine.run("setup", "ada", *EVERYTHING).stdout
-    assert "Nothing to change" in machine.run("setup", cwd=side).stdout
+    assert "needs a change" in machine.run("setup", "ada", *EVERYTHING).stdout
+    assert "needs a change" in machine.run("setup", cwd=side).stdout
     assert snapshot(machine) == after
 
     machine.run("setup", "--remove", "--dry-run")

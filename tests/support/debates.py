@@ -100,9 +100,17 @@ class Script:
 
 
 def started(
-    client, *, options=OPTIONS, roles=MEMBERS, context="", source=None, hell=False, **config
+    client,
+    *,
+    options=OPTIONS,
+    roles=MEMBERS,
+    context="",
+    source=None,
+    hell=False,
+    question=QUESTION,
+    **config,
 ):
-    frame, origin = framing.framed(client, QUESTION, options, context, source)
+    frame, origin = framing.framed(client, question, options, context, source)
     config = RunConfig(**{"speakers": ["custom:small"]} | config)
     briefs = dict.fromkeys(roles, "Think hard.")
     return leader.start(client, frame, briefs, config, hell=hell, seed=7, origin=origin)

@@ -155,7 +155,7 @@ def test_stopping_ends_the_workers_and_loses_nothing(machine, sam, at_work, supe
 
     eventually(lambda: all(map(is_gone, [supervisor, *at_work.family])))
     assert "stopped it. No time." in told
-    assert "The unmerged work of task 1 stays on agora/shop-task-N" in told
+    assert "The unmerged work of task 1 stays on agora/shop-task-1." in told
     assert machine.git("show", "agora/shop-task-1:cart.py").stdout == "x = 1\n"
     assert sam.claims() == sam.tasks().tasks == []
 

@@ -1,5 +1,6 @@
 """Get a debate's options from a speaker's draft, a bake-off or a motion, if none are given."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from agora.debate import motions, shapes, speeches
 from agora.debate.plan import (
     ASK_AGAIN,
     OPTIONS,
+    QUESTION,
     BakeOff,
     Drafting,
     Frame,
@@ -24,9 +26,11 @@ from agora.speakers.budget import Budget
 from agora.speakers.rounds import Request
 from agora.speakers.run_config import RunConfig
 from agora.speakers.speaker import Failure, Speaker
-from agora.square.deciding import proposals
+from agora.square.deciding import proposals, questions
 from agora.square.talk import reading
-from agora.text import counted, listed, quoted
+from agora.text import counted, listed, one_line, quoted
+
+_ADDRESSEES = re.compile(r"\A(?:\s*@\S+)+")
 
 
 def request(frame: Frame, role: str) -> Request:
@@ -108,7 +112,9 @@ def _from_bake_off(client: Client, thread: str, labels: Sequence[str]) -> tuple[
     options = [option_of(label, standing[label].text, client.warn) for label in wanted]
     ids = {label: standing[label].id for label in wanted}
     thread = client.call(reading.read, ids[wanted[0]], mark=False).messages[0].thread
-    frame = Frame(question=f"Which proposal should {thread} adopt?", options=options)
+    asked = _ADDRESSEES.sub("", client.call(questions.thread_question, thread))
+    question = one_line(asked, QUESTION) or f"Which proposal should {thread} adopt?"
+    frame = Frame(question=question, options=options)
     return frame, BakeOff(thread=thread, proposals=ids)
 
 

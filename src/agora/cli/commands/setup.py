@@ -86,7 +86,7 @@ def _name_faults(shell: Shell, outcome: "SetupResult") -> None:
 def _account(outcome: "SetupResult", args: Args) -> list[str]:
     names = ", ".join(outcome.harnesses)
     if not outcome.changes:
-        done = f"Nothing to change for {names}." if names else "Nothing is set up here."
+        done = f"No file of {names} needs a change." if names else "Nothing is set up here."
     elif args.dry_run:
         done = "\n".join(change.diff for change in outcome.changes) + "\n\nNothing was changed."
     else:

@@ -1,8 +1,8 @@
-"""Working out which ask a decision settles."""
+"""Working out a thread's question, and which ask a decision settles."""
 
-from agora.square.call import Call
+from agora.square.call import Call, for_guests, internal, reads
 from agora.square.deciding import debts
-from agora.square.messaging import messages
+from agora.square.messaging import messages, threads
 from agora.square.messaging.drafts import Draft
 from agora.square.messaging.messages import Message
 from agora.square.seats.identity import is_operator
@@ -33,6 +33,15 @@ def remind(call: Call, thread: str, settled: Message | None) -> None:
     ids = [f"{thread}#{seq}" for where, seq in sorted(set(rows)) if where == thread]
     if left := [id for id in ids if not settled or id != settled.id]:
         call.warn(f"This decision does not settle {listed(left)}: that takes a reply or `resolve`.")
+
+
+@reads
+@for_guests
+@internal
+def thread_question(call: Call, thread: str) -> str:
+    """Get the text of the ask that opened a thread, if one did."""
+    ask = _question_of(call, threads.for_reading(call, thread))
+    return ask.body if ask else ""
 
 
 def _question_of(call: Call, thread: str) -> Message | None:

@@ -116,5 +116,6 @@ def _summary_of_work(call: Call, project: Project) -> str:
     else:
         lines = [f"Nothing was merged into {branch}."]
     if left := [str(number) for number, state in rows if state != "done"]:
-        lines.append(f"The unmerged work of task {listed(left, 20)} stays on {branch}-task-N.")
+        kept = listed([f"{branch}-task-{number}" for number in left], 20)
+        lines.append(f"The unmerged work of task {listed(left, 20)} stays on {kept}.")
     return "\n".join(lines)
