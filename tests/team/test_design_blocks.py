@@ -62,6 +62,10 @@ def test_the_motions_conclusion_reaches_the_task_and_no_leader_wakes_for_the_blo
         ("The disk is full.", 0),
         ("The promotion page is missing.", 0),
         ("What motion-7 adopted cannot be built.", 0),
+        ("framer-motion is not installed.", 0),
+        ("I cannot read src/motion/ or motion.ts.", 0),
+        ("The import of `motion` fails.", 0),
+        ("This needs a motion.", 1),
     ],
 )
 def test_only_a_design_decision_raises_one_and_only_once(team, person, reason, motions):

@@ -21,8 +21,10 @@ from agora.text import listed, quoted
 
 OUTCOMES = ("complete", "cancel", "submit_review")
 PARENTS = 100
-# In a worker's reason for a block. `motion-3` names one that exists.
-_WANTS_DECISION = re.compile(r"\bdesign[\s-]+decisions?\b|\bmotion\b(?!-\d)", re.I)
+# In a worker's reason for a block. Not as part of a name: `motion-3`, framer-motion, motion.ts.
+_WANTS_DECISION = re.compile(
+    r"\bdesign[\s-]+decisions?\b|(?<![`@./-])\bmotion\b(?!`|[./-]\w|/)", re.I
+)
 END = 2**31 - 1  # above the number of every task
 
 
