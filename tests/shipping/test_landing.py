@@ -131,6 +131,18 @@ def test_a_block_from_the_square_withdraws_the_seats_landing(machine, person, bl
     assert states(ada.land()) == {"login": "waiting"}
 
 
+def test_a_restore_that_keeps_a_ban_does_not_bring_the_seats_landing_back(machine, person):
+    with_check(machine)
+    agent_on(machine, "ada", "login").land()
+    person.backup(file := machine.root / "backup.db")
+    person.ban("ada", "Deletes tests.")
+
+    person.restore(file, force=True)
+
+    assert person.show_landing("L1").state == "rejected"
+    assert "ada is banned" in person.show_landing("L1").reason
+
+
 def test_a_kick_leaves_a_landing_that_the_person_has_approved(machine, person):
     with_check(machine)
     agent_on(machine, "ada", "login").land()

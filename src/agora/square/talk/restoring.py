@@ -10,7 +10,7 @@ from agora.square.messaging import messages, threads
 from agora.square.messaging.threads import EVERYWHERE, LOG
 from agora.square.seats import identity
 from agora.square.talk.retraction import ERASED
-from agora.square.work import claims
+from agora.square.work import claims, landings
 from agora.text import listed
 
 
@@ -105,5 +105,6 @@ def _blocks(former: Call, call: Call) -> list[str]:
         deadlines.expect(call, "blocks" if until else "votes", until or call.now)
         if thread == EVERYWHERE:
             claims.free(call, seat)
+            landings.withdraw_unapproved(call, seat, f"{seat} is {deed}")
         kept.append(f"the {noun} of {seat}{' from a thread' if thread else ''}")
     return kept
