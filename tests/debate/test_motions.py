@@ -94,7 +94,7 @@ def test_a_tie_names_the_debate_whose_decision_reaches_the_team(
     (decision,) = person.decisions("motion-1")
     assert (decision.id, result["title"]) == (result["message"], "Redis")
     assert "B: Use Redis." in decision.text
-    assert sorted(person.read(decision.id).messages[0].to) == ["ada", "lea"]
+    assert person.read(decision.id).messages[0].to == ["ada"]
     assert person.call(_leader_is_woken)
     lead.run(job_context(machine, person, project, "lead", worker="lea"))
     assert "B: Use Redis." in workers.runs(handle="lea")[-1]["prompt"]
@@ -115,9 +115,24 @@ def test_an_agent_hands_over_a_tasks_motion_and_its_worker_is_shown_the_decision
 
     assert ada.watch(timeout=120).messages[0].body.startswith("Decided: B")
     assert "sam: We go in circles." in models.requests[0].prompt
-    assert person.read(person.decisions("motion-1")[0].id).messages[0].to == ["dev", "lea"]
+    assert person.read(person.decisions("motion-1")[0].id).messages[0].to == ["dev"]
     team.settle()
     assert "B (Files)" in team.prompts()[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seat", ["ada", "lea"])
+def test_the_decision_stands_though_its_author_or_chair_is_banned_from_the_motion(
+    machine, person, ada, models, project, seat
+):
+    ada.raise_motion(QUESTION)
+    person.ban(seat, "Floods it.", thread="motion-1")
+    person.close_motion("motion-1")
+
+    result = machine.run("debate", "--motion", "motion-1", *SPEAKER, "--json").json
+
+    assert result["status"] == "decided"
+    assert "A debate has settled motion-1" in person.read(project.thread).messages[-1].body
 
 
 @pytest.mark.slow

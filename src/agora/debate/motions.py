@@ -42,8 +42,8 @@ def decide(client: Client, thread: str, body: str, key: str) -> str:
     """Post the decision in the motion's thread, tell the team, and return the decision's id."""
     motion = client.call(motions.motion_result, thread)
     project = client.call(projects.show_project, motion.project)
-    to = sorted({motion.author, project.leader} - {projects.own_seat(project.name)})
-    id = client.call(decisions.decide, motion.thread, body, to=to, key=key).id
+    # A reply tells the motion's author if it can read the thread, where `to` would be refused.
+    id = client.call(decisions.decide, thread, body, reply_to=f"{thread}#1", key=key).id
     # Workers read no inbox: a leader is woken by its team's thread, and a task's worker is shown
     # the task's.
     places = [project.thread]
