@@ -10,7 +10,6 @@ from agora.forum.folder import Folder
 from agora.forum.site import pages
 from agora.forum.site.forum import Forum
 from agora.forum.site.scouts import ScoutLog
-from agora.forum.thread_file import Turn
 
 HERE = Path(__file__).parent
 FILES = {
@@ -21,12 +20,6 @@ FILES = {
 }
 
 
-class _OnePage(Forum):
-    def page_of(self, turn: Turn) -> str:
-        """Lead a speaker's name to the cast, since only the site has a page for each."""
-        return "#about"
-
-
 class WatchPage:
     """The page of one run. The run's thread changes it, and any other may read it.
 
@@ -35,7 +28,7 @@ class WatchPage:
     """
 
     def __init__(self, folder: Folder, draft: Draft) -> None:
-        forum = _OnePage(folder.settings, "", [], {}, {}, ScoutLog())
+        forum = Forum(folder.settings, "", [], {}, {}, ScoutLog())
         templates = pages.environment(forum)
         assert templates.loader
         loader = jinja2.ChoiceLoader([jinja2.FileSystemLoader(HERE), templates.loader])
