@@ -152,6 +152,19 @@ def test_only_a_motion_that_ended_with_nothing_adopted_is_debated(person, projec
         frame(thread="design")
 
 
+def test_a_settled_motion_is_not_debated_again_while_its_decision_stands(person, project):
+    person.raise_motion(QUESTION)
+    person.close_motion("motion-1")
+    person.decide("motion-1", "Tabs.", scope="indentation")
+    decision = person.decide("motion-1", "Redis.")
+
+    with refused("not_deadlocked", f"{decision.id} has settled"):
+        framing.framed(person, "", [], "", None, "motion-1")
+
+    person.retract(decision.id)
+    assert "Redis." not in framing.framed(person, "", [], "", None, "motion-1")[0].context
+
+
 def test_a_long_motion_is_cut_to_fit_and_the_short_speeches_stay_whole(person, ada, project):
     person.raise_motion(question := "Why? " * 1000 + "The end.")
     for body in ("ü" * 30_000, "Files.", "x" * 60_000):

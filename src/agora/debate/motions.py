@@ -26,6 +26,10 @@ def framed(client: Client, name: str, given: Frame) -> tuple[Frame, FromMotion]:
     if motion.state == ADOPTED:
         fact = f"{motion.thread} is not deadlocked: its conclusion was adopted."
         raise Refusal("not_deadlocked", fact, Step("motion_result", motion=motion.thread))
+    for decision in client.call(decisions.decisions, motion.thread):
+        if not decision.scope:  # or two would be in force, and the members would read the first
+            fact = f"{decision.id} has settled {motion.thread}. To debate it anew, retract that."
+            raise Refusal("not_deadlocked", fact, Step("retract", id=decision.id))
     # Of a longer one, the context has the rest.
     question = given.question or motion.question[:QUESTION]
     options, shown = given.options, [question]
