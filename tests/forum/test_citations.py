@@ -42,6 +42,13 @@ def test_a_post_and_a_thread_are_judged_alike(cite, broken):
     assert rules(checking.check(cited(cite))) == broken
 
 
+def test_a_turn_whose_citations_are_null_has_none():
+    thread = cited(BOOK)
+    thread["turns"][0]["cites"] = None
+
+    assert checking.check(thread) == []
+
+
 def test_the_site_shows_the_title_as_text_and_its_schemas_allow_it(forum):
     forum.write({"threads/robots.json": json.dumps(cited(BOOK | {"url": None}))})
 

@@ -71,7 +71,7 @@ class Turn(Part):
     reply_to: int | None = None
     stance: Stance
     text: str
-    cites: list[Cite] = []
+    cites: Annotated[list[Cite], BeforeValidator(lambda cites: cites or [])] = []
     model: str | None = None
     upvotes: list[str] = []
     added: str | None = None
