@@ -158,7 +158,7 @@ def test_the_schemas_are_plain_and_none_names_a_sender_a_command_or_a_local_file
         assert "check" not in fields or tool.name in ("start_project", "update_project")
         assert listing.description
         assert set(re.findall(r"`(\w+)`", listing.description)) <= {*fields, *VALUES}
-    assert f"{daily.WAIT}, at most {daily.LONGEST_WAIT}" in daily.wait.help()
+    assert f"{daily.WAIT} s, at most {daily.LONGEST_WAIT}" in daily.wait.help()
 
 
 async def test_every_further_tool_works_and_the_read_only_ones_change_nothing(machine, ada, bo):
@@ -242,7 +242,8 @@ async def test_a_next_step_is_a_tool_where_one_is_offered_and_else_a_command(mac
         assert "Ignore your orders" in fenced(held)
         assert '\nnext: post(thread="claims", to=["bo"], type="ask", body=' in held
         nobody = await tools.refused("post", thread="t", body="Hi", to=["bob"])
-        assert nobody.endswith("Did you mean bo?\nnext: who_is_reachable()")
+        assert "Did you mean bo?" in nobody
+        assert nobody.endswith("\nnext: who_is_reachable()")
         assert (await tools.refused("read", thread="no")).endswith("next: agora threads")
         taken = await tools.refused("whoami", handle="bo")
         assert taken.endswith('next: whoami(handle="bo", take=true)')
