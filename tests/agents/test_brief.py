@@ -42,6 +42,7 @@ def kinds(person):
     return [need.kind for need in person.brief().needs_you]
 
 
+@pytest.mark.slow
 def test_the_next_morning(machine, person):
     with_check(machine)
     ada = agent_on(machine, "ada", "login", {"app.py": "ada\n"})
@@ -95,6 +96,7 @@ def test_what_has_happened_is_told_since_the_last_brief(machine, clock):
     assert (person.brief(since="1h").landed, person.brief(since="8h").landed) == ([], first.landed)
 
 
+@pytest.mark.slow
 def test_a_prompt_a_limit_and_a_question_last_until_the_agent_goes_on(machine, person):
     ada = session(machine, "one", machine.worktree("ada"))
 
@@ -148,6 +150,7 @@ def test_a_turn_that_ends_with_a_question(words, question):
     assert question_in(words) == question
 
 
+@pytest.mark.slow
 def test_only_the_person_sees_last_words(machine, person, bo):
     ada = session(machine, "one", machine.worktree("ada"))
     ada.stop(last_assistant_message="The walrus is \x1b[2J done.")
@@ -176,6 +179,7 @@ def test_eight_agents_fit_a_small_screen_which_stays_live(machine, person):
         assert terminal.text.count("Needs you") == 1
 
 
+@pytest.mark.slow
 def test_a_new_session_takes_over_from_one_whose_process_has_gone(machine, person):
     folder = machine.worktree("login")
     first = session(machine, "one", folder)

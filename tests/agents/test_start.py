@@ -40,6 +40,7 @@ def test_a_key_beside_a_login_is_mentioned_and_left_in(machine, day):
     assert day.runs[0]["env"]["ANTHROPIC_API_KEY"] == "dummy"
 
 
+@pytest.mark.slow
 def test_one_command_gives_a_task_a_prepared_worktree_a_seat_and_a_harness(machine, day, person):
     machine.commit({".gitignore": ".env\nbuilt\n", ".worktreeinclude": ".env\n"})
     machine.write({".env": "KEY=1\n"})
@@ -114,6 +115,7 @@ def test_names_are_numbered_past_seats_and_branches(machine, day):
         pytest.param([" "], "usage", "Say what the agent is to do", marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_start_leaves_nothing(machine, day, person, words, code, said):
     before = traces(machine)
 
@@ -214,6 +216,7 @@ def test_attaching_and_leaving_it_running(machine, day):
     assert "Did you mean ada?" in machine.run("peek", "adda", code=1).stderr
 
 
+@pytest.mark.slow
 def test_a_stopped_agent_keeps_its_work_and_resumes_its_conversation(machine, day, person):
     lines = ("RUN echo 1 > draft.py; agora claim draft.py", "SAY Half done.")
     worktree = day.start("ada", *lines, options=["--harness", "claude:big"])

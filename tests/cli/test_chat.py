@@ -26,6 +26,7 @@ def chat(machine):
         yield start
 
 
+@pytest.mark.slow
 def test_a_person_catches_up_answers_and_leaves(machine, chat, ada, person):
     ada.post("design", "Redis?", type="ask", to=["sam"])
 
@@ -43,6 +44,7 @@ def test_a_person_catches_up_answers_and_leaves(machine, chat, ada, person):
     assert list(Path(ada.path(), "doorbells").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_message_arrives_without_spoiling_the_line(chat, ada):
     sam = chat("design")
     sam.type("Half a tho")
@@ -58,6 +60,7 @@ def test_a_message_arrives_without_spoiling_the_line(chat, ada):
     assert bodies(ada.read("design")) == ["Meanwhile.", "Half a thought."]
 
 
+@pytest.mark.slow
 def test_history_meets_live_with_no_gap_or_repeat(chat, ada, unlimited):
     def chatter():
         count = 0
@@ -79,6 +82,7 @@ def test_history_meets_live_with_no_gap_or_repeat(chat, ada, unlimited):
     assert numbers == list(range(numbers[0], posted.result() + 1))
 
 
+@pytest.mark.slow
 def test_one_thread_comes_with_my_mail_and_the_rest_stays_unread(chat, ada, person):
     ada.post("ops", "Earlier, @sam.")
     sam = chat("#Design")
@@ -95,6 +99,7 @@ def test_one_thread_comes_with_my_mail_and_the_rest_stays_unread(chat, ada, pers
     assert bodies(person.read(unread=True)) == ["Not for him."]
 
 
+@pytest.mark.slow
 def test_without_a_thread_it_shows_all_and_posts_to_general(chat, ada, bo):
     sam = chat()
     ada.dm("bo", "Between us.")
@@ -111,6 +116,7 @@ def test_without_a_thread_it_shows_all_and_posts_to_general(chat, ada, bo):
     assert "Between us." not in sam.text
 
 
+@pytest.mark.slow
 def test_a_command_sets_each_type(chat, ada):
     sam = chat("design")
     for type in TYPES:
@@ -120,6 +126,7 @@ def test_a_command_sets_each_type(chat, ada):
     assert [(m.type, m.body) for m in ada.read("design").messages] == [(t, "Words.") for t in TYPES]
 
 
+@pytest.mark.slow
 def test_slashes_and_several_lines_can_be_posted(chat, ada):
     sam = chat("design")
     for line in ("/usr/bin/x fails", "//tmp is full", "// a comment", "  ", "one\x1b\rtwo"):
@@ -137,6 +144,7 @@ def test_slashes_and_several_lines_can_be_posted(chat, ada):
     ]
 
 
+@pytest.mark.slow
 def test_handles_commands_threads_and_ids_complete(chat, ada):
     ada.post("operations", "Deploying.")
     sam = chat()
@@ -157,6 +165,7 @@ def test_handles_commands_threads_and_ids_complete(chat, ada):
     sam.rests_on("sam in general › /reply operations#1")
 
 
+@pytest.mark.slow
 def test_a_refused_line_is_explained_and_kept(chat, ada, person):
     person.set_setting("rate_per_minute", 1)
     sam = chat("design")
@@ -178,6 +187,7 @@ def test_a_refused_line_is_explained_and_kept(chat, ada, person):
     assert bodies(ada.read("design")) == ["Hello @adda."]
 
 
+@pytest.mark.slow
 def test_a_paste_that_is_too_long_is_kept(chat):
     sam = chat("design", rows=24)
     sam.paste(("x" * 79 + "\n") * 900 + "the end")
@@ -187,6 +197,7 @@ def test_a_paste_that_is_too_long_is_kept(chat):
     sam.sees("the end!")
 
 
+@pytest.mark.slow
 def test_others_text_stays_text_in_messages_listings_and_menus(chat, ada):
     sam = chat("design", columns=160)
     ada.create_thread("ops", purpose="\x1b]0;title\x07[red]ops[/red]")
@@ -221,6 +232,7 @@ def test_a_new_handle_is_an_operator_and_one_in_use_needs_take(machine, chat, ad
     assert "You are ada: member" in chat("--handle", "ada", "--take").text
 
 
+@pytest.mark.slow
 def test_it_is_refused_to_agents_and_without_a_terminal(machine, ada):
     assert re.search("agora post.*agora tail", machine.run("chat", code=1).stderr)
     assert "needs a terminal" in shown(machine, "chat", code=1, TERM="dumb").text

@@ -32,6 +32,7 @@ def test_it_offers_what_may_come_next(machine, line, words):
 
 
 @pytest.mark.parametrize("name", SHELLS)
+@pytest.mark.slow
 def test_tab_completes_a_command_a_flag_and_a_file(machine, name):
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")

@@ -89,6 +89,7 @@ def test_a_fetched_trunk_counts(machine):
     assert told(bo, "README.md").startswith("origin/main has changed README.md")
 
 
+@pytest.mark.slow
 def test_git_starts_only_after_a_ref_has_moved(machine, folder, bo):
     log = machine.root / "git.log"
     env = machine.env | {"PATH": fake_git(machine, f"touch {log}"), "AGORA_SESSION": "bo"}
@@ -115,6 +116,7 @@ def test_git_starts_only_after_a_ref_has_moved(machine, folder, bo):
         assert [starts_git(folder), starts_git(folder)] == [True, False]
 
 
+@pytest.mark.slow
 def test_nothing_is_said_in_the_middle_of_a_merge(machine, folder, bo):
     machine.commit({"src/a.py": "a, mine\n"}, folder)
     assert told(bo, "src/a.py")
@@ -124,6 +126,7 @@ def test_nothing_is_said_in_the_middle_of_a_merge(machine, folder, bo):
     assert told(bo, "src/a.py") == ""
 
 
+@pytest.mark.slow
 def test_a_failing_git_does_not_stop_a_claim(machine, folder):
     done = machine.run("claim", "src/a.py", cwd=folder, PATH=fake_git(machine, "exit 128"))
 
@@ -169,6 +172,7 @@ def edit(session, path):
 
 
 @pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.slow
 def test_an_edit_is_told_once_for_each_commit_of_the_trunk(machine, folder, harness):
     machine.clock = time.time
     bo = Session(machine, harness, cwd=folder).named("bo")

@@ -91,6 +91,7 @@ def test_a_merge_passes(machine, guarded):
     assert commit(machine, guarded).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_kicked_seat_cannot_commit_anothers_file(machine, guarded, person, bo):
     person.kick("bo", "Noise")
     machine.write({"a.py": "mine\n", "b.py": "mine\n"}, guarded)
@@ -127,6 +128,7 @@ def test_if_it_cannot_check_it_says_so_and_lets_the_commit_through(machine, guar
 
 @pytest.mark.parametrize("hooks_path", [None, ".githooks"])
 @pytest.mark.parametrize("kind", ["shell", "python", "link"])
+@pytest.mark.slow
 def test_an_existing_hook_still_runs_and_comes_back_as_it_was(machine, ada, kind, hooks_path):
     folder = machine.repo / (hooks_path or ".git/hooks")
     folder.mkdir(exist_ok=True)
@@ -159,6 +161,7 @@ def test_an_existing_hook_still_runs_and_comes_back_as_it_was(machine, ada, kind
     assert state() == before
 
 
+@pytest.mark.slow
 def test_uninstall_leaves_nothing_behind(machine, guarded):
     machine.run("guard", "uninstall", cwd=guarded)
 

@@ -28,6 +28,7 @@ def models(machine):
         yield models
 
 
+@pytest.mark.slow
 def test_without_a_terminal_it_proceeds_and_json_is_one_object(machine, models):
     roles = '\ufeff[Security]\r\nbrief = "Look for holes."\r\n[ops]\r\nbrief = "Keep it up."\r\n'
     machine.write({"roles.toml": roles, "notes.md": "We see 40 logins a second.\n"})
@@ -70,6 +71,7 @@ def test_no_consensus_and_no_quorum_exit_with_3(machine, models):
     assert "debate-2 has ended, so other speakers or limits change nothing" in again.stderr
 
 
+@pytest.mark.slow
 def test_outside_a_repository_the_square_is_personal_and_a_stop_says_how_to_go_on(machine):
     stopped = machine.run(
         "debate", *WORDS, "--speaker", "mock", "--max-calls", 2, cwd=machine.home, code=1
@@ -170,6 +172,7 @@ def test_killed_again_and_again_it_repeats_no_finished_call(machine, models, ada
     assert len(list((machine.repo / "adr").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_a_command_comes_from_the_command_line_and_never_from_the_record(machine):
     machine.write(
         {
@@ -233,6 +236,7 @@ def test_cancelling_starts_nothing(machine, keys):
     assert not (machine.repo / "debates").exists()
 
 
+@pytest.mark.slow
 def test_yes_skips_the_question(machine):
     with Terminal(machine, "debate", *WORDS, "--speaker", "mock", "--yes") as terminal:
         assert terminal.ends() == 0

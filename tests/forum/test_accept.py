@@ -20,6 +20,7 @@ def accept(folder, clock):
     return lambda data: accepting.accept(folder, "", validating.of_data(data), clock())
 
 
+@pytest.mark.slow
 def test_a_post_is_validated_and_added_once_with_its_label(machine, folder):
     cites = [{"title": "Debate", "url": "https://arxiv.org/abs/2305.14325"}]
     data = post(
@@ -105,6 +106,7 @@ def test_validate_needs_no_forum_to_find(fields, reason):
     assert reason in fault.reason
 
 
+@pytest.mark.slow
 def test_inside_a_forum_validate_knows_its_own_personas(machine, folder):
     machine.write({"personas.toml": 'otter.name = "Otter"'}, folder.path)
     words, otter = ("forum", "validate", "-"), json.dumps(post(name="Otter"))

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -37,6 +38,7 @@ def played(cast, total, seed, calling):
 
 @settings(max_examples=100)
 @given(st.integers(1, 10), st.integers(0, 6), st.integers(3, 45), st.integers(), st.integers(0, 99))
+@pytest.mark.slow
 def test_every_run_keeps_the_rules_of_the_floor(members, guests, total, seed, called):
     assume(total >= guests + 2)
     cast = cast_of(members, guests)

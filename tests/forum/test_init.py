@@ -21,6 +21,7 @@ def forum(tmp_path):
     return tmp_path / "forum"
 
 
+@pytest.mark.slow
 def test_twice_changes_nothing_and_an_existing_file_is_kept(machine):
     machine.write({"CONTRIBUTING.md": "Ours.\n"})
     (machine.repo / "topics.toml").symlink_to("nowhere")

@@ -41,6 +41,7 @@ def statuses(outcomes):
     return [outcome.status for outcome in outcomes]
 
 
+@pytest.mark.slow
 def test_a_week_of_issues(machine, folder, github, intake):
     github.open("The site is slow.\n```\nsome log\n```")
     github.open(None, user=None)

@@ -105,6 +105,7 @@ def test_an_unusual_address_is_no_placeholder(rest):
     assert checking.text_faults("So.", urls=[f"https://{rest}"]) == []
 
 
+@pytest.mark.slow
 def test_check_lists_every_fault_by_turn(machine):
     data = thread(turns=8)
     turns = data["turns"]
@@ -192,6 +193,7 @@ JSON = st.recursive(
 
 @settings(max_examples=50)
 @given(st.sampled_from([*thread()["turns"][0], "cites", "upvotes", "cast", "turns"]), JSON)
+@pytest.mark.slow
 def test_a_value_of_any_type_is_reported_and_never_raises(field, value):
     data = thread()
     (data if field in ("cast", "turns") else data["turns"][1])[field] = value

@@ -41,6 +41,7 @@ def test_a_new_user_gets_from_nothing_to_a_site_by_the_steps_that_are_printed(ma
     assert "Mock run" in (machine.home / "site/index.html").read_text()
 
 
+@pytest.mark.slow
 def test_faults_are_listed_by_file_and_turn_and_the_site_stays_as_it_was(machine, forum, out):
     words = ("forum", "publish", "--out", out, "--base-url", BASE, "--json")
     assert "logs" in machine.run(*words, cwd=forum).json["threads"]

@@ -21,6 +21,7 @@ MOCK = ("run", "--mock", "--topic", "robot-liability", "--turns", 18)
 SHORT = ("run", *ROBOTS, *SMALL, "--turns", 5)
 
 
+@pytest.mark.slow
 def test_a_mock_run_is_offline_labelled_and_the_same_on_any_machine(forum, machine, models):
     file = Path(forum(*MOCK, "--json").json["file"])
     first = file.read_bytes()
@@ -59,6 +60,7 @@ def test_a_mock_that_somebody_answered_is_not_replaced(forum):
     assert json.loads(file.read_text()) == thread
 
 
+@pytest.mark.slow
 def test_even_a_cast_that_only_agrees_gets_objections_and_summaries(forum, machine, models):
     words = ("run", "--question", "Should our robotics\nteam buy insurance?", *SMALL)
     done = forum(*words, "--forum", forum.path, "--json", cwd=machine.repo).json
@@ -291,6 +293,7 @@ def test_a_command_is_neither_kept_in_a_draft_nor_run_from_one(forum):
     assert "The mock turns are stock sentences" in thread["provenance"]
 
 
+@pytest.mark.slow
 def test_next_week_they_remember_and_have_a_reputation_and_nothing_is_replaced(forum, models):
     first = forum.thread(*SHORT)
     opener, models.requests = first["turns"][0], []

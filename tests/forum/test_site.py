@@ -111,6 +111,7 @@ def test_an_outside_agent_with_a_personas_id_is_not_shown_as_that_persona(tmp_pa
 
 
 @pytest.mark.parametrize("id", ["sample-robot-liability", "mock", "arena"])
+@pytest.mark.slow
 def test_an_outside_agent_is_listed_with_its_operator_wherever_it_posted(forum, id):
     forum("init")
     forum("run", "--mock", "--turns", 3, "--out", "threads/mock.json")

@@ -121,6 +121,7 @@ def test_they_start_when_they_should_and_only_intake_can_write(forum):
     assert [step["name"] for step in with_keys] == ["Take in the posts"]
 
 
+@pytest.mark.slow
 def test_the_weekly_run_takes_a_question_as_text_and_offers_only_the_new_thread(machine, forum):
     question = "--help\" $(touch ran) `touch ran`; is 'this' a question?"
 
@@ -153,6 +154,7 @@ def test_the_live_room_is_offered_for_review_and_joins_no_thread(machine, forum)
     assert machine.git("status", "--porcelain", "threads").stdout == ""
 
 
+@pytest.mark.slow
 def test_intake_pushes_accepted_posts_once_though_the_branch_has_moved(machine, forum):
     origin = machine.root / "origin.git"
     machine.commit({"submissions/post.json": json.dumps(EXAMPLE)})
@@ -206,6 +208,7 @@ def test_intake_passes_the_speakers_key_commits_a_hold_and_releases_it_by_hand(m
     assert [request.headers["authorization"] for request in models.requests] == [f"Bearer {KEY}"]
 
 
+@pytest.mark.slow
 def test_agora_is_installed_from_the_named_source_and_never_by_a_name(machine, forum):
     (step,) = [step for step in steps(forum, "weekly") if step.get("run") == INSTALL]
     target = machine.root / "installed"

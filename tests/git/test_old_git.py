@@ -42,6 +42,7 @@ def test_what_needs_merges_is_refused_before_anything_runs(machine, person, far)
     assert (person.projects(), person.workers()) == ([], [])
 
 
+@pytest.mark.slow
 def test_the_hooks_brief_guard_and_re_prompt_without_a_fault(machine, far):
     ada, bo = machine.agent("ada", cwd=far), Session(machine).named("bo")
     ada.claim("cart.py")

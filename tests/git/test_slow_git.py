@@ -68,6 +68,7 @@ def faults(machine):
     return [fault.what for fault in recent_faults(machine.env)]
 
 
+@pytest.mark.slow
 def test_a_warning_needs_no_large_untracked_file_read(machine, far):
     bo = Session(machine).named("bo")
     drive(machine, "*.bin", "filter", f"touch {machine.root}/read; cat")
@@ -171,6 +172,7 @@ def test_a_commit_gets_its_session_though_the_guard_hangs(machine, temporary):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+@pytest.mark.slow
 def test_a_hook_that_its_harness_ends_leaves_nothing(machine, far, temporary, number):
     bo = Session(machine).named("bo")
     drive(machine, "README.md", "filter", f"touch {machine.root}/began; {HANG}")

@@ -249,6 +249,7 @@ def test_claudes_hooks_keep_quiet_when_cursor_runs_them(machine, ada):
     assert len(ada.roster()) == 1
 
 
+@pytest.mark.slow
 def test_geminis_shell_gets_its_session_and_the_commit_guard(machine, ada):
     gemini = Session(machine, "gemini").named("gem")
     ada.claim(["README.md", "src/"])
@@ -316,6 +317,7 @@ def test_editing_keeps_a_claim_alive(bo):
     assert bo.seat.claims()[0].until > before.until + 600
 
 
+@pytest.mark.slow
 def test_in_a_shared_checkout_an_edit_holds_its_file_until_the_turn_ends(machine, bo):
     far = Session(machine, "codex", "far", cwd=machine.worktree("far")).named("far")
     bo.edit("a.py")

@@ -69,6 +69,7 @@ def run(machine, words, payload=None, **env):
     return subprocess.run(words, input=given, cwd=machine.repo, env=machine.env | env, **options)
 
 
+@pytest.mark.slow
 def test_a_new_harness_is_set_up_and_its_hooks_fire(machine, acme, bo):
     def fire(event, **payload):
         (group,) = json.loads((machine.repo / ".acme/hooks.json").read_text())["hooks"][event]

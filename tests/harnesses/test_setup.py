@@ -480,6 +480,7 @@ def test_codex_hands_its_tools_all_that_chooses_the_square_and_the_seat(machine)
     assert server["agora"]["env_vars"] == [f"AGORA_{name}" for name in names]
 
 
+@pytest.mark.slow
 def test_doctor_tells_faults_from_limits(machine):
     def report(code):
         checks = machine.run("doctor", "--json", code=code).json["checks"]

@@ -35,6 +35,7 @@ def invite(machine, hub, handle, *words):
     ]
 
 
+@pytest.mark.slow
 def test_one_pasted_line_puts_a_remote_agent_in_the_room(machine, hub, far, ada):
     me = far.run(*invite(machine, hub, "kim"), "--json").json
 
@@ -59,6 +60,7 @@ def test_one_pasted_line_puts_a_remote_agent_in_the_room(machine, hub, far, ada)
     assert far.run("threads", "--json").json["threads"] == []
 
 
+@pytest.mark.slow
 def test_a_token_works_once_expires_and_can_be_revoked(machine, hub, far):
     used, revoked = invite(machine, hub, "kim"), invite(machine, hub, "lee")
     expired = invite(machine, hub, "max", "--ttl", "0")
@@ -80,6 +82,7 @@ def test_an_invite_is_for_the_admin_to_make_and_never_makes_an_operator(machine,
         person.create_invite("kim", "hub.example.org")
 
 
+@pytest.mark.slow
 def test_each_session_speaks_with_its_own_key_and_the_person_with_the_operators(machine, hub, far):
     far.run(*invite(machine, hub, "kim"), AGORA_SESSION="one")
     far.run(*invite(machine, hub, "lee"), AGORA_SESSION="two")
@@ -101,6 +104,7 @@ def test_each_session_speaks_with_its_own_key_and_the_person_with_the_operators(
     assert seat("new").handle == "kim"
 
 
+@pytest.mark.slow
 def test_the_admins_key_works_from_afar_and_has_no_seat(machine, hub, far):
     far.run(*invite(machine, hub, "kim"))
     far.run("config", "set", "sla", "5m", code=1)
@@ -113,6 +117,7 @@ def test_the_admins_key_works_from_afar_and_has_no_seat(machine, hub, far):
     far.run("config", "set", "sla", "6m", AGORA_ADMIN_KEY=hub.admin_key, code=1)
 
 
+@pytest.mark.slow
 def test_rotating_keeps_the_seat_and_revoking_ends_it(machine, hub, far, ada, person):
     first = person.register("kim").key
     kim = far.client()
@@ -160,6 +165,7 @@ def test_a_lost_keyring_is_no_reason_to_start_a_private_square(machine, hub, far
     assert "invite" in far.run("post", "design", "-m", "Hello.", code=1).stderr
 
 
+@pytest.mark.slow
 def test_claims_the_guard_and_the_radar_reach_across_machines(machine, hub, far, ada):
     far.run(*invite(machine, hub, "kim"))
     far.run("guard", "install")
@@ -194,6 +200,7 @@ def test_joining_wires_the_harnesses_that_it_finds(machine, hub, far):
     assert "agora" in (far.repo / ".mcp.json").read_text()
 
 
+@pytest.mark.slow
 def test_status_and_doctor_show_the_hub_and_name_the_side_to_upgrade(machine, hub, far):
     far.run(*invite(machine, hub, "kim"))
     assert f"Hub: {hub.url}, version {agora.__version__}." in far.run("status").stdout
@@ -207,6 +214,7 @@ def test_status_and_doctor_show_the_hub_and_name_the_side_to_upgrade(machine, hu
     assert "does not answer" in far.run("doctor", code=1).stdout
 
 
+@pytest.mark.slow
 def test_an_invite_may_come_in_pieces_and_a_second_paste_leads_to_its_seat(machine, hub, far):
     line = invite(machine, hub, "kim")
     far.run("join", line[1][:50], line[1][50:], "--no-setup")
@@ -220,6 +228,7 @@ def test_an_invite_may_come_in_pieces_and_a_second_paste_leads_to_its_seat(machi
     assert f"ready at {hub.url}" in far.run("init").stdout
 
 
+@pytest.mark.slow
 def test_an_invite_is_not_spent_by_a_key_that_could_not_be_kept(machine, hub, far):
     far.run(*invite(machine, hub, "lee"))
     line = invite(machine, hub, "kim")
@@ -251,6 +260,7 @@ def test_the_same_path_on_another_machine_is_another_checkout(machine, hub, ada,
         bo.call(guard.before_edit, ["ours.py"])
 
 
+@pytest.mark.slow
 def test_a_key_witnesses_only_the_threads_that_it_may_read(machine, hub, far, ada, bo):
     far.run(*invite(machine, hub, "lee"), AGORA_SESSION="lee")
     far.run(*invite(machine, hub, "kim"), AGORA_SESSION="kim")

@@ -129,6 +129,7 @@ def test_a_seat_that_calls_by_plain_http_is_here(hub, ada):
         eventually(lambda: presence(ada, "kim").state == "active")
 
 
+@pytest.mark.slow
 def test_a_key_is_refused_as_another_seat(hub, ada):
     key = hub.register("zoë")
 
@@ -140,6 +141,7 @@ def test_a_key_is_refused_as_another_seat(hub, ada):
     assert hub.client(key, acting_as="Zoë").post("design", "As zoë.").id == "design#1"
 
 
+@pytest.mark.slow
 def test_a_key_cannot_add_rows_without_limit(machine, hub, monkeypatch):
     """The key calls the dispatcher as a hub would, so that the test can lower the limits."""
     for module, name in [

@@ -100,6 +100,7 @@ def test_up_says_where_things_are_and_keeps_the_admins_key_to_itself(machine):
     assert process.communicate() == ("", "")
 
 
+@pytest.mark.slow
 def test_the_admins_key_lasts_until_it_is_no_longer_valid(hub):
     first = hub.admin_key
     hub.restart()
@@ -125,6 +126,7 @@ def test_up_refuses_clearly(machine, hub, kim):
     assert refusal("--port", 0, AGORA_URL=hub.url, AGORA_KEY=kim) == "not_here"
 
 
+@pytest.mark.slow
 def test_every_operation_needs_a_valid_key(hub):
     for key, code in ((None, "no_key"), ("agora_00", "bad_key")):
         assert {answer.refusal for _, answer in walk(hub, key)} == {(401, code)}
@@ -163,6 +165,7 @@ def test_no_operation_shows_a_private_thread_to_an_outsider(hub, ada):
     assert [n for n, a in answers.items() if a.status >= 500 or "bad_request" in a.text] == []
 
 
+@pytest.mark.slow
 def test_the_admins_operations_are_refused_to_operators(hub):
     answers = dict(walk(hub, hub.register("pat", operator=True)))
     admins = [name for name, operation in operations().items() if marked(operation, "for_admin")]
@@ -313,6 +316,7 @@ def test_brackets_in_strings_are_not_nesting_wherever_a_piece_ends():
             outline.extend(b"[")
 
 
+@pytest.mark.slow
 def test_the_largest_file_and_the_deepest_value_pass(hub, kim):
     client, content = hub.client(kim), bytes(range(256)) * 65536
     deep = json.loads("[" * 32 + "]" * 32)
@@ -345,6 +349,7 @@ def test_a_key_cannot_flood_the_square_with_unmetered_messages(hub, kim, person)
     assert [answer.status for answer in proofs] == [200] * 42 + [429]
 
 
+@pytest.mark.slow
 def test_tls_with_a_certificate_of_ones_own(machine):
     cert, key = machine.root / "hub.crt", machine.root / "hub.key"
     subprocess.run(

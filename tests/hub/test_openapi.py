@@ -19,6 +19,7 @@ EXAMPLES = 3  # an operation and a mode
 ENDS_THE_KEY = ("rotate_key", "revoke_key", "rotate_admin_key")
 
 
+@pytest.mark.slow
 def test_the_document_is_valid_and_has_every_operation():
     schemathesis.openapi.from_dict(document()).validate()
 

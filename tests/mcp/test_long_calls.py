@@ -56,6 +56,7 @@ def tools_of(machine, seat):
     return serving(machine, cwd=seat.workspace.cwd)
 
 
+@pytest.mark.slow
 async def test_the_default_tools_cover_the_loop_and_a_short_call_sends_no_mail(machine, person):
     checks = with_check(machine, land="auto")
     ada = agent_on(machine, "ada", "login", {"bad": ""})

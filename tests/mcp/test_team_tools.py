@@ -326,6 +326,7 @@ async def test_an_agents_commands_and_unattended_work_wait_for_the_person(machin
         machine.run("project", "stop", "shop", code=None)
 
 
+@pytest.mark.slow
 def test_one_call_needs_no_server_and_spells_its_steps_as_it_was_named(machine, ada):
     def call(name, arguments, code):
         words = ("mcp", "--tools", "team", "--call", name)

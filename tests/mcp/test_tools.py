@@ -30,6 +30,7 @@ def unread(client):
     return bodies(client.inbox(unread=True, mark=False))
 
 
+@pytest.mark.slow
 async def test_a_day_with_the_real_program(machine, bo, cy):
     env = machine.env | {"PYTHONIOENCODING": "cp1252"}
     program = StdioServerParameters(command=AGORA, args=["mcp"], env=env, cwd=machine.repo)
@@ -63,6 +64,7 @@ async def test_a_day_with_the_real_program(machine, bo, cy):
     assert machine.run("whoami", "--json", CLAUDECODE="1").json["handle"] == "ada"
 
 
+@pytest.mark.slow
 async def test_an_agent_commits_syncs_and_lands_through_the_tools(machine, person):
     with_check(machine, land="auto")
     person.install_guard()
@@ -82,6 +84,7 @@ async def test_an_agent_commits_syncs_and_lands_through_the_tools(machine, perso
     assert person.claims() == []
 
 
+@pytest.mark.slow
 def test_on_the_wire_a_cancelled_call_marks_nothing_and_closing_stdin_ends_a_wait(machine, ada, bo):
     process = subprocess.Popen(
         [AGORA, "mcp"],
@@ -135,6 +138,7 @@ def test_on_the_wire_a_cancelled_call_marks_nothing_and_closing_stdin_ends_a_wai
     assert not waiting(ada)
 
 
+@pytest.mark.slow
 def test_an_unknown_set_is_refused_with_the_near_name(machine):
     done = machine.run("mcp", "--tools", "votes,bakoff", code=2)
 
@@ -301,6 +305,7 @@ async def test_a_wait_for_one_threads_mail_leaves_the_rest(machine, ada, bo):
     assert unread(ada) == ["@ada one"]
 
 
+@pytest.mark.slow
 async def test_a_wait_is_cut_to_the_cap_and_warns_once(machine, ada, monkeypatch):
     monkeypatch.setattr(daily, "LONGEST_WAIT", 1)
     async with serving(machine) as tools:

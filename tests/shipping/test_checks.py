@@ -194,6 +194,7 @@ def test_agora_inside_a_check_says_why_it_has_no_square(machine):
     assert "This runs inside a check" in check(machine, "agora post ci -m Hello").output
 
 
+@pytest.mark.slow
 def test_a_check_is_ended_at_its_time_limit(machine, ada):
     machine.trust(check="sleep 600", time_limit="1s")
 

@@ -114,6 +114,7 @@ def test_a_task_says_that_its_landing_waits(machine, person):
 
 
 @pytest.mark.parametrize(("block", "deed"), [("kick", "kicked"), ("ban", "banned")])
+@pytest.mark.slow
 def test_a_block_from_the_square_withdraws_the_seats_landing(machine, person, block, deed):
     with_check(machine)
     ada, bo = agent_on(machine, "ada", "login"), agent_on(machine, "bo", "search")
@@ -254,6 +255,7 @@ def test_claims_for_later_work_outlast_a_landing(machine, person, clock):
 
 
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+@pytest.mark.slow
 def test_an_undo_is_a_new_commit_and_the_branch_can_land_whole_again(machine, person, method):
     with_check(machine, method=method)
     ada = agent_on(machine, "ada", "login")
@@ -275,6 +277,7 @@ def test_an_undo_is_a_new_commit_and_the_branch_can_land_whole_again(machine, pe
     assert {"login", "more", "fix", "other"} <= set(git(machine, "ls-files").split())
 
 
+@pytest.mark.slow
 def test_an_agents_undo_waits_too(machine, person, bo):
     with_check(machine)
     branch(machine, "login")
@@ -327,6 +330,7 @@ def test_work_inside_a_submodule_is_not_reported_as_landed(machine, person):
         person.land("login")
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_promised_keys_and_exit_codes(machine):
     with_check(machine)
     for name in ("good", "bad"):
@@ -380,6 +384,7 @@ def test_a_projects_worker_lands_nothing(machine, person):
         worker.land()
 
 
+@pytest.mark.slow
 def test_a_commit_that_was_sent_back_does_not_slip_in_inside_another_branch(machine, person):
     with_check(machine)
     ada = agent_on(machine, "ada", "login")
@@ -411,6 +416,7 @@ def test_a_landing_that_arrives_inside_another_is_done_and_has_nothing_to_undo(m
         person.undo_landing("L1")
 
 
+@pytest.mark.slow
 def test_after_two_undos_the_branch_lands_whole(machine, person):
     with_check(machine)
     here = branch(machine, "login")

@@ -12,6 +12,7 @@ LOUD = APP.replace("(name)", "(name, loud=False)")
 TWICE = APP.replace("(name)", "(name, twice=False)")
 
 
+@pytest.mark.slow
 def test_eight_sound_branches_land_with_one_run_of_the_check(machine, person):
     runs = with_check(machine)
     for number in range(8):
@@ -27,6 +28,7 @@ def test_eight_sound_branches_land_with_one_run_of_the_check(machine, person):
 @pytest.mark.parametrize(
     "place", [0, 7, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 7))]
 )
+@pytest.mark.slow
 def test_one_bad_branch_among_eight_is_found_in_at_most_six_runs(machine, person, place):
     runs = with_check(machine)
     names = ["bad" if number == place else f"b{number}" for number in range(8)]
@@ -44,6 +46,7 @@ def test_one_bad_branch_among_eight_is_found_in_at_most_six_runs(machine, person
         assert "bad" not in git(machine, "ls-tree", "--name-only", commit).split()
 
 
+@pytest.mark.slow
 def test_of_two_that_break_only_together_the_first_lands(machine, person):
     with_check(machine)
     for name in ("left", "right", "other"):
@@ -62,6 +65,7 @@ def test_a_conflict_with_a_branch_that_fails_costs_the_other_nothing(machine, pe
     assert states(person.land(["one", "two"])) == {"one": "failed", "two": "landed"}
 
 
+@pytest.mark.slow
 def test_a_red_trunk_is_named_and_can_be_fixed(machine, person):
     with_check(machine, {"bad": ""})
     branch(machine, "one")
@@ -107,6 +111,7 @@ def test_a_branch_that_cannot_be_merged_does_not_block_the_queue(machine, person
     assert states(found) == {"orphan": "failed", "link": "failed", "one": "landed"}
 
 
+@pytest.mark.slow
 def test_two_additions_in_one_place_land_and_it_is_never_silent(machine, person):
     with_check(machine)
     ada = agent_on(machine, "ada", "loud", {"app.py": LOUD})
@@ -167,6 +172,7 @@ def test_what_is_left_goes_back_with_the_other_changes_author_task_and_hunks(mac
     assert "agora sync" in told
 
 
+@pytest.mark.slow
 def test_a_generated_file_is_made_anew_even_where_git_would_merge_it(machine, person):
     with_check(machine, {"deps/m": "", "lock": "m\n"}, prepare="ls deps | cmp - lock")
     settings = (machine.repo / ".agora.toml").read_text()
@@ -232,6 +238,7 @@ def test_a_landing_that_is_rejected_during_its_check_does_not_land(machine, pers
     assert not (machine.repo / "one").exists()
 
 
+@pytest.mark.slow
 def test_those_who_wait_for_the_queue_are_checked_together(machine, person):
     begun, go = pausing(machine)
     names = ["one", "two", "three", "four"]
@@ -271,6 +278,7 @@ def land_and_die(machine, when):
 
 
 @pytest.mark.parametrize("when", KILLS)
+@pytest.mark.slow
 def test_after_a_kill_the_next_call_goes_on(machine, when):
     runs = with_check(machine)
     ada = agent_on(machine, "ada", "one", {"one": "one\n", "app.py": LOUD})
@@ -287,6 +295,7 @@ def test_after_a_kill_the_next_call_goes_on(machine, when):
     assert ada.show_task(1).state == "done"
 
 
+@pytest.mark.slow
 def test_one_that_is_rejected_after_a_kill_past_the_move_is_found_to_have_landed(machine, person):
     with_check(machine)
     for name in ("one", "two"):
@@ -299,6 +308,7 @@ def test_one_that_is_rejected_after_a_kill_past_the_move_is_found_to_have_landed
     assert states(person.landings()) == {"one": "landed", "two": "landed"}
 
 
+@pytest.mark.slow
 def test_the_lock_of_the_persons_own_git_outlasts_a_repair(machine):
     with_check(machine)
     branch(machine, "one")
@@ -310,6 +320,7 @@ def test_the_lock_of_the_persons_own_git_outlasts_a_repair(machine):
     assert lock.exists()
 
 
+@pytest.mark.slow
 def test_on_a_red_trunk_a_branch_whose_check_cannot_run_keeps_no_other_waiting(machine, person):
     with_check(machine, {"check.sh": "test ! -e bad\n", "bad": ""}, check="sh check.sh")
     branch(machine, "broken", {"check.sh": "no-such-program\n"})

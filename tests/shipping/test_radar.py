@@ -471,6 +471,7 @@ def broken_together(machine, one, two):
     machine.write({"notes.md": "harmless"}, machine.worktree("a-bystander"))
 
 
+@pytest.mark.slow
 def test_a_check_catches_the_break_that_merges_cleanly(machine, ada, bo, broken_together):
     assert found(ada) == []
 
@@ -485,6 +486,7 @@ def test_a_check_catches_the_break_that_merges_cleanly(machine, ada, bo, broken_
     assert "ImportError" in told
 
 
+@pytest.mark.slow
 def test_a_worktree_that_fails_alone_is_blamed_alone(machine, ada, broken_together):
     machine.write({"use_more.py": "1 / 0"}, machine.worktree("zero"))
 
@@ -494,6 +496,7 @@ def test_a_worktree_that_fails_alone_is_blamed_alone(machine, ada, broken_togeth
     ]
 
 
+@pytest.mark.slow
 def test_nobody_is_blamed_when_the_default_branch_already_fails(machine, ada, broken_together):
     machine.commit({"use_more.py": "1 / 0"})
 
@@ -501,6 +504,7 @@ def test_nobody_is_blamed_when_the_default_branch_already_fails(machine, ada, br
     assert "already fails on main" in machine.run("radar", "--check", TEST, code=1).stdout
 
 
+@pytest.mark.slow
 def test_it_may_take_three_to_fail(machine, ada):
     for name in "abcd":
         machine.write({name: ""}, machine.worktree(name))

@@ -53,6 +53,7 @@ def test_two_additions_are_resolved(machine, here, ada, committed):
 
 
 @pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.slow
 def test_markers_are_left_only_where_they_must_and_nothing_lands_with_them(
     machine, here, ada, committed
 ):
@@ -130,6 +131,7 @@ def test_an_untracked_file_that_the_trunk_has_too_is_merged_and_an_ignored_one_r
     assert "size = 2" in (here / "new").read_text()
 
 
+@pytest.mark.slow
 def test_an_undone_landing_is_not_taken_out_of_its_authors_worktree(machine, here, ada, person):
     machine.commit({"login": "work\n"}, here)
     ada.land()
@@ -179,6 +181,7 @@ def test_markers_that_were_committed_do_not_land(machine, here, ada):
     assert "markers in limits" in landing.reason
 
 
+@pytest.mark.slow
 def test_a_submodule_that_has_not_followed_is_not_turned_back(machine):
     library = machine.new_repo("library")
     machine.git("-c", "protocol.file.allow=always", "submodule", "add", library, "lib")

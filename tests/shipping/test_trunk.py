@@ -17,6 +17,7 @@ IN_THE_WAY = {
 
 
 @pytest.mark.parametrize("what", IN_THE_WAY)
+@pytest.mark.slow
 def test_a_landing_waits_for_a_file_in_its_way_and_the_others_go_on(machine, person, what):
     files, name = IN_THE_WAY[what]
     with_check(machine)
@@ -86,6 +87,7 @@ def two_commits(machine, name="login"):
     ("method", "history"),
     [("squash", ["Ada: Land login"]), ("rebase", ["Ada: Step 2", "Ada: Step 1"])],
 )
+@pytest.mark.slow
 def test_a_squash_or_a_rebase_keeps_a_line_and_the_branch_can_go_on(
     machine, person, method, history
 ):
@@ -165,6 +167,7 @@ def test_with_a_remote_its_trunk_is_fetched_and_pushed(machine, person):
     assert (machine.repo / "theirs").exists()
 
 
+@pytest.mark.slow
 def test_a_lost_race_is_merged_and_checked_again(machine, person):
     runs, other = with_remote(machine)
     branch(machine, "left")

@@ -101,6 +101,7 @@ def all_ended(machine):
     return all(states.get(pid, "zombie") == "zombie" for pid in started(machine))
 
 
+@pytest.mark.slow
 def test_a_silent_command_is_ended_with_its_children(machine):
     def nudged():
         eventually(lambda: len(started(machine)) == 2)
@@ -127,6 +128,7 @@ with Pool(budget) as pool:
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_commands_of_a_round(machine):
     def listening():
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it as ignored
@@ -234,6 +236,7 @@ def test_a_person_takes_a_turn_in_a_run_of_their_own_from_another_seat(machine, 
     assert choose(chair, ["@sam"]).description == "@sam (a live seat)"
 
 
+@pytest.mark.slow
 def test_a_silent_seat_is_nudged_and_then_owes_nothing(bo, asking):
     assert asking(timeout=1.5).result().cause == "timeout"
 

@@ -190,6 +190,7 @@ def test_a_silent_model_gets_a_nudge_and_then_a_timeout(models, either):
     assert (failure.cause, failure.usage.calls, nudges) == ("timeout", 1, [1])
 
 
+@pytest.mark.slow
 def test_an_answer_after_the_nudge_counts(models, seat):
     nudge = threading.Event()
     models.script = lambda request: nudge.wait() and A

@@ -54,6 +54,7 @@ def finish(team):
     return team.person.project_status("shop").project.state
 
 
+@pytest.mark.slow
 def test_two_additions_in_one_place_are_resolved_and_shown(team, machine, person):
     machine.commit({"shop.py": "import os\n"})
     team.on("work 1", done({"shop.py": "import os\nimport re\n"}))
@@ -73,6 +74,7 @@ def test_two_additions_in_one_place_are_resolved_and_shown(team, machine, person
     )
 
 
+@pytest.mark.slow
 def test_a_lock_file_is_made_anew(team, machine):
     machine.commit({"deps.lock": "none\n"})
     machine.write({".agora.toml": '[regenerate]\n"deps.lock" = "ls *.py > deps.lock"\n'})
@@ -87,6 +89,7 @@ def test_a_lock_file_is_made_anew(team, machine):
     assert git(machine, "show", "agora/shop:deps.lock") == "a.py\nb.py"
 
 
+@pytest.mark.slow
 def test_nobody_gets_mail_about_inner_landings_and_no_worker_is_told_to_sync(team, machine, person):
     person.claim(["README.md", "hotfix.py"])
     team.on("work 1", done({"README.md": "Red.\n"}))
@@ -126,6 +129,7 @@ def test_a_merge_that_died_leaves_no_open_landing(team, person, monkeypatch, end
     assert team.merged() == ["README.md"]
 
 
+@pytest.mark.slow
 def test_a_hotfix_comes_with_the_next_merge_in_one_check(team, machine, counted):
     check, runs = counted
     after_a_task(team, check=check)
@@ -155,6 +159,7 @@ def test_a_fresh_task_starts_from_the_trunk_where_that_needs_no_check(team, mach
     assert own_work or not git(machine, "rev-list", "agora/shop", "^main")
 
 
+@pytest.mark.slow
 def test_a_branch_with_no_work_of_its_own_is_fast_forwarded(team, machine):
     team.start("A", roles=NO_REVIEWER, check="true")
     team.step()
@@ -165,6 +170,7 @@ def test_a_branch_with_no_work_of_its_own_is_fast_forwarded(team, machine):
     assert git(machine, "rev-parse", "agora/shop^") == git(machine, "rev-parse", "main")
 
 
+@pytest.mark.slow
 def test_the_last_check_is_against_the_trunk_as_it_is_then(team, machine, person, counted):
     check, runs = counted
     after_a_task(team, check=check)
@@ -177,6 +183,7 @@ def test_the_last_check_is_against_the_trunk_as_it_is_then(team, machine, person
     assert person.check_proof(proof, rev="agora/shop").holds
 
 
+@pytest.mark.slow
 def test_a_hotfix_that_breaks_only_with_the_projects_work_stops_completion(team, machine, person):
     after_a_task(team, check=APART)
     machine.commit({"hotfix.py": ""})
@@ -192,6 +199,7 @@ def test_a_hotfix_that_breaks_only_with_the_projects_work_stops_completion(team,
 
 
 @pytest.mark.parametrize("result", ["both", "a"])  # the second changes no file of the project's
+@pytest.mark.slow
 def test_tasks_merge_past_a_conflict_with_the_trunk_until_one_syncs(team, machine, person, result):
     machine.commit({"a.py": "base\n"})
     after_a_task(team, check="true")
@@ -213,6 +221,7 @@ def test_tasks_merge_past_a_conflict_with_the_trunk_until_one_syncs(team, machin
     assert git(machine, "show", "agora/shop:a.py") == result
 
 
+@pytest.mark.slow
 def test_a_sync_brings_the_trunks_links_and_rules_and_lets_a_later_commit_in(team, machine, person):
     machine.commit({"a.py": "base\n", "AGENTS.md": "Be kind.\n"})
     after_a_task(team, check="true")
@@ -231,6 +240,7 @@ def test_a_sync_brings_the_trunks_links_and_rules_and_lets_a_later_commit_in(tea
 
 
 @pytest.mark.parametrize(("own_commit", "noted"), [(False, True), (True, True), (True, False)])
+@pytest.mark.slow
 def test_a_project_on_another_branch_does_not_get_the_trunk(
     team, machine, person, own_commit, noted
 ):
@@ -248,6 +258,7 @@ def test_a_project_on_another_branch_does_not_get_the_trunk(
     assert "agora land" not in projects.status(person, "shop").outcome
 
 
+@pytest.mark.slow
 def test_a_project_of_an_earlier_release_follows_the_trunk_by_its_history(team, machine, person):
     after_a_task(team)
     Path(person.path(), "projects/shop/branches/started-from").unlink()
@@ -256,6 +267,7 @@ def test_a_project_of_an_earlier_release_follows_the_trunk_by_its_history(team, 
     assert (finish(team), has_main(machine)) == ("completed", True)
 
 
+@pytest.mark.slow
 def test_the_remotes_trunk_is_fetched_and_only_the_finish_waits_for_it(team, machine, person):
     machine.trust(remote="origin")
     remote, away = machine.root / "remote", machine.root / "away"
@@ -273,6 +285,7 @@ def test_the_remotes_trunk_is_fetched_and_only_the_finish_waits_for_it(team, mac
 
 
 @pytest.mark.parametrize("target", ["agora/shop", "shop", "--all"])
+@pytest.mark.slow
 def test_land_takes_the_result(team, machine, person, counted, target):
     check, runs = counted
     machine.trust(check=check)

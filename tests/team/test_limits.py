@@ -28,6 +28,7 @@ def speakers(team):
     return [run.speaker == "cmd:cat" for of_job in runs for run in of_job]
 
 
+@pytest.mark.slow
 def test_a_worker_rests_for_as_long_as_it_is_told_to(team, clock):
     team.on("work", THREE_HOURS, done({"a": "a"}))
     team.start("A", roles=ALONE)

@@ -38,6 +38,7 @@ def require(program):
 
 
 @pytest.mark.parametrize("then", ["true", pytest.param(COMMIT, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_no_link_is_committed_that_leaves_or_stands_for_an_ignored_folder(team, machine, then):
     machine.commit({".gitignore": "node_modules/\ndata/\ncache/\n", "app/.gitignore": "out/\n"})
     machine.write({"node_modules/dep.js": "dep", "data/dev.db": "The only copy."})
@@ -89,6 +90,7 @@ def test_an_included_file_is_not_committed_when_git_stops_ignoring_it(team, mach
     assert ".env" not in history(machine)
 
 
+@pytest.mark.slow
 def test_a_task_that_would_overwrite_an_ignored_file_goes_back(team, machine):
     machine.commit({".gitignore": ".env\n", ".env": "KEY=mine\n"})
     team.on("work", done({".env": "KEY=\n", "a.py": "a"}, "git add -f .env"), done(run="rm .env"))
@@ -116,6 +118,7 @@ def advised(outcome):
         pytest.param("out/a.py", "out", "out", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_no_merge_is_advised_that_overwrites_an_ignored_file(
     team, machine, person, theirs, mine, ignored, moved_on
 ):
@@ -139,6 +142,7 @@ def test_no_merge_is_advised_that_overwrites_an_ignored_file(
     assert (machine.repo / theirs).read_text() == "theirs"
 
 
+@pytest.mark.slow
 def test_a_file_that_the_person_has_stopped_tracking_is_not_overwritten(team, machine, person):
     machine.commit({".env": "KEY=\n"})
     team.on("work", done({".env": "KEY=\nPORT=\n"}))
@@ -165,6 +169,7 @@ def test_the_advice_that_an_earlier_release_stored_is_replaced_too(team, machine
     assert ending.with_advice(old, team.project, "Wait.") == "Merged. Wait."
 
 
+@pytest.mark.slow
 def test_the_advice_names_the_branch_that_has_the_work(team, machine, person):
     team.on("work", done({"a.py": "a"}))
     team.start("A", roles=NO_REVIEWER)

@@ -97,6 +97,7 @@ def usual(hall, **changes):
 
 @pytest.mark.scenario
 @pytest.mark.local
+@pytest.mark.slow
 def test_an_adopted_conclusion_becomes_tasks(hall, person):
     findings = {"run": "cat AGENTS.md > ../seen", "answer": {"findings": "db.py:3 has SQLite."}}
     chair = [calls("dev", "dispatch", "What is in use?"), calls("dex"), VOTE, DRAFT, ADOPT]
@@ -132,6 +133,7 @@ def test_an_adopted_conclusion_becomes_tasks(hall, person):
     ("ballots", "verdict"),
     [((REJECT, REJECT), "Rejected: 1 for, 2 against"), ((REJECT, ABSTAIN), "Rejected on a tie")],
 )
+@pytest.mark.slow
 def test_the_chair_cannot_outvote_the_team(hall, person, ballots, verdict):
     motion = usual(hall, dev=[SPEECH, ballots[0]], dex=[SPEECH, ballots[1]]).open().sit()
 
@@ -155,6 +157,7 @@ def test_everyone_is_heard_before_a_close_which_adopts_nothing(hall, person):
     assert not person.tasks().tasks
 
 
+@pytest.mark.slow
 def test_a_nonsense_choice_falls_back_and_the_cap_holds(hall, monkeypatch):
     monkeypatch.setattr(chairing, "STEPS", 4)
     picks = [calls("TERMINATE"), calls("zed"), calls("dex, dev"), calls("@DEV")]
@@ -166,6 +169,7 @@ def test_a_nonsense_choice_falls_back_and_the_cap_holds(hall, monkeypatch):
     assert "The discussion reached its limit of 4 steps." in motion.result
 
 
+@pytest.mark.slow
 def test_the_last_steps_go_to_the_unheard_and_old_words_are_shortened(hall, monkeypatch):
     monkeypatch.setattr(chairing, "STEPS", 4)
     long = {"answer": {"speech": "word " * 1000}}
@@ -176,6 +180,7 @@ def test_the_last_steps_go_to_the_unheard_and_old_words_are_shortened(hall, monk
     assert 1000 <= hall.script.runs(handle="dex")[0]["prompt"].count("word ") < 1100
 
 
+@pytest.mark.slow
 def test_one_survivor_is_no_quorum(hall, person, monkeypatch):
     """The chair and dex time out, and rev talks nonsense."""
     hall.says(lea=[{"wait": "never"}], dex=[{"wait": "never"}], rev=[{"print": "Bananas."}])
@@ -208,6 +213,7 @@ def test_one_survivor_is_no_quorum(hall, person, monkeypatch):
         ({"time_limit": 500, "speak_timeout": 900, "chair_timeout": 7000}, 7000, 900),
     ],
 )
+@pytest.mark.slow
 def test_the_chair_and_the_members_have_time_limits_of_their_own(
     hall, monkeypatch, settings, chair, member
 ):
@@ -242,6 +248,7 @@ def test_a_member_that_passes_its_time_limit_is_missing_and_the_chair_may_take_l
     assert person.update_project("shop", speak_timeout=0).speak_timeout == 0
 
 
+@pytest.mark.slow
 def test_a_plan_with_a_stranger_or_a_cycle_is_sent_back(hall):
     tasks = [{"title": "A", "owner": "zed"}, {"title": "B", "owner": "dev", "after": [2]}]
     faulty = {"answer": {"conclusion": "So.", "tasks": tasks}}
@@ -254,6 +261,7 @@ def test_a_plan_with_a_stranger_or_a_cycle_is_sent_back(hall):
     assert len(motion.tasks) == 2
 
 
+@pytest.mark.slow
 def test_a_rate_limit_pauses_a_motion_and_no_turn_is_paid_twice(hall, person, clock):
     motion = usual(hall, dex=[LIMIT, SPEECH, LIMIT, ADOPT]).open().sit()
 
@@ -268,6 +276,7 @@ def test_a_rate_limit_pauses_a_motion_and_no_turn_is_paid_twice(hall, person, cl
     assert not any("Missing" in m.body for m in hall.said())
 
 
+@pytest.mark.slow
 def test_a_spent_budget_pauses_a_motion_until_the_project_is_reactivated(hall, person):
     assert usual(hall).open(max_runs=5).sit().state == "open"
     client = own_client(person, hall.project)
@@ -280,6 +289,7 @@ def test_a_spent_budget_pauses_a_motion_until_the_project_is_reactivated(hall, p
     assert len(hall.script.runs()) == 9
 
 
+@pytest.mark.slow
 def test_a_job_that_dies_after_any_write_resumes_and_makes_its_tasks_once(hall, person):
     class Killed(BaseException):
         pass
@@ -328,6 +338,7 @@ def test_closing_a_motion_ends_the_speaker_and_frees_the_task_that_waits(hall, p
 
 @pytest.mark.scenario
 @pytest.mark.local
+@pytest.mark.slow
 def test_the_person_is_heard_and_a_banned_worker_is_not(hall, person):
     usual(hall).open()
     person.post("motion-1", "We cannot host Redis.")
@@ -412,6 +423,7 @@ def test_a_worker_spends_no_other_teams_budget_on_a_motion(hall, machine, person
     assert bea.raise_motion("Tabs?").project == "blog"
 
 
+@pytest.mark.slow
 def test_the_commands(hall, machine):
     usual(hall).open().sit()
 

@@ -46,6 +46,7 @@ def test_an_idle_board_costs_nothing_for_a_thousand_ticks(begin, script, person,
     assert told.startswith("shop stands still")
 
 
+@pytest.mark.slow
 def test_a_person_wakes_the_leader_and_thanks_wake_nobody(machine, begin, script, person, clock):
     script.on("lead", {"answer": {"message": "Thanks @dev, and thanks @sam! What next?"}})
     (supervisor := begin()).settle()
@@ -92,6 +93,7 @@ def test_what_workers_tell_each_other_waits_for_the_heartbeat(machine, begin, sc
     assert "@dex mind the tax" in script.runs()[-1]["prompt"]
 
 
+@pytest.mark.slow
 def test_a_plan_runs_in_the_order_of_its_parents(begin, script, person):
     tasks = [
         {"key": "lib", "title": "Lib"},
@@ -141,6 +143,7 @@ def test_a_faulty_plan_changes_nothing_and_goes_back(begin, script, person, seco
 
 @pytest.mark.scenario
 @pytest.mark.local
+@pytest.mark.slow
 def test_a_stuck_task_costs_a_few_wakes_and_then_none(begin, script, person, clock):
     script.on("lead", plan("Cart"), NOTHING).on("work", {"answer": {"outcome": "done"}})
     supervisor = begin()
@@ -169,6 +172,7 @@ def test_the_leader_rescues_a_task_twice_at_most(begin, script, person):
     assert person.show_task(1).state == "blocked"
 
 
+@pytest.mark.slow
 def test_a_leader_that_plans_in_vain_is_left_to_the_person(begin, script, person, monkeypatch):
     monkeypatch.setattr(alerts, "FRUITLESS", 2)
     script.on("lead", {"answer": {"tasks": [{"key": "a", "title": "A", "research": True}]}})
@@ -196,6 +200,7 @@ def test_a_workers_question_reaches_the_owner_even_with_no_operator(machine, scr
     assert ("Euros?" if terminal else "shop stands still") in told
 
 
+@pytest.mark.slow
 def test_without_permission_only_research_runs(begin, script, person):
     tasks = [{"key": "a", "title": "Build"}, {"key": "b", "title": "Read", "research": True}]
     script.on("lead", {"answer": {"tasks": tasks}}, NOTHING)
@@ -243,6 +248,7 @@ def test_a_worker_that_cannot_start_holds_up_nobody(begin, script, person, clock
     assert "merge 2" in supervisor.settle()
 
 
+@pytest.mark.slow
 def test_a_rate_limit_rests_longer_each_time(begin, script, person, clock):
     script.on("lead", {"print": "You've hit your usage limit."})
     supervisor = begin(heartbeat=86400)
@@ -258,6 +264,7 @@ def test_a_rate_limit_rests_longer_each_time(begin, script, person, clock):
     assert supervisor.settle() == []
 
 
+@pytest.mark.slow
 def test_a_leader_that_talks_nonsense_is_left_to_the_person(begin, script, person, clock):
     script.on("lead", {"print": "Hello!"})
     supervisor = begin()
@@ -291,6 +298,7 @@ def test_a_pause_holds_new_jobs(begin, person):
     assert supervisor.settle() == ["lead"]
 
 
+@pytest.mark.slow
 def test_completing_takes_two_wakes_the_check_and_a_vote(machine, begin, script, person):
     script.on("lead", plan("A"), DECLARE, NOTHING, DECLARE).on("work", adds("a.py"))
     supervisor = begin(check="test -f a.py")
@@ -324,6 +332,7 @@ def test_a_leader_that_only_declares_cannot_loop(begin, script, person, check, v
     assert any("could not be completed" in body for body in bodies(person.inbox()))
 
 
+@pytest.mark.slow
 def test_a_final_poll_that_too_few_answered_asks_only_the_others_again(begin, script, person):
     script.on("lead", plan("A", "B"), DECLARE).on("work 1", adds("a")).on("work 2", adds("b"))
     for worker in ("dev", "dex"):

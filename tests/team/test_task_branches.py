@@ -88,6 +88,7 @@ def test_a_tasks_diff_outlasts_the_projects_branch(shop):
     assert "lib.py" in branches.diff(shop.client, shop.project, 1)
 
 
+@pytest.mark.slow
 def test_work_goes_on_while_the_person_has_the_integration_branch_checked_out(shop):
     first = shop.task(1, {"a.py": "a\n"})
     shop.git("switch", "agora/shop")
@@ -269,6 +270,7 @@ def test_a_real_edit_lands_and_a_block_that_was_forced_in_does_not(shop, machine
     assert "Sell socks" not in shop.git("log", "-p", "-m", "agora/shop")
 
 
+@pytest.mark.slow
 def test_two_edits_of_the_rules_conflict_and_are_resolved_beside_the_block(shop):
     shop.block()
     ours, theirs = shop.task(1, {"AGENTS.md": "Tabs.\n"}), shop.task(2, {"AGENTS.md": "Spaces.\n"})

@@ -24,6 +24,7 @@ def team(machine, person):
     return Team(machine, person)
 
 
+@pytest.mark.slow
 def test_a_dependent_task_starts_from_its_parents_work_and_results(team, machine, person):
     team.on("work 1", done({"lib.py": "lib\n"}, summary="Call lib.total()."))
     team.on("work 2", done({"cli.py": "cli\n"}, files=["./cli.py"]))
@@ -76,6 +77,7 @@ def test_a_conflict_goes_back_and_the_persons_edits_are_untouched(team, machine)
         (done({"a.py": "a"}), "echo fixed > a.py", "only after it had changed a.py"),
     ],
 )
+@pytest.mark.slow
 def test_done_has_to_be_shown(team, step, check, fact):
     team.on("work", step)
     team.start("Build", check=check)
@@ -90,6 +92,7 @@ def test_done_has_to_be_shown(team, step, check, fact):
     assert (team.merged(), team.prompts(2)) == (["README.md"], [])
 
 
+@pytest.mark.slow
 def test_the_check_runs_on_the_merged_result(team):
     team.on("work 1", done({"a.py": "a", "__pycache__/a": "a"}, "git add -A"))
     team.on("work 2", done({"b.py": "b"}), done(run="test -e a.py && mv b.py c.py"))
@@ -101,6 +104,7 @@ def test_the_check_runs_on_the_merged_result(team):
     assert (team.standing(2), team.merged()[-2:]) == (("done", 1), ["a.py", "c.py"])
 
 
+@pytest.mark.slow
 def test_a_check_that_hangs_is_ended_with_its_children(team, machine):
     pid = machine.root / "pid"
     team.on("work", done({"a.py": "a"}))
@@ -149,6 +153,7 @@ def test_three_rejections_block_the_task_until_the_person_answers(team, person, 
 )
 @pytest.mark.scenario
 @pytest.mark.local
+@pytest.mark.slow
 def test_a_worker_that_asks_a_person_waits_and_resumes_with_the_answer(team, person, asking):
     team.on("work", asking | {"write": {"half.py": "half"}}, done({"a.py": "a"}))
     team.start("Deploy", roles=NO_REVIEWER)
@@ -167,6 +172,7 @@ def test_a_worker_that_asks_a_person_waits_and_resumes_with_the_answer(team, per
 
 @pytest.mark.scenario
 @pytest.mark.local
+@pytest.mark.slow
 def test_a_design_question_becomes_a_motion_and_the_task_goes_on_with_its_result(team, person):
     undecided = {"answer": {"outcome": "needs_decision", "question": "Redis or files?"}}
     team.on("work", undecided, done({"a.py": "a"}))
@@ -182,6 +188,7 @@ def test_a_design_question_becomes_a_motion_and_the_task_goes_on_with_its_result
     assert team.standing() == ("done", 0)
 
 
+@pytest.mark.slow
 def test_a_worker_cannot_complete_its_task_by_a_command(team):
     closing = "agora task close 1 complete -m Finished."
     team.on("work", done(run=closing), {"write": {"a.py": "a"}, "run": closing, "exit": 1})
@@ -194,6 +201,7 @@ def test_a_worker_cannot_complete_its_task_by_a_command(team):
     assert (team.standing(), team.merged()) == (("done", 1), ["README.md", "a.py"])
 
 
+@pytest.mark.slow
 def test_a_usage_limit_costs_no_attempt_and_cools_down(team, clock):
     team.on("work", {"print": "You've hit your usage limit. It resets at 5pm."}, done({"a": "a"}))
     team.start("A", roles=NO_REVIEWER)
@@ -209,6 +217,7 @@ def test_a_usage_limit_costs_no_attempt_and_cools_down(team, clock):
 @pytest.mark.parametrize(
     "broken", [{"stderr": "Not logged in", "exit": 1}, {"stderr": "x: not found", "exit": 127}]
 )
+@pytest.mark.slow
 def test_a_worker_that_cannot_start_burns_no_attempt_and_another_goes_on(team, broken):
     team.on("dev work", broken).on("dex work", done({"a.py": "a"}))
     team.start("A", roles=NO_REVIEWER)
@@ -259,6 +268,7 @@ def test_a_job_that_died_is_counted_once_and_its_late_word_is_void(team):
 
 @pytest.mark.scenario
 @pytest.mark.local
+@pytest.mark.slow
 def test_claims_last_as_long_as_their_task(team, person, clock):
     team.start("A", "B", roles={"lea": "leader", "dev": "developer", "rev": "reviewer"})
     team.on("work 1", done({"a.py": "a"})).on("work 2", done({"b.py": "b"}))
@@ -279,6 +289,7 @@ def test_claims_last_as_long_as_their_task(team, person, clock):
     assert "Task 1 is done, which frees a.py." in team.said("task-1")
 
 
+@pytest.mark.slow
 def test_a_long_first_run_is_asked_what_it_learned(team, person, clock):
     team.on("work", done({"a": "a"}) | {"wait": "later"}, {"answer": {"learned": "Start small."}})
     team.start("A")

@@ -57,6 +57,7 @@ def test_a_commit_that_is_taken_off_a_branch_is_kept(team, machine):
     assert machine.git("show", f"{kept}:a.py").stdout == "a"
 
 
+@pytest.mark.slow
 def test_a_commit_after_the_handing_in_goes_back_for_review(team):
     team.on("work", done({"a.py": "a"}))
     team.on("review", APPROVE | {"write": {"late.py": "late"}, "run": COMMIT}, APPROVE)
@@ -100,6 +101,7 @@ def downgrade(file, version):
 
 
 @pytest.mark.parametrize(("late", "attempts"), [(False, 0), (True, 1)])
+@pytest.mark.slow
 def test_a_review_that_release_0_1_0_left_goes_on(team, machine, person, late, attempts):
     team.on("work", done({"a.py": "a"}))
     if late:
@@ -121,6 +123,7 @@ def test_a_review_that_release_0_1_0_left_goes_on(team, machine, person, late, a
     assert "a.py" in team.merged()
 
 
+@pytest.mark.slow
 def test_a_branch_from_an_older_commit_undoes_no_merged_work(team):
     team.on("work 1", done({"a.py": "a"}))
     team.on("work 2", done(run="git switch -c mine main && echo b > b.py"))
@@ -132,6 +135,7 @@ def test_a_branch_from_an_older_commit_undoes_no_merged_work(team):
     assert (team.standing(2), team.merged()) == (("done", 0), ["README.md", "a.py", "b.py"])
 
 
+@pytest.mark.slow
 def test_a_rebase_that_is_left_half_done_loses_nothing_and_merges_no_marker(team, machine):
     machine.commit({"AGENTS.md": "Be kind.\n"})
     machine.git("switch", "-c", "other")
@@ -157,6 +161,7 @@ def test_a_marker_that_the_repository_already_had_is_no_fault(team, machine):
     assert team.standing() == ("done", 0)
 
 
+@pytest.mark.slow
 def test_the_reviewer_sees_a_change_that_amends_the_first_commit(team):
     team.on("work", done({"a.py": "a"}, "git add -A && git commit -q --amend --no-edit"))
     team.start("A")
@@ -167,6 +172,7 @@ def test_the_reviewer_sees_a_change_that_amends_the_first_commit(team):
     assert (team.standing(), team.merged()) == (("done", 0), ["README.md", "a.py"])
 
 
+@pytest.mark.slow
 def test_a_repository_that_was_committed_as_a_link_is_not_merged_without_its_files(team):
     inner = f"cd app && git init -q && {COMMIT} && cd .. && {COMMIT}"
     team.on("work", done({"app/a.py": "a"}, inner), done(run="rm -rf app/.git"))
@@ -177,6 +183,7 @@ def test_a_repository_that_was_committed_as_a_link_is_not_merged_without_its_fil
     assert (team.standing(), team.merged()) == (("done", 1), ["README.md", "app/a.py"])
 
 
+@pytest.mark.slow
 def test_a_huge_file_does_not_push_the_code_out_of_the_review(team):
     team.on("work", done({"m.py": "the code"}, "seq 30000 | tee a.csv > z.csv"))
     team.start("A")
@@ -187,6 +194,7 @@ def test_a_huge_file_does_not_push_the_code_out_of_the_review(team):
 
 
 @pytest.mark.parametrize("removal", ['rm -rf "$PWD"', 'git branch -D @{-1}; rm -rf "$PWD"'])
+@pytest.mark.slow
 def test_a_worker_that_deletes_its_worktree_gets_a_new_one(team, removal):
     team.on("work", done(run=f"git switch --detach; {removal}"), done({"a.py": "a"}))
     team.start("A", roles=NO_REVIEWER)

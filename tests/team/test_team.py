@@ -43,6 +43,7 @@ def start(sam, speaker):
     projects.start(sam, "shop", *GOAL[1::2], speaker=speaker, allow_unattended=True)
 
 
+@pytest.mark.slow
 def test_the_demo_tells_the_story(machine):
     told = machine.run("demo", "--team").stdout
 
@@ -160,6 +161,7 @@ def test_stopping_ends_the_workers_and_loses_nothing(machine, sam, at_work, supe
     assert sam.claims() == sam.tasks().tasks == []
 
 
+@pytest.mark.slow
 def test_a_cancelled_task_loses_its_worker(sam, at_work):
     sam.close_task(1, "cancel")
 
@@ -181,6 +183,7 @@ def test_python_starts_a_project_and_sees_its_supervisor_die(machine, sam):
     assert sam.stop_project("shop").state == "stopped"
 
 
+@pytest.mark.slow
 def test_the_spare_process_takes_a_job_may_die_and_ends_with_its_supervisor(machine, sam):
     script = Script(machine).on("lead", NOTHING)
     start(sam, script.speaker)

@@ -226,6 +226,7 @@ def test_behind_a_hub_web_opens_the_hubs_page_in_the_browser(machine, site):
 
 
 @pytest.mark.sqlite
+@pytest.mark.slow
 def test_up_prints_a_link_whose_cookie_is_secure_under_tls(machine):
     cert, key = machine.root / "hub.crt", machine.root / "hub.key"
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=hub"

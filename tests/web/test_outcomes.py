@@ -131,6 +131,7 @@ def test_a_ballot_is_shown_to_its_voter_and_to_nobody_else(machine, site, sam, p
         assert "You chose" not in site.visit(poser).reads()
 
 
+@pytest.mark.slow
 def test_a_task_that_waits_on_a_question_offers_its_answer(machine, sam, person):
     team = Team(machine, person)
     team.on("work", {"answer": {"outcome": "ask", "question": "Which port?"}})

@@ -121,6 +121,7 @@ def test_bad_input_is_refused_in_words(sam, ada):
     assert sam.get(f"/tasks/{'9' * 15}").status == 404
 
 
+@pytest.mark.slow
 def test_every_action_refuses_an_empty_or_a_senseless_form_without_a_bug(sam, ada):
     fields = ("id", "thread", "name", "handle", "path", "number", "motion", "ids", "ttl", "role")
     for name in ACTIONS:

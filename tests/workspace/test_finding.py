@@ -35,6 +35,7 @@ def test_a_submodule_and_a_namesake_have_their_own_squares(machine):
     assert len({machine.client(cwd=place).path() for place in places}) == 3
 
 
+@pytest.mark.slow
 def test_the_worktrees_of_a_bare_repository_share_its_square(machine):
     bare = machine.root / "shop.git"
     machine.git("clone", "-q", "--bare", machine.repo, bare)
@@ -43,6 +44,7 @@ def test_the_worktrees_of_a_bare_repository_share_its_square(machine):
     assert machine.client(cwd=bare).path() == machine.client(cwd=machine.root / "one").path()
 
 
+@pytest.mark.slow
 def test_the_order_of_the_choices(machine):
     def square(*words, **env):
         me = machine.run("whoami", "--json", *words, **env).json

@@ -29,6 +29,7 @@ def test_handles_that_look_different_are_taken_in_any_script(machine):
     assert [machine.agent(handle).whoami().handle for handle in handles] == handles
 
 
+@pytest.mark.slow
 def test_the_latin_name_is_refused_after_its_lookalike_and_a_branch_gets_another(machine):
     machine.agent(f"m{CYRILLIC_A}in")
 

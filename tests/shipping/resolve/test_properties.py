@@ -199,6 +199,7 @@ def test_keys_join_however_each_side_wrapped_them(size, ours, theirs, layouts):
 
 @settings(max_examples=200)
 @given(small, st.booleans(), places, places, st.tuples(layouts, layouts, layouts))
+@pytest.mark.slow
 def test_it_never_chooses_between_two_changes_of_one_value(which, delete, ours, theirs, layouts):
     base = [(f"base{number}", number) for number in range(4)]
     one, other = list(base), list(base)
@@ -239,6 +240,7 @@ def spliced(base, side, splices):
 
 @settings(max_examples=300)
 @given(st.sampled_from(["a.txt", "a.md", "a.py", "a.ts", "a.yml"]), pieces, splices, splices)
+@pytest.mark.slow
 def test_in_any_text_each_new_word_comes_once_and_hunks_say_where(path, base, ours, theirs):
     base = [piece.replace("NEW", f" old{number} ") for number, piece in enumerate(base)]
     versions = [spliced(base, *one) for one in (("", []), ("ours", ours), ("theirs", theirs))]

@@ -259,6 +259,7 @@ def test_a_burst_of_operator_posts_raises_one_alert(person, ada, clock, unlimite
     assert (alert.body[:23], alert.to) == ("OPERATOR-KEY BURST: sam", ["sam"])
 
 
+@pytest.mark.slow
 def test_the_commands(machine, ada, bo):
     machine.run("delegate", "ada", "--powers", "ruling,moderation", "--for", "2h")
     assert "ada | ruling, moderation | 2 h" in machine.run("delegations").stdout
@@ -275,6 +276,7 @@ def test_the_commands(machine, ada, bo):
     assert (bo.blocks(), bo.delegations()) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_person_blocks_from_a_chat(machine, ada, bo, cy):
     ada.post("design", "Hello.")
     with Terminal(machine, "chat", "design") as sam:

@@ -64,6 +64,7 @@ def test_labels_go_on_past_z(ada, unlimited):
     assert [proposal.label for proposal in ada.proposals("design")][-3:] == ["Z", "AA", "AB"]
 
 
+@pytest.mark.slow
 def test_a_decision_keeps_the_agreements_that_it_counted(ada, bo, cy):
     ada.propose("design", "Redis")
     agreement = bo.agree("design", "A")

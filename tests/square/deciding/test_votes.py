@@ -355,6 +355,7 @@ def test_retracting_opening_and_result_leaves_no_ballot_on_the_disk(ada, bo, vot
     assert not [file for file in files if b"postgres" in file.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_result_stays_short_however_many_vote(machine, ada, unlimited):
     options = [f"{n:02} " + "long " * 19 for n in range(20)]
     voters = [machine.client(f"voter-{n}") for n in range(100)]
@@ -404,6 +405,7 @@ def call_late(number, machine, vote, barrier, answers):
         answers.put(refusal.code)
 
 
+@pytest.mark.slow
 def test_twenty_processes_just_after_the_deadline_publish_one_result(machine, ada, vote, clock):
     for client in machine.clients:
         client.close()  # a connection must not cross a fork

@@ -91,6 +91,7 @@ def test_of_racing_processes_one_wins(machine, ada, subject):
     assert ada.ledger("design").count == 3
 
 
+@pytest.mark.slow
 def test_a_value_comes_as_a_word_from_stdin_or_from_a_file(machine, ada):
     machine.write({"v.json": '\ufeff{\r\n "a": "%s"\r\n}\r\n' % ("[" * 100_000)})
 

@@ -65,6 +65,7 @@ def test_a_refused_start_leaves_nothing(machine, person):
         assert person.projects() == person.workers() == [], given
 
 
+@pytest.mark.slow
 def test_what_an_agent_asks_for_waits_for_the_person(machine, person, ada):
     script = Script(machine).on("lead", NOTHING)
     asked = {"speaker": script.speaker, "check": "make test", "allow_unattended": True}

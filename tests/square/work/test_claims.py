@@ -194,6 +194,7 @@ def test_waiting_ends_with_a_release_or_times_out(machine, ada, bo):
 
 
 @pytest.mark.local
+@pytest.mark.slow
 def test_a_waiter_wakes_for_a_deadline_that_nobody_rings_for(machine):
     machine.run("claim", "a.py", "--ttl", "1", AGORA_HANDLE="ada")
 
@@ -213,6 +214,7 @@ def race(handle, machine, barrier, results):
             results.put((round, refusal.message.split()[0], refusal.code))
 
 
+@pytest.mark.slow
 def test_sixteen_processes_race_for_one_path(machine):
     machine.run("config", "set", "rate_per_minute", "0")
     context = multiprocessing.get_context("fork")
