@@ -9,6 +9,8 @@ from textwrap import dedent
 
 import pytest
 
+from agora.client import verifying
+
 from support import bodies
 
 PRELUDE = """
@@ -201,3 +203,22 @@ def test_an_empty_inbox_takes_no_more_steps_after_much_mail(unlimited, ada, bo):
 
     early = steps_after(1)
     assert 0 < steps_after(50) <= early
+
+
+@pytest.mark.slow
+def test_a_slow_writers_draft_is_not_taken_for_a_killed_ones(machine, ada):
+    ada.post("load", "first")
+    script = dedent("""
+        import time
+        os.mkdir(folder := os.path.join(agora.path(), "packed"))
+        with agora.database() as record, record.locked():
+            open(draft := os.path.join(folder, ".slow.draft"), "w").close()
+            print("writing", flush=True)
+            time.sleep(1)
+            os.remove(draft)
+    """)
+    writer = together(machine, {"bo": script})["bo"]
+    assert writer.stdout.readline() == "writing\n"
+
+    assert verifying.verify(ada, full=True, progress=lambda line: None).wrong == set()
+    output(writer)

@@ -51,9 +51,9 @@ def verify(client: Client, *, full: bool, progress: Progress) -> Findings:
             wrong |= Copy(client, thread).faults(stretches)
     for name in unknown(client.path(), public):
         wrong |= Copy(client, name).faults([])
-    wrong -= {
-        draft for draft in wrong if draft.endswith(".draft") and not os.path.lexists(draft)
-    }  # finished
+    if drafts := [file for file in wrong if file.endswith(".draft")]:
+        with client.database() as record, record.locked():  # then only a killed writer's is left
+            wrong -= {draft for draft in drafts if not os.path.lexists(draft)}
     return Findings(verified, total, sorted(broken), wrong)
 
 
