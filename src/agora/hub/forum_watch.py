@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import socket
 import threading
 from collections.abc import AsyncIterator
-from ipaddress import ip_address
 from typing import Self
 
 import uvicorn
@@ -16,7 +14,7 @@ from starlette.routing import Route
 
 from agora.forum.watch.page import FILES, WatchPage
 from agora.hub.gate import Gate
-from agora.hub.server import GRACE, listen
+from agora.hub.server import GRACE, address_of, listen
 from agora.web.guards import HEADERS
 
 POLL_INTERVAL = 0.1  # seconds between a stream's looks at the page
@@ -32,10 +30,8 @@ class WatchServer:
 
     def __init__(self, host: str, port: int) -> None:
         self._socket = listen(host, port)
-        address, port = self._socket.getsockname()[:2]
-        self.exposed = not ip_address(address).is_loopback
-        name = socket.gethostname() if ip_address(address).is_unspecified else host
-        self.url = f"http://{f'[{name}]' if ':' in name else name}:{port}/"
+        name, url, self.exposed = address_of(self._socket, host)
+        self.url = f"{url}/"
         routes = [Route("/", self._home), Route("/events", self._events)]
         routes += [Route(f"/{file}", self._file) for file in FILES]
         config = uvicorn.Config(

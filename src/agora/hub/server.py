@@ -34,10 +34,7 @@ class Server(uvicorn.Server):
         page_only: bool = False,
     ) -> None:
         self.socket = listen(host, port)
-        address, port = self.socket.getsockname()[:2]
-        self.exposed = not ip_address(address).is_loopback
-        name = socket.gethostname() if ip_address(address).is_unspecified else host
-        self.url = f"http{'s' if tls else ''}://{f'[{name}]' if ':' in name else name}:{port}"
+        name, self.url, self.exposed = address_of(self.socket, host, tls=bool(tls))
         hosts = [*hosts, *([] if ":" in name else [name]), *(_own_names() if self.exposed else [])]
         app = build(
             folder,
@@ -117,6 +114,14 @@ def listen(host: str, port: int) -> socket.socket:
     # Connections inherit it. Without it, an answer's body waits for its head to be acknowledged.
     made.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return made
+
+
+def address_of(listening: socket.socket, host: str, *, tls: bool = False) -> tuple[str, str, bool]:
+    """Return the name and the URL that reach a socket, and whether other machines can use them."""
+    address, port = listening.getsockname()[:2]
+    name = socket.gethostname() if ip_address(address).is_unspecified else host
+    url = f"http{'s' if tls else ''}://{f'[{name}]' if ':' in name else name}:{port}"
+    return name, url, not ip_address(address).is_loopback
 
 
 def _own_names() -> list[str]:
