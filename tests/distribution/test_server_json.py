@@ -25,7 +25,7 @@ def test_it_starts_the_forums_server_with_variables_that_it_reads():
     command = " ".join(argument["value"] for argument in PACKAGE["packageArguments"])
     source = (PROJECT / "src/agora/forum/outside/visiting.py").read_text()
 
-    assert catalog.COMMANDS[command] == "forum.forum_mcp"
+    assert catalog.COMMANDS[command] == "forum_posts.forum_mcp"
     for variable in PACKAGE["environmentVariables"]:
         assert f'env.get("{variable["name"]}"' in source
 
